@@ -1,0 +1,101 @@
+//! Reading files within a size limit, and writing them whole or not at all.
+
+use std::fs;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+
+use crate::Error;
+
+/// The limit on files that people write: jobs, machines, sources and `.metadata`.
+pub const MAX_TEXT_BYTES: u64 = 16 << 20;
+
+/// The size of a regular file, if it is within `limit`. Devices and pipes are refused because they may never end.
+pub fn checked_size(path: &Path, limit: u64) -> Result<u64, Error> {
+    let metadata = fs::metadata(path).map_err(|cause| Error::in_file(path, cause))?;
+    match metadata.len() {
+        _ if !metadata.is_file() => Err(Error::in_file(path, "not a regular file")),
+        size if size > limit => {
+            Err(Error::in_file(path, format!("{size} bytes is over the limit of {} MiB for such a file", limit >> 20)))
+        }
+        size => Ok(size),
+    }
+}
+
+pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
+    checked_size(path, limit)?;
+    fs::read(path).map_err(|cause| Error::in_file(path, cause))
+}
+
+pub fn read_text(path: &Path) -> Result<String, Error> {
+    read_text_within(path, MAX_TEXT_BYTES)
+}
+
+pub fn read_text_within(path: &Path, limit: u64) -> Result<String, Error> {
+    let bytes = read_bytes(path, limit)?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+pub fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Error> {
+    toml::from_str(text).map_err(|cause| match cause.span() {
+        Some(span) => Error::at_line(path, line_of(text, span.start), cause.message().trim_end()),
+        None => Error::in_file(path, cause.message().trim_end()),
+    })
+}
+
+/// The line, from 1, that holds the byte at `offset`.
+pub fn line_of(text: &str, offset: usize) -> usize {
+    text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
+}
+
+/// The file's ending, in lower case.
+pub fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+}
+
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Refuses an output before a long run rather than after it.
+pub fn check_writable(path: &Path) -> Result<(), Error> {
+    if path.is_dir() {
+        return Err(Error::in_file(path, "is a folder"));
+    }
+    if is_device(path) {
+        return Ok(());
+    }
+    draft_for(path).map(drop).map_err(|cause| Error::in_file(path, format!("cannot be written: {}", cause.kind())))
+}
+
+/// Leaves `path` as it was unless `fill` and every write succeed.
+pub fn write_whole(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
+    let write_to = |file: &fs::File| {
+        let mut writer = BufWriter::new(file);
+        fill(&mut writer)?;
+        writer.flush()
+    };
+    let written = if is_device(path) {
+        fs::File::create(path).and_then(|file| write_to(&file))
+    } else {
+        draft_for(path).and_then(|(draft, target)| {
+            write_to(draft.as_file())?;
+            draft.persist(target)?;
+            Ok(())
+        })
+    };
+    written.map_err(|cause| Error::in_file(path, format!("cannot be written: {}", cause.kind())))
+}
+
+/// Renaming over `/dev/null` or a pipe would replace it.
+fn is_device(path: &Path) -> bool {
+    path.exists() && !path.is_file()
+}
+
+/// A temporary file beside the file that `path` finally names, and that name.
+fn draft_for(path: &Path) -> io::Result<(tempfile::NamedTempFile, PathBuf)> {
+    let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let draft = tempfile::Builder::new().make_in(folder_of(&target), |name| fs::File::create_new(name))?;
+    Ok((draft, target))
+}
