@@ -3,5 +3,7 @@
 mod error;
 #[doc(hidden)]
 pub mod files;
+#[doc(hidden)]
+pub mod isa;
 
 pub use error::Error;

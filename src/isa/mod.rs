@@ -1,0 +1,14 @@
+//! The instruction set: the tables in `isa/`, and the decoding, encoding and printing that follow from them.
+
+pub mod csr;
+mod field;
+mod instruction;
+mod meaning;
+mod print;
+mod table;
+
+pub use field::{Field, Segment};
+pub use instruction::{Instruction, Operand, Prefix};
+pub use meaning::{Addressing, Condition, CsrOp, FloatOp, IntOp, Meaning, PrefixKind, Specialise, Unit, Width};
+pub use print::{ROUNDING_NAMES, SCALAR_NAMES};
+pub use table::{Argument, ROWS, Row, RtlSupport};
