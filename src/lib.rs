@@ -2,8 +2,12 @@
 
 mod error;
 #[doc(hidden)]
+pub mod exec;
+#[doc(hidden)]
 pub mod files;
 #[doc(hidden)]
 pub mod isa;
+#[doc(hidden)]
+pub mod machine;
 
 pub use error::Error;

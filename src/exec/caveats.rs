@@ -1,0 +1,184 @@
+//! Where a kernel meets something that upstream's RTL lacks or gets wrong. We give the right result, and say so.
+
+use std::collections::BTreeMap;
+
+use super::lanes::{Lanes, MAX_LANES, lanes_in};
+use super::local::LOCAL_WINDOW;
+use super::softfloat::{is_nan, is_signalling};
+use super::warp::Warp;
+use crate::isa::{Addressing, Field, FloatOp, Instruction, IntOp, Meaning, Operand, RtlSupport, Unit, Width, csr};
+use crate::machine::Revision;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Caveat {
+    pub kind: CaveatKind,
+    pub text: &'static str,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CaveatKind {
+    /// The RTL never finishes, so there is no true cycle count.
+    RtlLacks,
+    RtlDiffers,
+    Doubtful,
+}
+
+const fn lacks(text: &'static str) -> Option<Caveat> {
+    Some(Caveat { kind: CaveatKind::RtlLacks, text })
+}
+
+const fn differs(text: &'static str) -> Option<Caveat> {
+    Some(Caveat { kind: CaveatKind::RtlDiffers, text })
+}
+
+pub(super) const BARRIER_AFTER_END: Caveat = Caveat {
+    kind: CaveatKind::RtlLacks,
+    text: "a warp of the group ended without reaching this barrier; here it counts as arrived, but the RTL waits for ever",
+};
+
+/// How an op must be watched until its caveat has been noted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Watch {
+    Never,
+    Always,
+    ByValue(Revision),
+}
+
+/// The first caveat met at each pc.
+pub(super) struct Caveats {
+    revision: Revision,
+    pub noted: BTreeMap<u32, (Instruction, Caveat)>,
+}
+
+impl Caveats {
+    pub fn new(revision: Revision) -> Self {
+        Self { revision, noted: BTreeMap::new() }
+    }
+
+    pub fn watch_for(&self, pc: u32, instruction: &Instruction) -> Watch {
+        if self.noted.contains_key(&pc) {
+            Watch::Never
+        } else if by_form(instruction, self.revision).is_some() {
+            Watch::Always
+        } else if depends_on_values(instruction) {
+            Watch::ByValue(self.revision)
+        } else {
+            Watch::Never
+        }
+    }
+
+    /// Looks at the instruction that the warp is about to run. Returns whether it has a caveat.
+    pub fn observe(&mut self, warp: &Warp, instruction: &Instruction) -> bool {
+        let caveat = by_form(instruction, self.revision).or_else(|| by_value(warp, instruction, self.revision));
+        caveat.inspect(|&caveat| self.note(warp.pc, instruction, caveat)).is_some()
+    }
+
+    pub fn note(&mut self, pc: u32, instruction: &Instruction, caveat: Caveat) {
+        self.noted.entry(pc).or_insert((*instruction, caveat));
+    }
+}
+
+fn by_form(instruction: &Instruction, revision: Revision) -> Option<Caveat> {
+    const ZERO: Operand = Operand::Scalar(0);
+    let Instruction { row, destination, sources, .. } = *instruction;
+    let extended = |operand| matches!(operand, Operand::Scalar(32..) | Operand::Vector(32..));
+    let drops_prefix = row.unit == Unit::Tensor || row.unit == Unit::Fpu && revision == Revision::Ventus2025;
+    match (row.meaning, sources) {
+        _ if row.rtl == RtlSupport::Absent => lacks("the RTL does not decode this instruction"),
+        _ if row.rtl == RtlSupport::Hangs => lacks("the RTL hangs on this instruction"),
+        _ if instruction.masked => lacks("the RTL hangs on an instruction masked by v0"),
+        _ if drops_prefix && extended(destination) => {
+            lacks("the RTL's unit drops the prefix from its destination, and a later reader of that register hangs")
+        }
+        (Meaning::SubgroupBarrier, _) => differs("the RTL makes this a barrier of the whole work-group"),
+        (Meaning::TileMultiply, _) => {
+            differs("the RTL rounds each product, adds them as a tree and zeroes the other lanes")
+        }
+        _ if row.rtl == RtlSupport::Wrong => differs("the RTL gives a wrong result for this instruction"),
+        (Meaning::Float(_), [_, _, addend @ Operand::Scalar(_)]) if extended(addend) => {
+            differs("the RTL drops the prefix from a scalar addend")
+        }
+        (Meaning::Store(..) | Meaning::Float(_), [_, _, ZERO]) | (Meaning::Jump, [ZERO, ..]) => {
+            differs("the RTL reads x0 from its register file here, which need not hold zero")
+        }
+        (Meaning::SetVectorLength, [ZERO, ..]) if destination != ZERO => differs("the RTL returns 0 when rs1 is x0"),
+        (Meaning::Csr(_), [_, Operand::Immediate(csr::FFLAGS | csr::FCSR), _]) => {
+            differs("the RTL raises no float flags and ignores writes to fcsr")
+        }
+        (Meaning::Int(_), [Operand::Vector(_), Operand::Immediate(value), _])
+            if row.has(Field::Imm12) && value >= 2048 =>
+        {
+            let text = "the hardware sign-extends this immediate, but upstream's compiler takes it as unsigned";
+            Some(Caveat { kind: CaveatKind::Doubtful, text })
+        }
+        _ => None,
+    }
+}
+
+fn depends_on_values(instruction: &Instruction) -> bool {
+    match instruction.meaning() {
+        Meaning::Float(FloatOp::Min | FloatOp::Max | FloatOp::Ne) => true,
+        Meaning::Float(_) => !instruction.is_vector(),
+        Meaning::Int(_) => instruction.row.unit == Unit::Sfu,
+        Meaning::Store(Addressing::Private | Addressing::Consecutive, _) => false,
+        Meaning::Store(_, width) => width != Width::U32 || instruction.is_vector(),
+        _ => false,
+    }
+}
+
+/// Always inlined, so that the fast path's watch runs on the host's vectors.
+#[inline(always)]
+pub(super) fn by_value(warp: &Warp, instruction: &Instruction, revision: Revision) -> Option<Caveat> {
+    if let Meaning::Store(_, width) = instruction.meaning() {
+        return by_addresses(warp, instruction, width, revision);
+    }
+    if instruction.row.unit == Unit::Sfu && !instruction.is_vector() && warp.mask() & 1 == 0 {
+        return differs("the RTL computes a scalar divide or root on operands of 1 while lane 0 is inactive");
+    }
+    if instruction.static_rounding().is_some_and(|mode| mode != warp.csrs.rounding) {
+        return differs("the RTL ignores this instruction's rounding mode and uses frm");
+    }
+    let lanes = warp.lanes_for(instruction);
+    let (a, b) = (warp.read_lanes(instruction.sources[0]), warp.read_lanes(instruction.sources[1]));
+    let acts = |lane: usize| lanes & 1 << lane != 0;
+    let long_division = "the RTL miscounts its steps when it divides a magnitude of 2^31 or more by 1";
+    match instruction.meaning() {
+        Meaning::Float(FloatOp::Min | FloatOp::Max) if Lanes::any(|i| acts(i) & (is_nan(a[i]) | is_nan(b[i]))) => {
+            differs("the RTL's minimum and maximum mishandle a NaN")
+        }
+        Meaning::Float(FloatOp::Ne) if Lanes::any(|i| acts(i) & (is_signalling(a[i]) | is_signalling(b[i]))) => {
+            differs("the RTL gives 0 for a signalling NaN")
+        }
+        Meaning::Int(IntOp::Divu | IntOp::Remu) if Lanes::any(|i| acts(i) & (a[i] >= 1 << 31) & (b[i] == 1)) => {
+            differs(long_division)
+        }
+        Meaning::Int(IntOp::Div | IntOp::Rem) if Lanes::any(|i| acts(i) & (a[i] == 1 << 31) & (b[i] == 1)) => {
+            differs(long_division)
+        }
+        _ => None,
+    }
+}
+
+#[inline(always)]
+fn by_addresses(warp: &Warp, instruction: &Instruction, width: Width, revision: Revision) -> Option<Caveat> {
+    let (lanes, addresses) = (warp.lanes_for(instruction), warp.addresses(instruction));
+    if LOCAL_WINDOW.contains(&addresses[lanes_in(lanes).next()?]) {
+        let unshifted = width != Width::U32 && Lanes::any(|lane| (lanes & 1 << lane != 0) & (addresses[lane] & 3 != 0));
+        return differs("the RTL stores a byte or half to local memory rightly only at the start of a word")
+            .filter(|_| unshifted);
+    }
+    let out_of_order = |lane: usize| (lane > 0) & (addresses[lane] >> 2 <= addresses[lane.max(1) - 1] >> 2);
+    let may_collide = revision == Revision::Ventus2025 && Lanes::any(|lane| (lanes >> lane != 0) & out_of_order(lane));
+    let collides = may_collide && lanes_collide(lanes, &addresses, &warp.read_lanes(instruction.sources[2]));
+    differs("lanes store to one word, and the RTL's data cache may mix their values or lose a byte")
+        .filter(|_| collides)
+}
+
+/// Whether two lanes store to one word, other than the same value to the same place.
+fn lanes_collide(lanes: u32, addresses: &Lanes, values: &Lanes) -> bool {
+    let mut stores = [(0, 0); MAX_LANES];
+    let stores = &mut stores[..lanes.count_ones() as usize];
+    stores.iter_mut().zip(lanes_in(lanes)).for_each(|(store, lane)| *store = (addresses[lane], values[lane]));
+    stores.sort_unstable();
+    stores.windows(2).any(|pair| pair[0].0 >> 2 == pair[1].0 >> 2 && pair[0] != pair[1])
+}

@@ -1,0 +1,125 @@
+//! The launch's code, decoded once: single words, and straight runs of them ready for the fast path.
+
+use std::ops::Range;
+
+use super::caveats::Caveats;
+use super::fast::{Op, Simd, Translation};
+use super::memory::Memory;
+use super::step;
+use super::stop::Trap;
+use super::word_map::WordMap;
+use crate::isa::{Instruction, Meaning, Operand, csr};
+
+/// Bounds how far a run can overshoot a budget of instructions.
+pub(super) const MAX_RUN_OPS: usize = 128;
+
+const IMAGE: Range<u64> = 0x8000_0000..0x9000_0000;
+
+/// A range of `Code::ops`.
+#[derive(Clone, Copy)]
+pub(super) struct Run {
+    pub start: u32,
+    pub end: u32,
+}
+
+pub(super) struct Code {
+    words: WordMap<Instruction>,
+    /// By the address of the first op's first word, which may be a prefix.
+    runs: WordMap<Run>,
+    pub ops: Vec<Op>,
+    /// Spans `words`.
+    pub span: Range<u64>,
+    /// No vector register from this one on has been a destination.
+    pub vector_registers: usize,
+    translation: Translation,
+}
+
+impl Code {
+    pub fn new(memory: &Memory, start_pc: u32, simd: Simd) -> Self {
+        let around_start = u64::from(start_pc)..u64::from(start_pc) + 1;
+        let mut loaded = memory.loaded_in(IMAGE).chain(memory.loaded_in(around_start));
+        let keeps_flags =
+            loaded.any(|bytes| bytes.as_chunks().0.iter().any(|word| reads_flags(u32::from_le_bytes(*word))));
+        Self {
+            words: WordMap::around(start_pc),
+            runs: WordMap::around(start_pc),
+            ops: Vec::new(),
+            span: 0..0,
+            vector_registers: 0,
+            translation: Translation { simd, keeps_flags },
+        }
+    }
+
+    #[inline]
+    pub fn instruction_at(&mut self, pc: u32, memory: &Memory) -> Result<Instruction, Trap> {
+        self.words.get(pc).copied().map_or_else(|| self.decode(pc, memory), Ok)
+    }
+
+    /// The ops from `pc` to the next that steers, once translated.
+    #[inline(always)]
+    pub fn run_at(&self, pc: u32) -> Option<Run> {
+        self.runs.get(pc).copied()
+    }
+
+    /// Forgets everything if the word at `address` was decoded and has since changed.
+    pub fn revalidate(&mut self, address: u32, memory: &Memory) {
+        if self.words.get(address).is_some_and(|decoded| Some(decoded.word) != memory.read_word(address)) {
+            self.words.clear();
+            self.forget_runs();
+        }
+    }
+
+    fn forget_runs(&mut self) {
+        self.runs.clear();
+        self.ops.clear();
+    }
+
+    #[cold]
+    fn decode(&mut self, pc: u32, memory: &Memory) -> Result<Instruction, Trap> {
+        let instruction = step::decode(memory.read_word(pc), pc)?;
+        self.words.insert(pc, instruction);
+        let word = u64::from(pc)..u64::from(pc) + 4;
+        self.span =
+            if self.span.is_empty() { word } else { self.span.start.min(word.start)..self.span.end.max(word.end) };
+        Ok(instruction)
+    }
+
+    /// The error has the pc of the word at fault.
+    #[cold]
+    pub fn translate(&mut self, entry: u32, memory: &Memory, caveats: &Caveats) -> Result<(), (u32, Trap)> {
+        let mut found = Vec::new();
+        let mut next = entry;
+        while found.len() < MAX_RUN_OPS {
+            let (pc, fetched) = step::fetch(next, |pc| self.instruction_at(pc, memory));
+            match fetched {
+                Ok(instruction) => found.push((next, pc, instruction)),
+                Err(trap) if found.is_empty() => return Err((pc, trap)),
+                // An earlier store may yet mend the word.
+                Err(_) => break,
+            }
+            next = pc.wrapping_add(4);
+            if fetched.is_ok_and(|instruction| instruction.meaning().steers()) || next == 0 {
+                break;
+            }
+        }
+        if !self.translation.keeps_flags && found.iter().any(|(_, _, instruction)| reads_flags(instruction.word)) {
+            self.translation.keeps_flags = true;
+            self.forget_runs();
+        }
+        let end = (self.ops.len() + found.len()) as u32;
+        for (first_word, pc, instruction) in found {
+            if let Operand::Vector(register) = instruction.destination {
+                self.vector_registers = self.vector_registers.max(usize::from(register) + 1);
+            }
+            self.runs.insert(first_word, Run { start: self.ops.len() as u32, end });
+            self.ops.push(self.translation.op(pc, instruction, caveats.watch_for(pc, &instruction)));
+        }
+        Ok(())
+    }
+}
+
+/// Flags cost the software path, so they are kept only for code that could tell.
+fn reads_flags(word: u32) -> bool {
+    matches!(word >> 20, csr::FFLAGS | csr::FCSR)
+        && Instruction::decode(word).is_some_and(|instruction| matches!(instruction.meaning(), Meaning::Csr(_)))
+}

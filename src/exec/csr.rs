@@ -1,0 +1,69 @@
+//! A warp's control and status registers.
+
+use super::stop::Trap;
+use super::warp::Warp;
+use crate::isa::csr::*;
+
+/// Registers that only hold what was written: nothing traps on Ventus, but start-up code sets them.
+const STORED: [u32; 10] = [VSTART, MSTATUS, MIE, MTVEC, MSCRATCH, MEPC, MCAUSE, MTVAL, MIP, PRINT];
+
+/// Elements of 32 bits, one register to a group.
+const VTYPE_E32_M1: u32 = 0x10;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(super) struct Csrs {
+    pub reconvergence: u32,
+    pub rounding: u32,
+    pub flags: u32,
+    /// Only reported back: as in the RTL, they switch no lane off.
+    pub vector_length: u32,
+    pub vector_type: u32,
+    stored: [u32; STORED.len()],
+}
+
+impl Csrs {
+    pub fn restart(&mut self, lanes: u32) {
+        *self = Self { vector_length: lanes, vector_type: VTYPE_E32_M1, ..Self::default() };
+    }
+}
+
+impl Warp {
+    pub fn read_csr(&self, number: u32) -> Result<u32, Trap> {
+        let (csrs, place) = (&self.csrs, &self.place);
+        Ok(match number {
+            FIRST_ITEM => place.first_item(),
+            WARPS => place.warps,
+            LANES => place.lanes,
+            METADATA => place.metadata,
+            GROUP_TAG => place.group_index,
+            WARP => place.warp,
+            LOCAL_BASE => place.local_base,
+            PRIVATE_BASE => place.private_base,
+            GROUP_X..=GROUP_Z => place.group[(number - GROUP_X) as usize],
+            RECONVERGENCE => csrs.reconvergence,
+            FFLAGS => csrs.flags,
+            FRM => csrs.rounding,
+            FCSR => csrs.rounding << 5 | csrs.flags,
+            VL => csrs.vector_length,
+            VTYPE => csrs.vector_type,
+            VLENB => 4 * place.lanes,
+            _ => csrs.stored[stored_index(number).ok_or(Trap::UnknownCsr(number))?],
+        })
+    }
+
+    pub(super) fn write_csr(&mut self, number: u32, value: u32) -> Result<(), Trap> {
+        let csrs = &mut self.csrs;
+        match number {
+            RECONVERGENCE => csrs.reconvergence = value,
+            FFLAGS => csrs.flags = value & 0x1f,
+            FRM => csrs.rounding = value & 7,
+            FCSR => (csrs.rounding, csrs.flags) = (value >> 5 & 7, value & 0x1f),
+            _ => csrs.stored[stored_index(number).ok_or(Trap::ReadOnlyCsr(number))?] = value,
+        }
+        Ok(())
+    }
+}
+
+fn stored_index(number: u32) -> Option<usize> {
+    STORED.iter().position(|&stored| stored == number)
+}

@@ -1,0 +1,318 @@
+//! One launch in progress: its resident groups, its code and its counts. An engine decides which warp runs when.
+
+use std::ops::ControlFlow;
+
+use super::bus::Spaces;
+use super::caveats::{BARRIER_AFTER_END, Caveat, Caveats, Watch};
+use super::code::{Code, MAX_RUN_OPS};
+use super::fast::{Outcome, Simd};
+use super::hang::Watchdog;
+use super::lanes::Lanes;
+use super::launch::Launch;
+use super::local::{LOCAL_WINDOW, LocalMemory};
+use super::memory::Memory;
+use super::step::{self, Flow};
+use super::stop::{Fault, Hang, LiveWarp, Site, Stop, Trap};
+use super::warp::{Place, Status, Warp};
+use crate::isa::Instruction;
+use crate::machine::Revision;
+
+/// A slot for a resident group. It is reused once that group has ended.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct GroupId(pub u32);
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct WarpId {
+    pub group: GroupId,
+    /// The warp's number in its group.
+    pub index: u32,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Settings {
+    pub simd: Simd,
+    pub revision: Revision,
+    pub max_instructions: u64,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Counts {
+    pub warp_instructions: u64,
+    /// Each warp instruction, scalar or not, times the lanes then active.
+    pub thread_instructions: u64,
+    pub groups_finished: u32,
+}
+
+/// How far a launch has come.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct Progress<'a> {
+    pub kernel: &'a str,
+    pub groups: u32,
+    pub groups_finished: u32,
+    pub warp_instructions: u64,
+}
+
+/// Called many times a second while a launch runs. Breaking interrupts the launch.
+pub type Monitor<'a> = dyn FnMut(Progress) -> ControlFlow<()> + 'a;
+
+pub(super) struct Group {
+    pub resident: bool,
+    pub warps: Vec<Warp>,
+    pub local: LocalMemory,
+}
+
+pub struct Execution<'a> {
+    launch: &'a Launch,
+    memory: &'a mut Memory,
+    monitor: &'a mut Monitor<'a>,
+    max_instructions: u64,
+    code: Code,
+    caveats: Caveats,
+    groups: Vec<Group>,
+    counts: Counts,
+    pub(super) watchdog: Watchdog,
+    stores_into_code: Vec<u32>,
+}
+
+impl<'a> Execution<'a> {
+    pub fn new(launch: &'a Launch, memory: &'a mut Memory, settings: Settings, monitor: &'a mut Monitor<'a>) -> Self {
+        Self {
+            code: Code::new(memory, launch.start_pc, settings.simd),
+            caveats: Caveats::new(settings.revision),
+            max_instructions: settings.max_instructions,
+            groups: Vec::new(),
+            counts: Counts::default(),
+            watchdog: Watchdog::FOR_TIMED,
+            stores_into_code: Vec::new(),
+            launch,
+            memory,
+            monitor,
+        }
+    }
+
+    pub fn launch(&self) -> &'a Launch {
+        self.launch
+    }
+
+    pub fn counts(&self) -> Counts {
+        self.counts
+    }
+
+    /// What the RTL would have done otherwise, by pc.
+    pub fn caveats(&self) -> impl Iterator<Item = (u32, Instruction, Caveat)> {
+        self.caveats.noted.iter().map(|(&pc, &(instruction, caveat))| (pc, instruction, caveat))
+    }
+
+    /// Makes the group with this index resident, with its local memory `local_offset` bytes into the window.
+    pub fn start_group(&mut self, group_index: u32, local_offset: u32) -> GroupId {
+        let launch = self.launch;
+        let slot = self.groups.iter().position(|group| !group.resident).unwrap_or_else(|| {
+            let warps = (0..launch.warps_per_group).map(|_| Warp::new()).collect();
+            self.groups.push(Group { resident: false, warps, local: LocalMemory::default() });
+            self.groups.len() - 1
+        });
+        let (pool, index) = launch.private_slots.map_or((launch.private_base, group_index), |pool| (pool, slot as u32));
+        let place = Place {
+            lanes: launch.lanes,
+            warp: 0,
+            warps: launch.warps_per_group,
+            group_index,
+            group: launch.group_at(group_index),
+            metadata: launch.metadata,
+            local_base: LOCAL_WINDOW.start + local_offset,
+            private_base: pool.wrapping_add(index.wrapping_mul(launch.private_bytes_per_group() as u32)),
+        };
+        let group = &mut self.groups[slot];
+        group.resident = true;
+        group.local.restart(&launch.local_contents);
+        for (warp, number) in group.warps.iter_mut().zip(0..) {
+            let items = launch.items_per_group().saturating_sub(number * launch.lanes);
+            warp.restart(launch.start_pc, Place { warp: number, ..place }, items, self.code.vector_registers);
+        }
+        self.watchdog.rearm(self.counts.warp_instructions);
+        GroupId(slot as u32)
+    }
+
+    pub fn end_group(&mut self, group: GroupId) {
+        self.groups[group.0 as usize].resident = false;
+        self.counts.groups_finished += 1;
+        self.watchdog.rearm(self.counts.warp_instructions);
+    }
+
+    #[inline]
+    pub fn warp(&self, id: WarpId) -> &Warp {
+        &self.groups[id.group.0 as usize].warps[id.index as usize]
+    }
+
+    /// The word at `pc`, decoded and without any prefix. It never faults, so it suits a speculative fetch.
+    #[inline]
+    pub fn instruction_at(&mut self, pc: u32) -> Option<Instruction> {
+        self.code.instruction_at(pc, self.memory).ok()
+    }
+
+    /// Each lane's address and the lanes that act, for a memory instruction that the warp has yet to run.
+    #[inline]
+    pub fn addresses(&self, id: WarpId, instruction: &Instruction) -> (Lanes, u32) {
+        let warp = self.warp(id);
+        (warp.addresses(instruction), warp.lanes_for(instruction))
+    }
+
+    /// Runs one instruction, with any prefixes before it.
+    #[inline]
+    pub fn step(&mut self, id: WarpId) -> Result<Flow, Stop> {
+        if self.counts.warp_instructions >= self.max_instructions {
+            return Err(self.hang(Hang::InstructionLimit(self.max_instructions)));
+        }
+        self.advance::<true>(id, 0)
+    }
+
+    /// Runs a warp until it ends, reaches a barrier or has run about `budget` instructions.
+    pub(super) fn run_warp(&mut self, id: WarpId, budget: u64) -> Result<Flow, Stop> {
+        let safe = self.max_instructions.saturating_sub(2 * MAX_RUN_OPS as u64);
+        let until = safe.min(self.counts.warp_instructions + budget);
+        while self.counts.warp_instructions < until {
+            if let flow @ (Flow::Barrier | Flow::End) = self.advance::<false>(id, until)? {
+                return Ok(flow);
+            }
+        }
+        self.step(id)
+    }
+
+    /// Reports progress and looks for a hang. Engines call it every few thousand instructions or cycles.
+    pub fn poll(&mut self) -> Result<(), Stop> {
+        let Counts { warp_instructions, groups_finished, .. } = self.counts;
+        let progress = Progress {
+            kernel: &self.launch.kernel,
+            groups: self.launch.group_count(),
+            groups_finished,
+            warp_instructions,
+        };
+        if (self.monitor)(progress).is_break() {
+            return Err(Stop::Interrupted);
+        }
+        if self.watchdog.finds_repeat(warp_instructions, &self.groups, self.memory) {
+            return Err(self.hang(Hang::StateRepeats));
+        }
+        Ok(())
+    }
+
+    /// Runs one op, or whole runs of ops until the count reaches `until` or an op needs the plain path.
+    #[inline(always)]
+    fn advance<const ONE_OP: bool>(&mut self, id: WarpId, until: u64) -> Result<Flow, Stop> {
+        let Group { warps, local, .. } = &mut self.groups[id.group.0 as usize];
+        let warp = &mut warps[id.index as usize];
+        let stores_into_code = &mut self.stores_into_code;
+        let mut spaces = Spaces { global: self.memory, local, code: self.code.span.clone(), stores_into_code };
+        loop {
+            let (start_pc, active) = (warp.pc, u64::from(warp.active_count()));
+            let Some(run) = self.code.run_at(start_pc) else {
+                if let Err((pc, trap)) = self.code.translate(start_pc, spaces.global, &self.caveats) {
+                    warp.pc = pc;
+                    return Err(self.fault(id, None, trap));
+                }
+                spaces.code = self.code.span.clone();
+                continue;
+            };
+            let ops = &self.code.ops[run.start as usize..if ONE_OP { run.start + 1 } else { run.end } as usize];
+            let (mut outcome, mut last) = (Outcome::Next, &ops[0]);
+            for op in ops {
+                (outcome, last) = (op.run(warp, &mut spaces), op);
+                if outcome != Outcome::Next {
+                    break;
+                }
+            }
+            // Each word is an instruction, the folded prefixes too. Only the last op can have changed the mask.
+            let words = u64::from(last.pc.wrapping_sub(start_pc) / 4 + 1);
+            self.counts.warp_instructions += words;
+            self.counts.thread_instructions += words * active;
+            warp.last_pc = Some(last.pc);
+            let flow = match outcome {
+                Outcome::Jumped => Flow::Jump,
+                Outcome::Next => {
+                    warp.pc = last.pc.wrapping_add(4);
+                    Flow::Next
+                }
+                Outcome::Declined => {
+                    warp.pc = last.pc;
+                    let index = run.start as usize + ops.partition_point(|op| op.pc < last.pc);
+                    return self.run_plain(id, index);
+                }
+            };
+            if ONE_OP || self.counts.warp_instructions >= until {
+                return Ok(flow);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn run_plain(&mut self, id: WarpId, op_index: usize) -> Result<Flow, Stop> {
+        let Group { warps, local, .. } = &mut self.groups[id.group.0 as usize];
+        let warp = &mut warps[id.index as usize];
+        let op = &mut self.code.ops[op_index];
+        let instruction = op.instruction;
+        if op.watch != Watch::Never && self.caveats.observe(warp, &instruction) {
+            op.stop_watching();
+        }
+        let stores_into_code = &mut self.stores_into_code;
+        let mut spaces = Spaces { global: self.memory, local, code: self.code.span.clone(), stores_into_code };
+        let flow = match step::step(warp, &instruction, &mut spaces) {
+            Ok(flow) => flow,
+            Err(trap) => return Err(self.fault(id, Some(instruction), trap)),
+        };
+        while let Some(address) = self.stores_into_code.pop() {
+            self.code.revalidate(address, self.memory);
+        }
+        if matches!(flow, Flow::Barrier | Flow::End) {
+            self.release_barrier(id.group);
+        }
+        Ok(flow)
+    }
+
+    fn release_barrier(&mut self, group: GroupId) {
+        let warps = &mut self.groups[group.0 as usize].warps;
+        let any_ended = warps.iter().any(|warp| warp.status == Status::Ended);
+        let waiting_pc = warps.iter().find(|warp| warp.status == Status::AtBarrier).and_then(|warp| warp.last_pc);
+        if Warp::release_barrier(warps)
+            && any_ended
+            && let Some(pc) = waiting_pc
+            && let Some(barrier) = self.instruction_at(pc)
+        {
+            self.caveats.note(pc, &barrier, BARRIER_AFTER_END);
+        }
+    }
+
+    #[cold]
+    fn fault(&self, id: WarpId, instruction: Option<Instruction>, trap: Trap) -> Stop {
+        let warp = self.warp(id);
+        // A wild pc is the fault of the instruction that led there.
+        let site = match (trap, warp.last_pc) {
+            (Trap::BadPc(_), Some(pc)) => self.site(warp, pc),
+            _ => Site { instruction, ..self.site(warp, warp.pc) },
+        };
+        Stop::Fault(Box::new(Fault { site, trap }))
+    }
+
+    #[cold]
+    fn hang(&self, why: Hang) -> Stop {
+        let mut live = Vec::new();
+        for group in self.groups.iter().filter(|group| group.resident) {
+            let running =
+                || group.warps.iter().filter(|warp| warp.status == Status::Running).map(|warp| warp.place.warp);
+            live.extend(group.warps.iter().filter_map(|warp| match warp.status {
+                Status::Running => Some(LiveWarp { site: self.site(warp, warp.pc), waits_for: Vec::new() }),
+                Status::AtBarrier => {
+                    Some(LiveWarp { site: self.site(warp, warp.last_pc?), waits_for: running().collect() })
+                }
+                Status::Ended => None,
+            }));
+        }
+        live.sort_by_key(|LiveWarp { site: Site { group: [x, y, z], .. }, .. }| (*z, *y, *x));
+        Stop::Hang { why, warps: live }
+    }
+
+    fn site(&self, warp: &Warp, pc: u32) -> Site {
+        let instruction = step::decode(self.memory.read_word(pc), pc).ok();
+        Site { group: warp.place.group, warp: warp.place.warp, mask: warp.mask(), pc, instruction }
+    }
+}

@@ -1,0 +1,130 @@
+//! Handlers that apply a lane function: one loop, specialised for each operation and operand form.
+
+use std::marker::PhantomData;
+
+use super::simd::{Entry, Handler, Level, Simd};
+use super::{Op, Outcome};
+use crate::exec::bus::Spaces;
+use crate::exec::lanes::Lanes;
+use crate::exec::warp::Warp;
+use crate::isa::{FloatOp, Instruction, IntOp, Operand, Specialise};
+
+pub(super) fn integer(simd: Simd, operation: IntOp, instruction: &Instruction) -> Entry {
+    match instruction.sources[0] {
+        Operand::Lane => simd.entry::<LaneNumbers>(),
+        _ => operation.specialise(ForInteger(simd, instruction)),
+    }
+}
+
+pub(super) fn float(simd: Simd, operation: FloatOp, instruction: &Instruction) -> Option<Entry> {
+    const NEAREST_EVEN: u32 = 0;
+    const TOWARD_ZERO: u32 = 1;
+    let operation = match (operation, instruction.static_rounding()) {
+        (_, None | Some(NEAREST_EVEN)) => operation,
+        (FloatOp::ToI32, Some(TOWARD_ZERO)) => FloatOp::TruncateI32,
+        (FloatOp::ToU32, Some(TOWARD_ZERO)) => FloatOp::TruncateU32,
+        _ => return None,
+    };
+    Some(operation.specialise(ForFloat(simd, instruction)))
+}
+
+trait LaneFunction {
+    /// If so, it is right only while `frm` says nearest even.
+    const ROUNDS: bool;
+
+    fn apply(a: u32, b: u32, c: u32) -> u32;
+}
+
+struct Integer<const INDEX: usize>;
+
+impl<const INDEX: usize> LaneFunction for Integer<INDEX> {
+    const ROUNDS: bool = false;
+
+    #[inline(always)]
+    fn apply(a: u32, b: u32, c: u32) -> u32 {
+        const { IntOp::ALL[INDEX] }.apply(a, b, c)
+    }
+}
+
+struct Float<const INDEX: usize>;
+
+impl<const INDEX: usize> LaneFunction for Float<INDEX> {
+    const ROUNDS: bool = FloatOp::ALL[INDEX].rounds();
+
+    #[inline(always)]
+    fn apply(a: u32, b: u32, c: u32) -> u32 {
+        const { FloatOp::ALL[INDEX] }.on_host(a, b, c)
+    }
+}
+
+struct ForInteger<'a>(Simd, &'a Instruction);
+
+impl Specialise for ForInteger<'_> {
+    type Output = Entry;
+
+    fn of<const INDEX: usize>(self) -> Entry {
+        for_operands::<Integer<INDEX>>(self.0, self.1)
+    }
+}
+
+struct ForFloat<'a>(Simd, &'a Instruction);
+
+impl Specialise for ForFloat<'_> {
+    type Output = Entry;
+
+    fn of<const INDEX: usize>(self) -> Entry {
+        for_operands::<Float<INDEX>>(self.0, self.1)
+    }
+}
+
+/// In a vector instruction, at most one of the first two sources that it uses is scalar, and the third never is.
+fn for_operands<F: LaneFunction>(simd: Simd, instruction: &Instruction) -> Entry {
+    match instruction.operands() {
+        [Operand::Scalar(_), ..] => simd.entry::<OnScalars<F>>(),
+        [_, Operand::Vector(_), Operand::Vector(_) | Operand::None, _] => simd.entry::<OnLanes<F, true, true>>(),
+        [_, Operand::Vector(_), ..] => simd.entry::<OnLanes<F, true, false>>(),
+        _ => simd.entry::<OnLanes<F, false, true>>(),
+    }
+}
+
+struct OnScalars<F>(PhantomData<F>);
+
+impl<F: LaneFunction> Handler for OnScalars<F> {
+    #[inline(always)]
+    fn run<L: Level>(op: &Op, warp: &mut Warp, _: &mut Spaces) -> Outcome {
+        if F::ROUNDS && warp.csrs.rounding != 0 {
+            return Outcome::Declined;
+        }
+        warp.set_x(op.destination, F::apply(op.scalar(0, warp), op.scalar(1, warp), op.scalar(2, warp)));
+        Outcome::Next
+    }
+}
+
+struct OnLanes<F, const A_IS_VECTOR: bool, const B_IS_VECTOR: bool>(PhantomData<F>);
+
+impl<F: LaneFunction, const A_IS_VECTOR: bool, const B_IS_VECTOR: bool> Handler
+    for OnLanes<F, A_IS_VECTOR, B_IS_VECTOR>
+{
+    #[inline(always)]
+    fn run<L: Level>(op: &Op, warp: &mut Warp, _: &mut Spaces) -> Outcome {
+        if F::ROUNDS && warp.csrs.rounding != 0 {
+            return Outcome::Declined;
+        }
+        let (a, b, c) = (op.vector(0, warp), op.vector(1, warp), op.vector(2, warp));
+        let (scalar_a, scalar_b) = (op.scalar(0, warp), op.scalar(1, warp));
+        let result = Lanes::from_fn(
+            #[inline(always)]
+            |i| F::apply(if A_IS_VECTOR { a[i] } else { scalar_a }, if B_IS_VECTOR { b[i] } else { scalar_b }, c[i]),
+        );
+        op.write_lanes(warp, result)
+    }
+}
+
+struct LaneNumbers;
+
+impl Handler for LaneNumbers {
+    #[inline(always)]
+    fn run<L: Level>(op: &Op, warp: &mut Warp, _: &mut Spaces) -> Outcome {
+        op.write_lanes(warp, Lanes::from_fn(|lane| lane as u32))
+    }
+}

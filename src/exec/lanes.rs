@@ -1,0 +1,69 @@
+//! One value for each lane of a warp.
+
+use std::ops::{Deref, DerefMut};
+
+pub const MAX_LANES: usize = 32;
+
+/// Always 32 wide and aligned for the host's vectors; a narrower warp ignores the rest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[repr(C, align(64))]
+pub struct Lanes(pub [u32; MAX_LANES]);
+
+impl Lanes {
+    pub const ZERO: Self = Self([0; MAX_LANES]);
+
+    #[inline(always)]
+    pub fn from_fn(mut value_of: impl FnMut(usize) -> u32) -> Self {
+        let mut lanes = Self::ZERO;
+        for lane in 0..MAX_LANES {
+            lanes[lane] = value_of(lane);
+        }
+        lanes
+    }
+
+    /// Has no early exit, so that it becomes a few vector instructions.
+    #[inline(always)]
+    pub fn any(mut holds_in: impl FnMut(usize) -> bool) -> bool {
+        let mut found = 0u32;
+        for lane in 0..MAX_LANES {
+            found |= all_ones_if(holds_in(lane));
+        }
+        found != 0
+    }
+}
+
+impl Deref for Lanes {
+    type Target = [u32; MAX_LANES];
+
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl DerefMut for Lanes {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.0
+    }
+}
+
+#[inline(always)]
+pub fn all_ones_if(condition: bool) -> u32 {
+    u32::from(condition).wrapping_neg()
+}
+
+/// The mask of the lowest `count` lanes.
+pub fn first_lanes(count: u32) -> u32 {
+    u32::MAX.checked_shl(count).map_or(u32::MAX, |high| !high)
+}
+
+/// The lanes of a mask, lowest first.
+#[inline(always)]
+pub fn lanes_in(mut mask: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then_some(mask.trailing_zeros() as usize % MAX_LANES);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}

@@ -1,0 +1,46 @@
+//! What the host tells the hardware to start one kernel.
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Launch {
+    pub kernel: String,
+    pub start_pc: u32,
+    /// The address of the kernel metadata block.
+    pub metadata: u32,
+    pub groups: [u32; 3],
+    /// Lanes past its product start inactive.
+    pub local_size: [u32; 3],
+    pub lanes: u32,
+    pub warps_per_group: u32,
+    /// Per group. Like the register counts, it decides occupancy and bounds nothing.
+    pub local_bytes: u32,
+    /// Per warp.
+    pub scalar_registers: u32,
+    pub vector_registers: u32,
+    /// Per work-item.
+    pub private_bytes: u32,
+    pub private_base: u32,
+    /// Where each resident group's private memory lies, if the pool at `private_base` cannot hold every group's.
+    pub private_slots: Option<u32>,
+    /// What every group's local memory starts with, by address.
+    pub local_contents: Vec<(u32, Vec<u8>)>,
+}
+
+impl Launch {
+    pub fn group_count(&self) -> u32 {
+        self.groups.iter().product()
+    }
+
+    pub fn items_per_group(&self) -> u32 {
+        self.local_size.iter().product()
+    }
+
+    pub fn private_bytes_per_group(&self) -> u64 {
+        u64::from(self.private_bytes) * u64::from(self.lanes * self.warps_per_group)
+    }
+
+    /// Groups are numbered with x fastest.
+    pub fn group_at(&self, index: u32) -> [u32; 3] {
+        let [x, y, _] = self.groups;
+        [index % x, index / x % y, index / x / y]
+    }
+}

@@ -1,0 +1,32 @@
+//! The functional machine: memory, warps and the meaning of each instruction. Both modes execute through it.
+
+mod bus;
+mod caveats;
+mod code;
+mod csr;
+mod execution;
+mod fast;
+mod float;
+mod functional;
+mod hang;
+mod integer;
+mod lanes;
+mod launch;
+mod local;
+mod memory;
+pub mod softfloat;
+mod step;
+mod stop;
+mod warp;
+mod word_map;
+
+pub use caveats::{Caveat, CaveatKind};
+pub use execution::{Counts, Execution, GroupId, Monitor, Progress, Settings, WarpId};
+pub use fast::Simd;
+pub use lanes::{Lanes, MAX_LANES, lanes_in};
+pub use launch::Launch;
+pub use local::LOCAL_WINDOW;
+pub use memory::{Buffer, Memory};
+pub use step::Flow;
+pub use stop::{Access, Fault, Hang, LiveWarp, Site, Stop, Trap};
+pub use warp::{Place, Status, Warp};

@@ -1,0 +1,240 @@
+//! The architectural state of a warp, with its SIMT stack.
+
+use super::csr::Csrs;
+use super::lanes::{Lanes, MAX_LANES, all_ones_if, first_lanes};
+use crate::isa::{Addressing, Instruction, Meaning, Operand};
+
+/// A prefix can name this many registers of each kind.
+const REGISTERS: usize = 256;
+
+/// Small fields come first, so that comparing two warps usually ends early.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[repr(C)]
+pub struct Warp {
+    pub pc: u32,
+    /// That of the instruction before, to blame for a wild pc.
+    pub(super) last_pc: Option<u32>,
+    pub status: Status,
+    mask: u32,
+    active_count: u32,
+    pub place: Place,
+    pub(super) csrs: Csrs,
+    stack: Vec<Deferred>,
+    pub x: [u32; REGISTERS],
+    /// The address and value of each lane's last `lr.w`.
+    pub(super) reservations: [Option<(u32, u32)>; MAX_LANES],
+    /// The mask again, as all ones or zero in each lane.
+    lane_on: Lanes,
+    pub v: [Lanes; REGISTERS],
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Status {
+    Running,
+    /// The pc is already past the barrier.
+    AtBarrier,
+    Ended,
+}
+
+/// What the dispatcher tells a warp, and the work-item CSRs show.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Place {
+    pub lanes: u32,
+    pub warp: u32,
+    pub warps: u32,
+    pub group_index: u32,
+    pub group: [u32; 3],
+    pub metadata: u32,
+    pub local_base: u32,
+    pub private_base: u32,
+}
+
+/// An entry of the SIMT stack.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+struct Deferred {
+    join_pc: u32,
+    resume_pc: u32,
+    mask: u32,
+}
+
+impl Warp {
+    pub(super) fn new() -> Self {
+        Self {
+            pc: 0,
+            last_pc: None,
+            status: Status::Ended,
+            mask: 0,
+            active_count: 0,
+            place: Place::default(),
+            csrs: Csrs::default(),
+            stack: Vec::new(),
+            x: [0; REGISTERS],
+            reservations: [None; MAX_LANES],
+            lane_on: Lanes::ZERO,
+            v: [Lanes::ZERO; REGISTERS],
+        }
+    }
+
+    /// Starts afresh with zeroed registers, given that only the first `vector_registers` can have been written.
+    pub(super) fn restart(&mut self, pc: u32, place: Place, items: u32, vector_registers: usize) {
+        (self.pc, self.last_pc) = (pc, None);
+        self.status = Status::Running;
+        self.place = place;
+        self.set_mask(first_lanes(items.min(place.lanes)));
+        self.csrs.restart(place.lanes);
+        self.stack.clear();
+        self.x.fill(0);
+        self.reservations.fill(None);
+        self.v[..vector_registers].fill(Lanes::ZERO);
+    }
+
+    /// The active lanes.
+    #[inline(always)]
+    pub fn mask(&self) -> u32 {
+        self.mask
+    }
+
+    #[inline(always)]
+    pub fn active_count(&self) -> u32 {
+        self.active_count
+    }
+
+    #[inline(always)]
+    pub(super) fn all_active(&self) -> bool {
+        self.active_count == self.place.lanes
+    }
+
+    #[inline(always)]
+    pub(super) fn lane_on(&self) -> &Lanes {
+        &self.lane_on
+    }
+
+    #[inline(always)]
+    fn set_mask(&mut self, mask: u32) {
+        self.mask = mask;
+        self.active_count = mask.count_ones();
+        self.lane_on = Lanes::from_fn(|lane| all_ones_if(mask & 1 << lane != 0));
+    }
+
+    #[inline(always)]
+    pub(super) fn set_x(&mut self, register: u8, value: u32) {
+        self.x[usize::from(register)] = value;
+        self.x[0] = 0;
+    }
+
+    /// An operand's value in one lane, for the instruction at the pc.
+    #[inline]
+    pub fn read(&self, operand: Operand, lane: usize) -> u32 {
+        match operand {
+            Operand::None => 0,
+            Operand::Scalar(register) => self.x[usize::from(register)],
+            Operand::Vector(register) => self.v[usize::from(register)][lane],
+            Operand::Immediate(value) => value,
+            Operand::Pc => self.pc,
+            Operand::Lane => lane as u32,
+        }
+    }
+
+    #[inline]
+    pub(super) fn write(&mut self, operand: Operand, lane: usize, value: u32) {
+        match operand {
+            Operand::Scalar(register) => self.set_x(register, value),
+            Operand::Vector(register) => self.v[usize::from(register)][lane] = value,
+            _ => {}
+        }
+    }
+
+    /// The lanes for which an instruction acts. A scalar one acts once, as lane 0, whatever the mask.
+    #[inline]
+    pub fn lanes_for(&self, instruction: &Instruction) -> u32 {
+        match (instruction.is_vector(), instruction.masked) {
+            (false, _) => 1,
+            (true, false) => self.mask,
+            (true, true) => self.mask & self.v[0][0],
+        }
+    }
+
+    /// The address that a memory instruction would access in each lane, active or not.
+    #[inline]
+    pub fn addresses(&self, instruction: &Instruction) -> Lanes {
+        let addressing = match instruction.meaning() {
+            Meaning::Load(addressing, _) | Meaning::Store(addressing, _) => addressing,
+            _ => Addressing::Flat,
+        };
+        let (a, b) = (self.read_lanes(instruction.sources[0]), self.read_lanes(instruction.sources[1]));
+        Lanes::from_fn(|lane| self.place.address(addressing, a[lane], b[lane], lane as u32))
+    }
+
+    #[inline]
+    pub(super) fn read_lanes(&self, operand: Operand) -> Lanes {
+        match operand {
+            Operand::Vector(register) => self.v[usize::from(register)],
+            Operand::Lane => Lanes::from_fn(|lane| lane as u32),
+            uniform => Lanes([self.read(uniform, 0); MAX_LANES]),
+        }
+    }
+
+    /// Sends the `taken` lanes to `target` and the rest to `next`. Returns whether the pc went to the target.
+    #[inline(always)]
+    pub(super) fn branch(&mut self, taken: u32, target: u32, next: u32) -> bool {
+        let (taken, fallen) = (taken & self.mask, !taken & self.mask);
+        // The side with fewer lanes runs first, which bounds the depth of nesting.
+        let jumps = taken != 0 && (fallen == 0 || taken.count_ones() <= fallen.count_ones());
+        self.pc = if jumps { target } else { next };
+        if taken != 0 && fallen != 0 {
+            let (now, later, resume_pc) = if jumps { (taken, fallen, next) } else { (fallen, taken, target) };
+            let join_pc = self.csrs.reconvergence;
+            self.stack.push(Deferred { join_pc, resume_pc: join_pc, mask: self.mask });
+            self.stack.push(Deferred { join_pc, resume_pc, mask: later });
+            self.set_mask(now);
+        }
+        jumps
+    }
+
+    /// Runs the `join` at `pc`. Returns whether it resumed a deferred path.
+    #[inline(always)]
+    pub(super) fn join(&mut self, pc: u32) -> bool {
+        let Some(deferred) = self.stack.pop_if(|top| top.join_pc == pc) else {
+            self.pc = pc.wrapping_add(4);
+            return false;
+        };
+        self.pc = deferred.resume_pc;
+        self.set_mask(deferred.mask);
+        true
+    }
+
+    /// Lets a group past its barrier once no warp of it runs. Returns whether it did.
+    pub(super) fn release_barrier(group: &mut [Self]) -> bool {
+        let released = group.iter().all(|warp| warp.status != Status::Running);
+        for warp in group.iter_mut().filter(|warp| released && warp.status == Status::AtBarrier) {
+            warp.status = Status::Running;
+        }
+        released
+    }
+
+    /// While diverged: the pc of the `join` that is awaited, and the lanes that are set aside.
+    pub fn divergence(&self) -> Option<(u32, u32)> {
+        Some((self.stack.last()?.join_pc, self.stack.first()?.mask & !self.mask))
+    }
+}
+
+impl Place {
+    pub fn first_item(&self) -> u32 {
+        self.warp * self.lanes
+    }
+
+    #[inline(always)]
+    pub(super) fn address(&self, addressing: Addressing, a: u32, b: u32, lane: u32) -> u32 {
+        match addressing {
+            Addressing::Flat => a.wrapping_add(b),
+            Addressing::Consecutive => a.wrapping_add(4 * lane),
+            Addressing::Strided => a.wrapping_add(b.wrapping_mul(lane)),
+            // Private words are interleaved across the whole work-group.
+            Addressing::Private => {
+                let offset = a.wrapping_add(b);
+                let row = (offset & !3).wrapping_mul(self.warps * self.lanes);
+                self.private_base.wrapping_add(row).wrapping_add(4 * (self.first_item() + lane) + (offset & 3))
+            }
+        }
+    }
+}

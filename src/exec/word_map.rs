@@ -1,0 +1,51 @@
+//! A map from word addresses that is an array near the start of the code.
+
+use std::collections::HashMap;
+
+const NEAR_BYTES: u32 = 1 << 20;
+
+pub(super) struct WordMap<T> {
+    base: u32,
+    near: Vec<Option<T>>,
+    far: HashMap<u32, T>,
+}
+
+impl<T: Copy> WordMap<T> {
+    pub fn around(address: u32) -> Self {
+        Self { base: address & !(NEAR_BYTES - 1), near: Vec::new(), far: HashMap::new() }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, address: u32) -> Option<&T> {
+        match self.near.get(self.index(address)) {
+            Some(entry) => entry.as_ref(),
+            None => self.get_far(address),
+        }
+    }
+
+    pub fn insert(&mut self, address: u32, value: T) {
+        let index = self.index(address);
+        if index < NEAR_BYTES as usize / 4 {
+            self.near.resize(self.near.len().max(index + 1), None);
+            self.near[index] = Some(value);
+        } else {
+            self.far.insert(address, value);
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.near.clear();
+        self.far.clear();
+    }
+
+    /// Rotating sends a misaligned address far away.
+    #[inline(always)]
+    fn index(&self, address: u32) -> usize {
+        address.wrapping_sub(self.base).rotate_right(2) as usize
+    }
+
+    #[cold]
+    fn get_far(&self, address: u32) -> Option<&T> {
+        self.far.get(&address)
+    }
+}
