@@ -1,6 +1,27 @@
 //! A bit-exact, cycle-level emulator of the Ventus RISC-V GPGPU.
+//!
+//! Open a [`Job`], run it with some [`Options`], and read the [`Report`] and the buffers from its [`Outcome`]:
+//!
+//! ```
+//! use ventus_emu::{Job, Options, Verdict};
+//!
+//! let job = Job::open("examples/vecadd.toml")?;
+//! let outcome = job.run(&Options::default().set("sms", "4")?)?;
+//!
+//! assert_eq!(outcome.report().verdict(), Verdict::Success);
+//! assert_eq!(outcome.buffer("sum")?[..4], 0.5f32.to_le_bytes());
+//! println!("{:?} cycles", outcome.report().launches[0].cycles);
+//! # Ok::<(), ventus_emu::Error>(())
+//! ```
+//!
+//! What these pages show keeps working in later releases. Items hidden from them serve the project's own binary, tests
+//! and benchmarks, and may change at any time.
 
 mod error;
+mod options;
+mod report;
+mod run;
+
 #[doc(hidden)]
 pub mod exec;
 #[doc(hidden)]
@@ -8,6 +29,19 @@ pub mod files;
 #[doc(hidden)]
 pub mod isa;
 #[doc(hidden)]
+pub mod launch;
+#[doc(hidden)]
 pub mod machine;
+#[doc(hidden)]
+pub mod timing;
+#[doc(hidden)]
+pub mod toolchain;
 
 pub use error::Error;
+#[doc(inline)]
+pub use exec::Progress;
+#[doc(inline)]
+pub use launch::Job;
+pub use options::{Mode, Options};
+pub use report::{Finding, Kind, LaunchReport, Report, Verdict};
+pub use run::Outcome;

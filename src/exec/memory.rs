@@ -101,19 +101,22 @@ impl Memory {
 
     /// The bytes of a range, which may run through several buffers that touch.
     pub fn read(&self, address: u32, size: u64) -> Result<Vec<u8>, Error> {
-        let (start, end) = (u64::from(address), u64::from(address).saturating_add(size));
-        let overlapping = || self.extents.iter().filter(|extent| extent.range.start < end && extent.range.end > start);
-        if overlapping().map(|extent| extent.range.end.min(end) - extent.range.start.max(start)).sum::<u64>() != size {
-            return Err(not_held(address, size));
-        }
+        self.check_readable(address, size)?;
+        let (start, end) = (u64::from(address), u64::from(address) + size);
         let mut bytes = Vec::new();
         bytes.try_reserve_exact(size as usize).map_err(|_| out_of_host_memory(io::ErrorKind::OutOfMemory.into()))?;
-        for extent in overlapping() {
+        for extent in self.overlapping(start..end) {
             let offset = |address: u64| (address.saturating_sub(extent.range.start) as usize).min(extent.bytes().len());
             bytes.extend_from_slice(&extent.bytes()[offset(start)..offset(end)]);
             bytes.resize((extent.range.end.min(end) - start) as usize, 0);
         }
         Ok(bytes)
+    }
+
+    pub fn check_readable(&self, address: u32, size: u64) -> Result<(), Error> {
+        let (start, end) = (u64::from(address), u64::from(address).saturating_add(size));
+        let held = self.overlapping(start..end).map(|extent| extent.range.end.min(end) - extent.range.start.max(start));
+        if held.sum::<u64>() == size { Ok(()) } else { Err(not_held(address, size)) }
     }
 
     pub fn read_word(&self, address: u32) -> Option<u32> {
@@ -144,8 +147,11 @@ impl Memory {
 
     /// What the host wrote into the buffers that overlap `range`, each from its base.
     pub(super) fn loaded_in(&self, range: Range<u64>) -> impl Iterator<Item = &[u8]> {
-        let overlapping = move |extent: &&Extent| extent.range.start < range.end && extent.range.end > range.start;
-        self.extents.iter().filter(overlapping).map(|extent| &extent.bytes()[..extent.loaded])
+        self.overlapping(range).map(|extent| &extent.bytes()[..extent.loaded])
+    }
+
+    fn overlapping(&self, range: Range<u64>) -> impl Iterator<Item = &Extent> {
+        self.extents.iter().filter(move |extent| extent.range.start < range.end && extent.range.end > range.start)
     }
 
     /// An extent's index, and the offset in it.

@@ -1,0 +1,182 @@
+//! The inputs and options of a command that runs kernels, turned into a job.
+
+use std::path::{Path, PathBuf};
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use ventus_emu::launch::{Array, Extents, Grid, Program, Tolerance, parse_size};
+use ventus_emu::{Error, Job, Mode, Options, files, toolchain};
+
+use super::build;
+
+#[derive(clap::Args)]
+pub struct Inputs {
+    /// An ELF file, assembly sources, a chain of .metadata dumps, or a .toml job file
+    #[arg(required = true, value_name = "INPUT")]
+    paths: Vec<PathBuf>,
+    /// Load this program before the dumps, for its constants and symbols
+    #[arg(long, value_name = "FILE")]
+    elf: Option<PathBuf>,
+    #[command(flatten)]
+    call: Call,
+    #[command(flatten)]
+    results: Results,
+    #[command(flatten)]
+    flags: build::Flags,
+}
+
+#[derive(clap::Args, Default, PartialEq)]
+#[command(next_help_heading = "Launching an ELF file or a source")]
+struct Call {
+    /// The kernel to run, if there are several
+    #[arg(long, value_name = "NAME")]
+    kernel: Option<String>,
+    /// The work-items in each dimension
+    #[arg(long, value_name = "X[,Y[,Z]]", allow_hyphen_values = true)]
+    global: Option<Extents>,
+    /// The work-items in a group [default: the largest divisor that fits]
+    #[arg(long, value_name = "X[,Y[,Z]]", allow_hyphen_values = true)]
+    local: Option<Extents>,
+    /// The first global id
+    #[arg(long, value_name = "X[,Y[,Z]]", allow_hyphen_values = true)]
+    offset: Option<Extents>,
+    /// Once for each parameter: i32:-5, f32:1,2,3,4, in:FILE, out:FILE:TYPE:COUNT, inout:FILE:FILE, zero:BYTES,
+    /// local:BYTES, bytes:FILE or null. A buffer file is .npy, .bin or .hex
+    #[arg(long = "arg", value_name = "ARGUMENT")]
+    arguments: Vec<String>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Results")]
+struct Results {
+    /// At the end, memory must equal this buffer file. PLACE is an address, argN (from 0) or a buffer's name
+    #[arg(long, value_name = "PLACE=FILE")]
+    expect: Vec<String>,
+    /// How many floats away from those of --expect a result may be
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    ulps: u64,
+    /// At the end, write this memory to a buffer file
+    #[arg(long, value_name = "ADDRESS:BYTES=FILE")]
+    dump: Vec<String>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The machine")]
+pub struct Engine {
+    /// With or without the timing model
+    #[arg(long, default_value = "timed", ignore_case = true, value_parser = mode_parser())]
+    mode: Mode,
+    /// A preset (ventus-2025, ventus-2026) or a machine file [default: ventus-2025, adapted to hold the launch]
+    #[arg(long, value_name = "NAME|FILE")]
+    machine: Option<String>,
+    /// Change one key of the machine, such as sms, warps_per_sm or lanes
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// Stop a launch as hung after N warp instructions; 0 lifts the limit [default: 10^9 timed, 10^10 functional]
+    #[arg(long, value_name = "N")]
+    max_instructions: Option<u64>,
+    /// The most host threads to use. Both engines use one
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    threads: Option<u32>,
+}
+
+fn mode_parser() -> impl TypedValueParser<Value = Mode> {
+    let parse = |name: String| if name.eq_ignore_ascii_case("timed") { Mode::Timed } else { Mode::Functional };
+    PossibleValuesParser::new(["timed", "functional"]).map(parse)
+}
+
+impl Engine {
+    pub fn options(&self) -> Result<Options, Error> {
+        let mut options = Options::default().mode(self.mode);
+        if let Some(name) = &self.machine {
+            options = options.machine(name)?;
+        }
+        for setting in &self.set {
+            let (key, value) =
+                split(setting, '=', "KEY=VALUE").map_err(|error| error.within(format_args!("--set {setting}")))?;
+            options = options.set(key, value)?;
+        }
+        Ok(self.max_instructions.into_iter().fold(options, Options::max_instructions))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum InputKind {
+    Dump,
+    Job,
+    Source,
+    Elf,
+}
+
+impl InputKind {
+    pub fn of(path: &Path) -> Result<Self, Error> {
+        match files::extension(path).as_str() {
+            "metadata" => Ok(Self::Dump),
+            "toml" => Ok(Self::Job),
+            "data" => Err(Error::in_file(path, "name the dump by its .metadata file")),
+            _ if toolchain::is_source(path) => Ok(Self::Source),
+            _ => Ok(Self::Elf),
+        }
+    }
+}
+
+impl Inputs {
+    pub fn job(&self) -> Result<Job, Error> {
+        let mut job = self.launches()?;
+        let Results { expect, ulps, dump } = &self.results;
+        for text in expect {
+            let mut add = || {
+                let (place, file) = split(text, '=', "PLACE=FILE")?;
+                job.expect(place, Array::read(Path::new(file))?, Tolerance { ulps: *ulps, ..Tolerance::default() })
+            };
+            add().map_err(|error| error.within(format_args!("--expect {text}")))?;
+        }
+        for text in dump {
+            let mut add = || {
+                let (range, file) = split(text, '=', "ADDRESS:BYTES=FILE")?;
+                let (place, size) = split(range, ':', "ADDRESS:BYTES=FILE")?;
+                job.save(place, parse_size(size)?, file.into())
+            };
+            add().map_err(|error| error.within(format_args!("--dump {text}")))?;
+        }
+        Ok(job)
+    }
+
+    fn launches(&self) -> Result<Job, Error> {
+        let (first, call) = (&self.paths[0], &self.call);
+        let kind = InputKind::of(first)?;
+        for other in &self.paths[1..] {
+            if InputKind::of(other)? != kind || matches!(kind, InputKind::Job | InputKind::Elf) {
+                return Err(Error::in_file(
+                    other,
+                    "several inputs must be all dumps or all sources; a job file can chain kernels",
+                ));
+            }
+        }
+        match kind {
+            _ if self.elf.is_some() && kind != InputKind::Dump => {
+                Err(Error::new("--elf goes only with .metadata dumps"))
+            }
+            InputKind::Dump | InputKind::Job if *call != Call::default() => Err(Error::in_file(
+                first,
+                "describes its own launch, so it takes no --kernel, --global, --local, --offset or --arg",
+            )),
+            InputKind::Dump => Job::from_dumps(&self.paths, self.elf.as_deref()),
+            InputKind::Job => Job::open_with(first, &self.flags.get()),
+            InputKind::Source | InputKind::Elf => {
+                let grid = call
+                    .global
+                    .as_ref()
+                    .map(|global| Grid::new(global, call.local.as_ref(), call.offset.as_ref()))
+                    .transpose()?;
+                let program = Program::open(&self.paths, &self.flags.get())?;
+                let grid =
+                    grid.ok_or_else(|| Error::in_file(first, "needs --global, the number of work-items to launch"))?;
+                Job::from_program(program, call.kernel.as_deref(), grid, &call.arguments)
+            }
+        }
+    }
+}
+
+fn split<'a>(text: &'a str, separator: char, form: &str) -> Result<(&'a str, &'a str), Error> {
+    text.split_once(separator).ok_or_else(|| Error::new(format!("expected {form}")))
+}

@@ -1,0 +1,78 @@
+//! The command line: arguments in, text out.
+
+mod build;
+mod inputs;
+mod inspect;
+mod progress;
+mod run;
+mod summary;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::error::ErrorKind;
+use clap::{Parser, Subcommand};
+use ventus_emu::Error;
+
+const BAD_INPUT: u8 = 2;
+
+/// A bit-exact, cycle-level emulator of the Ventus RISC-V GPGPU
+#[derive(Parser)]
+#[command(version, max_term_width = 120, after_help = EXIT_STATUSES)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXIT_STATUSES: &str =
+    "Exit status: 0 success, 1 a result differs, 2 bad usage or input, 3 the kernel faulted or hung, 130 interrupted.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Execute kernels and print a short report
+    #[command(after_help = EXIT_STATUSES)]
+    Run(Box<run::Arguments>),
+    /// Assemble and link sources into a Ventus ELF file
+    Build(build::Arguments),
+    /// Show a file's kernels, sections, resources and ABI generation
+    Inspect(inspect::Arguments),
+}
+
+pub fn main() -> ExitCode {
+    let result = match Arguments::try_parse() {
+        Ok(Arguments { command: Command::Run(arguments) }) => run::run(&arguments),
+        Ok(Arguments { command: Command::Build(arguments) }) => build::build(&arguments).map(|()| ExitCode::SUCCESS),
+        Ok(Arguments { command: Command::Inspect(arguments) }) => {
+            inspect::inspect(&arguments).map(|()| ExitCode::SUCCESS)
+        }
+        // A bad value is explained in full by its first line.
+        Err(error) if error.kind() == ErrorKind::ValueValidation => {
+            Err(Error::new(error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ")))
+        }
+        Err(error) => error.exit(),
+    };
+    result.unwrap_or_else(|error| {
+        tell("error", &error.to_string());
+        ExitCode::from(BAD_INPUT)
+    })
+}
+
+/// Writes to standard output. A reader that stops early, as `head` does, is no error.
+fn print(text: &str) -> Result<(), Error> {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::new(format!("cannot write to standard output: {cause}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes a diagnostic, with nowhere left to complain if that fails.
+fn tell(label: &str, message: &str) {
+    let _ = writeln!(io::stderr(), "{label}: {}", printable(message));
+}
+
+/// Names come from files, and must not be able to steer the terminal.
+fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
+}

@@ -1,0 +1,81 @@
+//! The report as text.
+
+use indicatif::HumanCount;
+use ventus_emu::{Job, LaunchReport, Mode, Report, Verdict};
+
+use super::{printable, tell};
+
+const MAX_ROWS: usize = 40;
+const MAX_NOTES: usize = 5;
+
+pub fn text(report: &Report, job: &Job) -> String {
+    let timed = report.mode == Mode::Timed;
+    let mut rows =
+        vec![["kernel", "groups", "warp instructions", "lane use", "cycles", "IPC", "host time"].map(str::to_owned)];
+    rows.extend(
+        report
+            .launches
+            .iter()
+            .take(MAX_ROWS)
+            .map(|launch| row(&printable(&launch.kernel), std::slice::from_ref(launch))),
+    );
+    if report.launches.len() > MAX_ROWS {
+        rows.push(row(&format!("{} more", report.launches.len() - MAX_ROWS), &report.launches[MAX_ROWS..]));
+    }
+    if report.launches.len() > 1 {
+        rows.push(row("total", &report.launches));
+    }
+    let shown = |column: &usize| timed || !matches!(column, 4 | 5);
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let mut text = String::new();
+    for row in &rows {
+        text += &format!("{:<1$}", row[0], width(0));
+        text.extend((1..row.len()).filter(shown).map(|column| format!("  {:>1$}", row[column], width(column))));
+        text.push('\n');
+    }
+
+    if report.launches.iter().any(|launch| launch.cycles_are_estimate) {
+        text += "~ an estimate: the RTL cannot run this launch\n";
+    }
+    match report.expectations_met {
+        0 => {}
+        1 => text += "1 result is as expected\n",
+        met => text += &format!("{met} results are as expected\n"),
+    }
+    if report.verdict() <= Verdict::Mismatch {
+        text.extend(job.output_paths().map(|path| format!("wrote {}\n", path.display())));
+    }
+    text
+}
+
+fn row(name: &str, launches: &[LaunchReport]) -> [String; 7] {
+    let sum = |of: fn(&LaunchReport) -> u64| launches.iter().map(of).sum::<u64>();
+    let ratio = |above: u64, below: u64| above as f64 / below.max(1) as f64;
+    let groups = sum(|launch| launch.groups.iter().map(|&count| u64::from(count)).product());
+    let finished = sum(|launch| launch.groups_finished.into());
+    let (instructions, cycles) = (sum(|launch| launch.warp_instructions), sum(|launch| launch.cycles.unwrap_or(0)));
+    let lane_slots = sum(|launch| launch.warp_instructions * u64::from(launch.lanes));
+    let estimate = if launches.iter().any(|launch| launch.cycles_are_estimate) { "~" } else { "" };
+    let seconds: f64 = launches.iter().map(|launch| launch.host_seconds).sum();
+    [
+        name.to_owned(),
+        if finished == groups {
+            HumanCount(groups).to_string()
+        } else {
+            format!("{} of {}", HumanCount(finished), HumanCount(groups))
+        },
+        HumanCount(instructions).to_string(),
+        format!("{:.0}%", 100.0 * ratio(sum(|launch| launch.thread_instructions), lane_slots)),
+        format!("{estimate}{}", HumanCount(cycles)),
+        format!("{:.2}", ratio(instructions, cycles)),
+        if seconds < 1.0 { format!("{:.1} ms", seconds * 1e3) } else { format!("{seconds:.1} s") },
+    ]
+}
+
+pub fn tell_findings(report: &Report) {
+    report.notes.iter().take(MAX_NOTES).for_each(|note| tell("note", &note.message));
+    if report.notes.len() > MAX_NOTES {
+        tell("note", &format!("{} more notes are in the report that --json writes", report.notes.len() - MAX_NOTES));
+    }
+    report.findings.iter().for_each(|finding| tell("error", &finding.message));
+}

@@ -1,0 +1,162 @@
+//! A kernel of an ELF file with its grid and arguments, laid out in memory as upstream's PoCL does.
+
+use std::sync::Arc;
+
+use super::argument::{Argument, MAX_ARGUMENT_BYTES};
+use super::grid::Grid;
+use super::layout::{HEAP, Heap, PAGE, metadata};
+use super::program::{Kernel, Program, Resources};
+use super::start_up::Generation;
+use crate::Error;
+use crate::exec::{LOCAL_WINDOW, Launch, Memory};
+use crate::machine::{MachineSpec, Needs};
+
+/// PoCL launches every kernel with these, whatever the compiler recorded.
+const POCL_RESOURCES: Resources =
+    Resources { vector_registers: 64, scalar_registers: 64, local_bytes: 0x1000, private_bytes: 0x1000 };
+const POCL_MAX_POOL_BYTES: u64 = 256 << 20;
+/// As in `crt0/start.s`.
+const STACK_BYTES_PER_WARP: u32 = 1024;
+
+#[derive(Debug, Clone)]
+pub struct Call {
+    pub program: Arc<Program>,
+    pub kernel: Kernel,
+    pub arguments: Vec<Argument>,
+    argument_bytes: Vec<u8>,
+    grid: Grid,
+}
+
+impl Call {
+    pub fn new(
+        program: Arc<Program>,
+        kernel: Option<&str>,
+        grid: Grid,
+        arguments: Vec<Argument>,
+    ) -> Result<Self, Error> {
+        if let generation @ (Generation::G3 | Generation::G4) = program.generation {
+            return Err(Error::in_file(
+                &program.path,
+                format!("has ABI generation {generation}; only G1 and G2 can be run"),
+            ));
+        }
+        let argument_bytes = lay_out(&arguments)?;
+        Ok(Self { kernel: program.kernel(kernel)?, program, arguments, argument_bytes, grid })
+    }
+
+    /// The launch on this machine, before it has its addresses.
+    pub fn plan(&self, machine: &MachineSpec) -> Launch {
+        let lanes = machine.base().lanes;
+        let local_size = self.grid.local.unwrap_or_else(|| {
+            let fits = |&warps: &u32| {
+                let needs = Needs::from(&self.with_local_size([warps * lanes, 1, 1], lanes));
+                machine.resolve(&needs).is_ok_and(|(_, adapted)| adapted.is_empty())
+            };
+            self.grid.largest_local_size(lanes * (1..=machine.base().warps_per_sm).rev().find(fits).unwrap_or(1))
+        });
+        Launch {
+            groups: std::array::from_fn(|axis| self.grid.global[axis] / local_size[axis]),
+            ..self.with_local_size(local_size, lanes)
+        }
+    }
+
+    fn with_local_size(&self, local_size: [u32; 3], lanes: u32) -> Launch {
+        let warps_per_group = local_size.iter().product::<u32>().div_ceil(lanes);
+        let resources = if self.program.has_our_start_up {
+            let declared = self.kernel.resources.unwrap_or(Resources { local_bytes: 0, ..POCL_RESOURCES });
+            Resources { local_bytes: warps_per_group * STACK_BYTES_PER_WARP + declared.local_bytes, ..declared }
+        } else {
+            POCL_RESOURCES
+        };
+        Launch {
+            kernel: self.kernel.name.clone(),
+            start_pc: self.program.entry,
+            metadata: 0,
+            groups: [1; 3],
+            local_size,
+            lanes,
+            warps_per_group,
+            local_bytes: resources.local_bytes,
+            scalar_registers: resources.scalar_registers,
+            vector_registers: resources.vector_registers,
+            private_bytes: resources.private_bytes,
+            private_base: 0,
+            private_slots: None,
+            local_contents: Vec::new(),
+        }
+    }
+
+    /// Loads the program, and puts the arguments, private memory and metadata block in what is left of the heap.
+    pub fn load(&self, launch: &mut Launch, mut heap: Heap, memory: &mut Memory) -> Result<(), Error> {
+        self.program.load(memory)?;
+        memory.release(heap.next..HEAP.end);
+        let arguments = match self.argument_bytes.as_slice() {
+            [] => 0,
+            bytes => place("the arguments", bytes, &mut heap, memory)?,
+        };
+        let pool_bytes = launch.private_bytes_per_group().saturating_mul(launch.group_count().into());
+        // Too large a pool is left out here, and private memory then goes by resident slot.
+        let has_pool = pool_bytes <= POCL_MAX_POOL_BYTES && pool_bytes + 4 * PAGE < heap.room();
+        launch.private_base = heap.take(if has_pool { pool_bytes } else { 0 })?;
+        if has_pool {
+            memory.allocate("the private memory", launch.private_base, pool_bytes)?;
+        }
+        let fields = [
+            [self.kernel.address, arguments, self.grid.dimensions],
+            self.grid.global,
+            launch.local_size,
+            self.grid.offset,
+        ];
+        let mut block: Vec<u8> = fields.as_flattened().iter().flat_map(|word| word.to_le_bytes()).collect();
+        block.resize(metadata::BYTES, 0);
+        launch.metadata = place("the metadata block", &block, &mut heap, memory)?;
+        Ok(())
+    }
+}
+
+fn place(name: &str, bytes: &[u8], heap: &mut Heap, memory: &mut Memory) -> Result<u32, Error> {
+    let address = heap.take(bytes.len() as u64).map_err(|error| error.within(name))?;
+    memory.allocate(name, address, bytes.len() as u64)?;
+    memory.write(address, bytes)?;
+    Ok(address)
+}
+
+/// Each argument is aligned to its own size. Local buffers are handed out downward from the top of the window.
+fn lay_out(arguments: &[Argument]) -> Result<Vec<u8>, Error> {
+    let (mut buffer, mut local) = (Vec::new(), LOCAL_WINDOW.end);
+    for argument in arguments {
+        let bytes = match *argument {
+            Argument::Value(ref bytes) => bytes.clone(),
+            Argument::Pointer(address) => address.to_le_bytes().to_vec(),
+            Argument::Local(size) => {
+                local -= (size / PAGE as u32 + 1) * PAGE as u32;
+                if local <= LOCAL_WINDOW.start {
+                    return Err(Error::new(format!(
+                        "the local buffers are over the limit of {} MiB",
+                        LOCAL_WINDOW.len() >> 20
+                    )));
+                }
+                local.to_le_bytes().to_vec()
+            }
+        };
+        buffer.resize(buffer.len().next_multiple_of(bytes.len().max(4).next_power_of_two()), 0);
+        buffer.extend(bytes);
+        if buffer.len() as u64 > MAX_ARGUMENT_BYTES {
+            return Err(Error::new(format!("the arguments take more than the limit of {MAX_ARGUMENT_BYTES} bytes")));
+        }
+    }
+    buffer.resize(buffer.len().next_multiple_of(4), 0);
+    Ok(buffer)
+}
+
+impl From<&Launch> for Needs {
+    fn from(launch: &Launch) -> Self {
+        Self {
+            lanes: launch.lanes,
+            warps: launch.warps_per_group,
+            vector_registers: launch.vector_registers.saturating_mul(launch.warps_per_group),
+            scalar_registers: launch.scalar_registers.saturating_mul(launch.warps_per_group),
+            local_bytes: launch.local_bytes,
+        }
+    }
+}

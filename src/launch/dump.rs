@@ -1,0 +1,197 @@
+//! Launch dumps, as upstream's PoCL writes them for the RTL's test bench: `NAME.metadata` and `NAME.data`.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use super::array_file::read_hex;
+use super::grid::check_size;
+use super::layout::{IMAGE, MAX_GROUP_ITEMS, MAX_WORK_ITEMS, metadata};
+use crate::exec::{LOCAL_WINDOW, Launch, MAX_LANES, Memory};
+use crate::{Error, files};
+
+const MAX_DATA_BYTES: u64 = 1 << 30;
+const MAX_BUFFERS: u32 = 1024;
+const MIN_LANES: u32 = 4;
+
+const HEADER: [&str; 14] = [
+    "the start address",
+    "the kernel id",
+    "the number of groups in x",
+    "the number of groups in y",
+    "the number of groups in z",
+    "the number of lanes",
+    "the number of warps in a group",
+    "the metadata block's address",
+    "the local memory size",
+    "the private memory size",
+    "the number of scalar registers",
+    "the number of vector registers",
+    "the private memory's address",
+    "the number of buffers",
+];
+
+#[derive(Debug, Clone)]
+pub struct Dump {
+    pub path: PathBuf,
+    pub launch: Launch,
+    pub buffers: Vec<DumpedBuffer>,
+    data: Vec<u8>,
+}
+
+#[derive(Debug, Clone)]
+pub struct DumpedBuffer {
+    pub name: String,
+    pub base: u32,
+    pub reserved: u64,
+    /// The part of the `.data` file that fills its start.
+    pub held: Range<usize>,
+}
+
+impl Dump {
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        let values = read_hex(path, files::MAX_TEXT_BYTES)?;
+        let (launch, buffers) =
+            parse_metadata(&values, kernel_name(path)).map_err(|error| error.within(path.display()))?;
+        let upper_case = path.extension().is_some_and(|extension| extension == "METADATA");
+        let data_path = path.with_extension(if upper_case { "DATA" } else { "data" });
+        let data = read_hex(&data_path, MAX_DATA_BYTES)?;
+        let declared = buffers.last().map_or(0, |buffer| buffer.held.end);
+        if data.len() != declared {
+            let (held, declared, path) = (data.len() / 4, declared / 4, path.display());
+            return Err(Error::in_file(data_path, format!("holds {held} words, but {path} declares {declared}")));
+        }
+        let mut dump = Self { path: path.to_owned(), launch, buffers, data };
+        dump.allocate(&mut Memory::default()).map_err(|error| error.within(path.display()))?;
+        dump.name_buffers();
+        dump.apply_local_size();
+        let local = dump.buffers.iter().filter(|buffer| LOCAL_WINDOW.contains(&buffer.base));
+        dump.launch.local_contents = local.map(|buffer| (buffer.base, dump.bytes(buffer).to_vec())).collect();
+        Ok(dump)
+    }
+
+    pub fn bytes(&self, buffer: &DumpedBuffer) -> &[u8] {
+        &self.data[buffer.held.clone()]
+    }
+
+    /// A word that the dump itself holds. Of buffers that overlap, the last wins.
+    pub fn word(&self, address: u32) -> Option<u32> {
+        let word =
+            |buffer: &DumpedBuffer| self.bytes(buffer).get(address.checked_sub(buffer.base)? as usize..)?.first_chunk();
+        self.buffers.iter().rev().find_map(word).map(|word| u32::from_le_bytes(*word))
+    }
+
+    pub fn metadata_word(&self, offset: u32) -> Option<u32> {
+        self.word(self.launch.metadata.checked_add(offset)?)
+    }
+
+    pub fn kernel_address(&self) -> Option<u32> {
+        self.metadata_word(metadata::ENTRY)
+    }
+
+    /// The word at this index of the argument buffer.
+    pub fn argument_word(&self, index: u32) -> Option<u32> {
+        self.word(self.metadata_word(metadata::ARGUMENTS)?.checked_add(index.checked_mul(4)?)?)
+    }
+
+    pub fn allocate(&self, memory: &mut Memory) -> Result<(), Error> {
+        self.global_buffers().try_for_each(|buffer| memory.allocate(&buffer.name, buffer.base, buffer.reserved))
+    }
+
+    /// Writes what the dump holds and clears nothing, because a dump relies on what earlier launches left.
+    pub fn load(&self, memory: &mut Memory) -> Result<(), Error> {
+        self.allocate(memory)?;
+        self.global_buffers().try_for_each(|buffer| memory.write(buffer.base, self.bytes(buffer)))
+    }
+
+    fn global_buffers(&self) -> impl Iterator<Item = &DumpedBuffer> {
+        self.buffers.iter().filter(|buffer| !LOCAL_WINDOW.contains(&buffer.base))
+    }
+
+    fn name_buffers(&mut self) {
+        let known = [
+            (Some(self.launch.start_pc), "the code"),
+            (Some(self.launch.metadata), "the metadata block"),
+            (Some(self.launch.private_base), "the private memory"),
+            (self.metadata_word(metadata::ARGUMENTS), "the arguments"),
+        ];
+        for buffer in &mut self.buffers {
+            if let Some((_, name)) = known.iter().find(|(base, _)| *base == Some(buffer.base)) {
+                buffer.name = (*name).to_owned();
+            }
+        }
+    }
+
+    /// The local size stands only in the metadata block. Hand-made dumps leave it out, and then every lane runs.
+    fn apply_local_size(&mut self) {
+        let size = [0, 4, 8].map(|axis| self.metadata_word(metadata::LOCAL_SIZE + axis).unwrap_or(0));
+        let items = size.iter().fold(1u32, |items, &extent| items.saturating_mul(extent));
+        if (1..=self.launch.items_per_group()).contains(&items) {
+            self.launch.local_size = size;
+            self.launch.warps_per_group = items.div_ceil(self.launch.lanes);
+        }
+    }
+}
+
+/// PoCL names a dump after its kernel and the launch's number.
+fn kernel_name(path: &Path) -> String {
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    match stem.rsplit_once('_') {
+        Some((kernel, number)) if !kernel.is_empty() && number.parse::<u32>().is_ok() => kernel.to_owned(),
+        _ => stem.into_owned(),
+    }
+}
+
+fn parse_metadata(bytes: &[u8], kernel: String) -> Result<(Launch, Vec<DumpedBuffer>), Error> {
+    let (values, []) = bytes.as_chunks() else {
+        return Err(Error::new(format!("has {} lines, but each value takes two", bytes.len() / 4)));
+    };
+    let mut values: Vec<u64> = values.iter().map(|value| u64::from_le_bytes(*value)).collect();
+    // Older dumps have no start address, and begin with a kernel id of 0.
+    let omitted = usize::from(values.first() == Some(&0));
+    values.splice(0..0, std::iter::repeat_n(IMAGE.start, omitted));
+
+    let field = |index: usize, allowed: std::ops::RangeInclusive<u32>| {
+        let name = HEADER.get(index).copied().unwrap_or("a buffer's address or size");
+        let value = *values.get(index).ok_or_else(|| Error::new(format!("ends before {name}")))?;
+        u32::try_from(value).ok().filter(|value| allowed.contains(value)).ok_or_else(|| {
+            let (word, least, most) = (2 * (index - omitted) + 1, allowed.start(), allowed.end());
+            Error::new(format!("word {word}: {name} is {value}, but must be from {least} to {most}"))
+        })
+    };
+    let any = |index| field(index, 0..=u32::MAX);
+    let count = field(13, 1..=MAX_BUFFERS)? as usize;
+    if values.len() != HEADER.len() + 3 * count {
+        let (held, needed) = (values.len() - omitted, HEADER.len() + 3 * count - omitted);
+        return Err(Error::new(format!("holds {held} values, but its {count} buffers call for {needed}")));
+    }
+    let groups = [field(2, 1..=u32::MAX)?, field(3, 1..=u32::MAX)?, field(4, 1..=u32::MAX)?];
+    let (lanes, warps_per_group) = (field(5, MIN_LANES..=MAX_LANES as u32)?, field(6, 1..=u32::MAX)?);
+    check_size(&[lanes, warps_per_group], MAX_GROUP_ITEMS, "a work-group")?;
+    check_size(&[groups[0], groups[1], groups[2], lanes, warps_per_group], MAX_WORK_ITEMS, "a launch")?;
+    let launch = Launch {
+        kernel,
+        start_pc: any(0)?,
+        metadata: any(7)?,
+        groups,
+        local_size: [lanes * warps_per_group, 1, 1],
+        lanes,
+        warps_per_group,
+        local_bytes: any(8)?,
+        private_bytes: any(9)?,
+        scalar_registers: any(10)?,
+        vector_registers: any(11)?,
+        private_base: any(12)?,
+        private_slots: None,
+        local_contents: Vec::new(),
+    };
+
+    let mut buffers: Vec<DumpedBuffer> = Vec::new();
+    for index in 0..count {
+        let [base, size, reserved] = [0, 1, 2].map(|column| any(HEADER.len() + column * count + index));
+        let [size, reserved] = [size?, reserved?].map(|bytes| u64::from(bytes).next_multiple_of(4));
+        let start = buffers.last().map_or(0, |buffer| buffer.held.end);
+        let held = start..start + size as usize;
+        buffers.push(DumpedBuffer { name: format!("buffer {index}"), base: base?, reserved: reserved.max(size), held });
+    }
+    Ok((launch, buffers))
+}

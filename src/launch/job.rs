@@ -1,0 +1,219 @@
+//! Everything that one run does: buffers, launches on one memory, and what to check and save at the end.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::argument::{self, Argument, NewBuffer, Parsed};
+use super::array::{Array, Layout};
+use super::array_file::Format;
+use super::call::Call;
+use super::dump::Dump;
+use super::element::parse_u32;
+use super::expectation::{Expectation, Tolerance};
+use super::grid::{Extents, Grid};
+use super::layout::Heap;
+use super::program::Program;
+use crate::exec::{Launch, Memory};
+use crate::machine::MachineSpec;
+use crate::toolchain::BuildFlags;
+use crate::{Error, files};
+
+/// Kernels to run one after another on one memory, with their inputs and expected results.
+#[derive(Debug, Clone, Default)]
+pub struct Job {
+    pub(crate) buffers: Vec<JobBuffer>,
+    pub(crate) heap: Heap,
+    /// Loaded before the first dump, for the constants and symbols that dumps lack.
+    pub(crate) dump_program: Option<Arc<Program>>,
+    /// Each with the number of times that it runs.
+    pub(crate) steps: Vec<(Step, u32)>,
+    pub(crate) expectations: Vec<Expectation>,
+    pub(crate) outputs: Vec<Output>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Step {
+    Dump(Dump),
+    Call(Call),
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct JobBuffer {
+    pub name: String,
+    pub address: u32,
+    pub size: u64,
+    pub contents: Array,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Output {
+    pub address: u32,
+    pub size: u64,
+    pub layout: Layout,
+    pub path: PathBuf,
+}
+
+impl Job {
+    /// Reads a TOML job file.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::open_with(path.as_ref(), &BuildFlags::default())
+    }
+
+    /// A chain of `.metadata` launch dumps. The segments of `elf`, if there is one, are loaded first.
+    pub fn from_dumps(paths: &[impl AsRef<Path>], elf: Option<&Path>) -> Result<Self, Error> {
+        let steps =
+            paths.iter().map(|path| Ok((Step::Dump(Dump::read(path.as_ref())?), 1))).collect::<Result<_, Error>>()?;
+        let program = elf.map(|elf| Program::open(&[elf.to_owned()], &BuildFlags::default())).transpose()?;
+        Ok(Self { steps, dump_program: program.map(Arc::new), ..Self::default() })
+    }
+
+    /// One kernel of an ELF file or an assembly source. `kernel` may be left out if there is only one; an empty `local`
+    /// is chosen to fit the machine; `arguments` are spelled as after `--arg`.
+    pub fn from_kernel(
+        path: impl AsRef<Path>,
+        kernel: Option<&str>,
+        global: &[u32],
+        local: &[u32],
+        arguments: &[impl AsRef<str>],
+    ) -> Result<Self, Error> {
+        let local = (!local.is_empty()).then(|| Extents::new(local)).transpose()?;
+        let grid = Grid::new(&Extents::new(global)?, local.as_ref(), None)?;
+        Self::from_program(Program::open(&[path.as_ref().to_owned()], &BuildFlags::default())?, kernel, grid, arguments)
+    }
+}
+
+#[doc(hidden)]
+impl Job {
+    pub fn from_program(
+        program: Program,
+        kernel: Option<&str>,
+        grid: Grid,
+        arguments: &[impl AsRef<str>],
+    ) -> Result<Self, Error> {
+        let mut job = Self::default();
+        let arguments = arguments.iter().map(AsRef::as_ref).enumerate().map(|(index, text)| {
+            job.add_argument(format!("arg{index}"), text, Path::new(""))
+                .map_err(|error| error.within(format_args!("--arg {text}")))
+        });
+        let arguments = arguments.collect::<Result<_, _>>()?;
+        job.steps.push((Step::Call(Call::new(Arc::new(program), kernel, grid, arguments)?), 1));
+        Ok(job)
+    }
+
+    /// `place` is an address, `argN` of the last launch, or a buffer's name.
+    pub fn expect(&mut self, place: &str, values: Array, tolerance: Tolerance) -> Result<(), Error> {
+        let (address, size) = (self.address_of(place)?, values.bytes.len() as u64);
+        if let Some(buffer) = self.buffers.iter().find(|buffer| buffer.address == address && buffer.size < size) {
+            return Err(Error::new(format!("{size} bytes are expected, but {} has only {}", buffer.name, buffer.size)));
+        }
+        self.check_held(address, size)?;
+        self.expectations.push(Expectation { place: place.to_owned(), address, values, tolerance });
+        Ok(())
+    }
+
+    pub fn save(&mut self, place: &str, size: u64, path: PathBuf) -> Result<(), Error> {
+        let address = self.address_of(place)?;
+        self.check_held(address, size)?;
+        self.add_output(Output { address, size, layout: Layout::default(), path })
+    }
+
+    /// Refuses, before a long run, files that could not be written after it.
+    pub fn check_outputs(&self) -> Result<(), Error> {
+        self.outputs.iter().try_for_each(|output| files::check_writable(&output.path))
+    }
+
+    pub fn output_paths(&self) -> impl Iterator<Item = &Path> {
+        self.outputs.iter().map(|output| output.path.as_path())
+    }
+}
+
+impl Job {
+    pub(super) fn add_argument(&mut self, name: String, text: &str, folder: &Path) -> Result<Argument, Error> {
+        match argument::parse(text, folder)? {
+            Parsed::Ready(argument) => Ok(argument),
+            Parsed::Buffer(buffer) => self.add_buffer(name, buffer).map(Argument::Pointer),
+        }
+    }
+
+    pub(super) fn add_buffer(&mut self, name: String, buffer: NewBuffer) -> Result<u32, Error> {
+        let NewBuffer { size, contents, save_to } = buffer;
+        let address = self.heap.take(size)?;
+        if let Some(path) = save_to {
+            self.add_output(Output { address, size, layout: contents.layout.clone(), path })?;
+        }
+        self.buffers.push(JobBuffer { name, address, size, contents });
+        Ok(address)
+    }
+
+    pub(crate) fn buffer(&self, name: &str) -> Option<&JobBuffer> {
+        let exact = self.buffers.iter().find(|buffer| buffer.name == name);
+        exact.or_else(|| self.buffers.iter().find(|buffer| buffer.name.eq_ignore_ascii_case(name)))
+    }
+
+    fn add_output(&mut self, output: Output) -> Result<(), Error> {
+        Format::of(&output.path)?;
+        if self.outputs.iter().any(|other| other.path == output.path) {
+            return Err(Error::in_file(&output.path, "two results would be written to this one file"));
+        }
+        self.outputs.push(output);
+        Ok(())
+    }
+
+    fn address_of(&self, place: &str) -> Result<u32, Error> {
+        if let Some(buffer) = self.buffer(place) {
+            return Ok(buffer.address);
+        }
+        if place.starts_with(|c: char| c.is_ascii_digit()) {
+            return parse_u32(place);
+        }
+        let index = place.to_ascii_lowercase().strip_prefix("arg").and_then(|index| index.parse::<u32>().ok());
+        let Some(index) = index else {
+            let names: String = self.buffers.iter().map(|buffer| format!(", {}", buffer.name)).collect();
+            return Err(Error::new(format!("`{place}` is not a place; the places are an address, argN{names}")));
+        };
+        let address = self.steps.last().and_then(|(step, _)| match step {
+            Step::Dump(dump) => dump.argument_word(index),
+            Step::Call(call) => match call.arguments.get(index as usize)? {
+                Argument::Pointer(address) => Some(*address),
+                _ => None,
+            },
+        });
+        address.ok_or_else(|| Error::new(format!("the launch has no argument {index} that is a global buffer")))
+    }
+
+    /// Allocating maps nothing, so the final layout can be tried out for free.
+    fn check_held(&self, address: u32, size: u64) -> Result<(), Error> {
+        let mut memory = Memory::default();
+        self.buffers.iter().try_for_each(|buffer| memory.allocate(&buffer.name, buffer.address, buffer.size))?;
+        self.dump_program.iter().try_for_each(|program| program.allocate(&mut memory))?;
+        for (index, (step, _)) in self.steps.iter().enumerate() {
+            match step {
+                Step::Dump(dump) => dump.allocate(&mut memory)?,
+                Step::Call(call) if index + 1 == self.steps.len() => call.program.allocate(&mut memory)?,
+                Step::Call(_) => {}
+            }
+        }
+        memory.check_readable(address, size)
+    }
+}
+
+impl Step {
+    /// The launch on this machine, before it has its addresses.
+    pub fn plan(&self, machine: &MachineSpec) -> Launch {
+        match self {
+            Self::Dump(dump) => dump.launch.clone(),
+            Self::Call(call) => call.plan(machine),
+        }
+    }
+
+    pub fn masks_surplus_lanes(&self) -> bool {
+        matches!(self, Self::Call(call) if call.program.has_our_start_up)
+    }
+
+    pub fn has_local_arguments(&self) -> bool {
+        match self {
+            Self::Dump(dump) => !dump.launch.local_contents.is_empty(),
+            Self::Call(call) => call.arguments.iter().any(|argument| matches!(argument, Argument::Local(_))),
+        }
+    }
+}

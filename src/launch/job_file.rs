@@ -1,0 +1,331 @@
+//! The TOML job file. `docs/jobs.md` describes it.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Deserialize;
+use toml::{Spanned, Value};
+
+use super::argument::{Argument, NewBuffer};
+use super::array::Array;
+use super::call::Call;
+use super::dump::Dump;
+use super::element::{Element, Kind, parse_u32};
+use super::expectation::Tolerance;
+use super::grid::{Extents, Grid};
+use super::job::{Job, Step};
+use super::layout::Heap;
+use super::program::Program;
+use crate::toolchain::BuildFlags;
+use crate::{Error, files};
+
+const FORMAT: u32 = 1;
+const MAX_LAUNCHES: u64 = 100_000;
+const MAX_TABLES: usize = 4096;
+
+/// Read first, because a later format may have keys that this version would refuse.
+#[derive(Deserialize)]
+struct Header {
+    format: Option<u32>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct JobFile {
+    #[serde(rename = "format")]
+    _format: Option<u32>,
+    program: Option<Spanned<Value>>,
+    #[serde(default)]
+    buffer: Vec<Spanned<BufferTable>>,
+    #[serde(default)]
+    launch: Vec<Spanned<LaunchTable>>,
+    #[serde(default)]
+    expect: Vec<Spanned<ExpectTable>>,
+}
+
+/// Adds the keys that describe data. Serde's `flatten` would lose the check for unknown keys.
+macro_rules! table_with_data {
+    ($name:ident { $($key:ident: $type:ty,)* }) => {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct $name {
+            $($key: $type,)*
+            file: Option<PathBuf>,
+            r#type: Option<String>,
+            values: Option<Vec<Value>>,
+            count: Option<u64>,
+            start: Option<Value>,
+            step: Option<Value>,
+        }
+
+        impl $name {
+            fn data(&self) -> Data<'_> {
+                Data {
+                    file: self.file.as_deref(),
+                    element: self.r#type.as_deref(),
+                    values: self.values.as_deref(),
+                    count: self.count,
+                    ramp: [self.start.as_ref(), self.step.as_ref()],
+                }
+            }
+        }
+    };
+}
+
+table_with_data!(BufferTable { name: String, save: Option<PathBuf>, });
+table_with_data!(ExpectTable {
+    buffer: Option<String>,
+    address: Option<u32>,
+    ulps: Option<u64>,
+    absolute: Option<f64>,
+    relative: Option<f64>,
+});
+
+#[derive(Deserialize, Default, PartialEq)]
+#[serde(deny_unknown_fields)]
+struct LaunchTable {
+    dump: Option<PathBuf>,
+    program: Option<Value>,
+    kernel: Option<String>,
+    global: Option<Value>,
+    local: Option<Value>,
+    offset: Option<Value>,
+    #[serde(default)]
+    args: Vec<String>,
+    repeat: Option<u32>,
+}
+
+impl Job {
+    #[doc(hidden)]
+    pub fn open_with(path: &Path, flags: &BuildFlags) -> Result<Self, Error> {
+        let text = files::read_text(path)?;
+        if let Some(format) = files::parse_toml::<Header>(path, &text)?.format.filter(|&format| format != FORMAT) {
+            return Err(Error::in_file(path, format!("has format {format}, and this version reads format {FORMAT}")));
+        }
+        let file: JobFile = files::parse_toml(path, &text)?;
+        let launches: u64 = file.launch.iter().map(|table| u64::from(table.get_ref().repeat.unwrap_or(1))).sum();
+        if file.launch.is_empty() || launches > MAX_LAUNCHES {
+            return Err(Error::in_file(
+                path,
+                format!("has {launches} launches; a job has from 1 to {MAX_LAUNCHES}, each under [[launch]]"),
+            ));
+        }
+        if file.buffer.len() + file.launch.len() + file.expect.len() > MAX_TABLES {
+            return Err(Error::in_file(path, format!("has more than the limit of {MAX_TABLES} tables")));
+        }
+
+        let folder = path.parent().unwrap_or(Path::new(""));
+        let mut reader = Reader { job: Self::default(), folder, flags, programs: HashMap::new() };
+        let at = |span: std::ops::Range<usize>| {
+            let text = &text;
+            move |error: Error| Error::at_line(path, files::line_of(text, span.start), error)
+        };
+        let program =
+            file.program.map(|names| reader.program(names.get_ref()).map_err(at(names.span()))).transpose()?;
+        for table in &file.buffer {
+            reader.buffer(table.get_ref()).map_err(at(table.span()))?;
+        }
+        for table in &file.launch {
+            reader.launch(table.get_ref(), program.as_ref()).map_err(at(table.span()))?;
+        }
+        for table in &file.expect {
+            reader.expect(table.get_ref()).map_err(at(table.span()))?;
+        }
+        Ok(reader.job)
+    }
+}
+
+struct Reader<'a> {
+    job: Job,
+    folder: &'a Path,
+    flags: &'a BuildFlags,
+    programs: HashMap<Vec<PathBuf>, Arc<Program>>,
+}
+
+impl Reader<'_> {
+    fn program(&mut self, names: &Value) -> Result<Arc<Program>, Error> {
+        let paths = one_or_many(names).iter().map(|name| name.as_str().map(|name| self.folder.join(name)));
+        let paths: Vec<_> = paths
+            .collect::<Option<_>>()
+            .ok_or_else(|| Error::new("`program` must be a file's name, or a list of them"))?;
+        if !self.programs.contains_key(&paths) {
+            self.programs.insert(paths.clone(), Arc::new(Program::open(&paths, self.flags)?));
+        }
+        Ok(self.programs[&paths].clone())
+    }
+
+    fn buffer(&mut self, table: &BufferTable) -> Result<(), Error> {
+        let name = &table.name;
+        if name.is_empty() || name.contains(':') || name.starts_with(|c: char| c.is_ascii_digit()) || name == "null" {
+            return Err(Error::new(format!(
+                "`{name}` cannot name a buffer: it would read as another kind of argument"
+            )));
+        }
+        if self.job.buffers.iter().any(|buffer| buffer.name == *name) {
+            return Err(Error::new(format!("there is already a buffer `{name}`")));
+        }
+        let buffer = table.data().load(self.folder, self.job.heap)?;
+        let save_to = table.save.as_ref().map(|path| self.folder.join(path));
+        self.job.add_buffer(name.clone(), NewBuffer { save_to, ..buffer }).map(drop)
+    }
+
+    fn launch(&mut self, table: &LaunchTable, program: Option<&Arc<Program>>) -> Result<(), Error> {
+        let step = match &table.dump {
+            Some(dump)
+                if *table
+                    == (LaunchTable { dump: table.dump.clone(), repeat: table.repeat, ..LaunchTable::default() }) =>
+            {
+                self.job.dump_program = program.cloned();
+                Step::Dump(Dump::read(&self.folder.join(dump))?)
+            }
+            Some(_) => return Err(Error::new("a dump describes its whole launch, so only `repeat` goes with `dump`")),
+            None => Step::Call(self.call(table, program)?),
+        };
+        let is_dump = |step: &Step| matches!(step, Step::Dump(_));
+        if self.job.steps.first().is_some_and(|(first, _)| is_dump(first) != is_dump(&step))
+            || is_dump(&step) && !self.job.buffers.is_empty()
+        {
+            return Err(Error::new(
+                "dumps bring their own addresses, so they cannot share a job with buffers or other launches",
+            ));
+        }
+        if table.repeat == Some(0) {
+            return Err(Error::new("`repeat` must be at least 1"));
+        }
+        self.job.steps.push((step, table.repeat.unwrap_or(1)));
+        Ok(())
+    }
+
+    fn call(&mut self, table: &LaunchTable, program: Option<&Arc<Program>>) -> Result<Call, Error> {
+        let program = match &table.program {
+            Some(names) => self.program(names)?,
+            None => program
+                .cloned()
+                .ok_or_else(|| Error::new("a launch needs a `program`, here or at the top of the file"))?,
+        };
+        let global = extents("global", &table.global)?.ok_or_else(|| Error::new("a launch needs a `global` size"))?;
+        let grid =
+            Grid::new(&global, extents("local", &table.local)?.as_ref(), extents("offset", &table.offset)?.as_ref())?;
+        let arguments = table.args.iter().enumerate().map(|(index, text)| match self.job.buffer(text) {
+            Some(buffer) => Ok(Argument::Pointer(buffer.address)),
+            None if !text.contains(':') && !text.eq_ignore_ascii_case("null") => Err(Error::new(format!(
+                "there is no buffer `{text}`; a value is written with its type, as in \"i32:5\""
+            ))),
+            None => {
+                let name = format!("arg{index} of launch {}", self.job.steps.len() + 1);
+                self.job
+                    .add_argument(name, text, self.folder)
+                    .map_err(|error| error.within(format_args!("argument `{text}`")))
+            }
+        });
+        Call::new(program, table.kernel.as_deref(), grid, arguments.collect::<Result<_, _>>()?)
+    }
+
+    fn expect(&mut self, table: &ExpectTable) -> Result<(), Error> {
+        let place = match (&table.buffer, table.address) {
+            (Some(name), None) => name.clone(),
+            (None, Some(address)) => format!("{address:#010x}"),
+            _ => return Err(Error::new("an expectation needs either `buffer` or `address`")),
+        };
+        let [absolute, relative] = [table.absolute, table.relative].map(|bound| bound.unwrap_or(0.0));
+        if ![absolute, relative].iter().all(|bound| bound.is_finite() && *bound >= 0.0) {
+            return Err(Error::new("`absolute` and `relative` must be finite and not negative"));
+        }
+        let own_type = self
+            .job
+            .buffer(&place)
+            .and_then(|buffer| buffer.contents.layout.element)
+            .map(|element| element.to_string());
+        let mut data = table.data();
+        data.element = data.element.or(own_type.as_deref().filter(|_| data.file.is_none()));
+        let NewBuffer { size, mut contents, .. } = data.load(self.folder, Heap::default())?;
+        if contents.bytes.is_empty() {
+            contents.bytes = vec![0; size as usize];
+        }
+        self.job.expect(&place, contents, Tolerance { ulps: table.ulps.unwrap_or(0), absolute, relative })
+    }
+}
+
+struct Data<'a> {
+    file: Option<&'a Path>,
+    element: Option<&'a str>,
+    values: Option<&'a [Value]>,
+    count: Option<u64>,
+    /// `start` and `step`.
+    ramp: [Option<&'a Value>; 2],
+}
+
+impl Data<'_> {
+    /// Data that would not fit `heap` is refused before it is made.
+    fn load(self, folder: &Path, mut heap: Heap) -> Result<NewBuffer, Error> {
+        let element: Option<Element> = self.element.map(str::parse).transpose()?;
+        match (self.file, self.values, self.count, self.ramp, element) {
+            (Some(file), None, None, [None, None], _) => {
+                typed_file(&folder.join(file), element).map(NewBuffer::holding)
+            }
+            (None, Some(values @ [_, ..]), None, [None, None], Some(element)) => {
+                Array::collect(element, values.iter().map(|value| element.parse(&text_of(value))))
+                    .map(NewBuffer::holding)
+            }
+            (None, None, Some(count @ 1..), [start, step], Some(element)) => {
+                let zeroed = NewBuffer::zeroed(Some(element), count);
+                heap.take(zeroed.size)?;
+                if start.or(step).is_none() {
+                    Ok(zeroed)
+                } else {
+                    ramp(element, count, [start, step]).map(NewBuffer::holding)
+                }
+            }
+            _ => Err(Error::new(
+                "give a `file`; or a `type` and `values`; or a `type` and a `count` above 0, with any `start` and `step`",
+            )),
+        }
+    }
+}
+
+fn typed_file(path: &Path, element: Option<Element>) -> Result<Array, Error> {
+    let mut array = Array::read(path)?;
+    match (array.layout.element, element) {
+        (Some(held), Some(named)) if held != named => Err(Error::in_file(path, format!("holds {held}, not {named}"))),
+        (None, Some(named)) if !array.bytes.len().is_multiple_of(named.bytes) => {
+            Err(Error::in_file(path, format!("{} bytes are not a whole number of {named}", array.bytes.len())))
+        }
+        (held, named) => {
+            array.layout.element = held.or(named);
+            Ok(array)
+        }
+    }
+}
+
+/// Element i is `start + i * step`.
+fn ramp(element: Element, count: u64, terms: [Option<&Value>; 2]) -> Result<Array, Error> {
+    let wide = Element { bytes: 8, kind: if element.kind == Kind::Float { Kind::Float } else { Kind::Signed } };
+    let [start, step] = terms.map(|term| term.map_or(Ok(0), |value| wide.parse(&text_of(value))));
+    let (start, step) = (start?, step?);
+    let value = |index: u64| match wide.float(start).zip(wide.float(step)) {
+        Some((start, step)) => Ok(element.of_float(start + index as f64 * step)),
+        None => {
+            let value = i128::from(start as i64) + i128::from(index) * i128::from(step as i64);
+            element
+                .of_integer(value)
+                .ok_or_else(|| Error::new(format!("element {index} would be {value}, which is not of type {element}")))
+        }
+    };
+    Array::collect(element, (0..count).map(value))
+}
+
+fn extents(key: &str, value: &Option<Value>) -> Result<Option<Extents>, Error> {
+    let parse = |value| {
+        Extents::new(&one_or_many(value).iter().map(|size| parse_u32(&text_of(size))).collect::<Result<Vec<_>, _>>()?)
+    };
+    value.as_ref().map(parse).transpose().map_err(|error| error.within(format_args!("`{key}`")))
+}
+
+fn one_or_many(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
+fn text_of(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}

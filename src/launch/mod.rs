@@ -1,0 +1,26 @@
+//! Inputs: ELF files with arguments, launch dumps and job files. Each becomes a [`Job`].
+
+mod argument;
+mod array;
+mod array_file;
+mod call;
+mod dump;
+mod element;
+mod expectation;
+mod grid;
+mod job;
+mod job_file;
+mod layout;
+mod program;
+mod start_up;
+
+pub use array::Array;
+pub use dump::Dump;
+pub use element::{Element, parse_size};
+pub use expectation::Tolerance;
+pub use grid::{Extents, Grid};
+pub use job::Job;
+pub(crate) use job::Step;
+pub use layout::prepare_private_memory;
+pub use program::{Kernel, Program, Resources, Section, Symbol};
+pub use start_up::Generation;

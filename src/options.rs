@@ -1,0 +1,67 @@
+//! How to run a job.
+
+use serde::Serialize;
+
+use crate::Error;
+use crate::exec::Simd;
+use crate::machine::MachineSpec;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Mode {
+    /// With the timing model, which counts cycles.
+    #[default]
+    Timed,
+    /// Results only, and much faster.
+    Functional,
+}
+
+/// The default is timed mode on `ventus-2025`, adapted to hold the job.
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    pub(crate) mode: Mode,
+    pub(crate) machine: MachineSpec,
+    pub(crate) simd: Simd,
+    max_instructions: Option<u64>,
+}
+
+impl Options {
+    #[must_use]
+    pub fn mode(self, mode: Mode) -> Self {
+        Self { mode, ..self }
+    }
+
+    /// A preset's name or a machine file's path. It is then never adapted, and earlier calls of [`Self::set`] are void.
+    pub fn machine(self, name: &str) -> Result<Self, Error> {
+        Ok(Self { machine: MachineSpec::named(name)?, ..self })
+    }
+
+    /// Changes one key of the machine.
+    pub fn set(mut self, key: &str, value: &str) -> Result<Self, Error> {
+        self.machine.set(key, value)?;
+        Ok(self)
+    }
+
+    /// Stops a launch as hung after this many warp instructions; 0 lifts the limit. The default is 10^9 in timed mode
+    /// and 10^10 in functional mode.
+    #[must_use]
+    pub fn max_instructions(self, limit: u64) -> Self {
+        Self { max_instructions: Some(limit), ..self }
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn simd(self, simd: Simd) -> Self {
+        Self { simd, ..self }
+    }
+
+    pub(crate) fn instruction_limit(&self) -> u64 {
+        match (self.max_instructions, self.mode) {
+            (Some(0), _) => u64::MAX,
+            (Some(limit), _) => limit,
+            (None, Mode::Timed) => 1_000_000_000,
+            (None, Mode::Functional) => 10_000_000_000,
+        }
+    }
+}

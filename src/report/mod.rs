@@ -1,0 +1,179 @@
+//! What a run reports. It is also the JSON report, so fields are only ever added.
+
+pub(crate) mod explain;
+
+use serde::{Serialize, Serializer};
+
+use crate::Mode;
+
+const SCHEMA: u32 = 1;
+
+/// The outcome of a job.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The version of this format.
+    pub schema: u32,
+    /// The version of the emulator.
+    pub version: String,
+    pub mode: Mode,
+    /// Every key of the machine, as resolved.
+    pub machine: serde_json::Map<String, serde_json::Value>,
+    /// Those that started, in order. The last is incomplete if it faulted, hung or was interrupted.
+    pub launches: Vec<LaunchReport>,
+    /// How many expectations were met.
+    pub expectations_met: usize,
+    /// What went wrong.
+    pub findings: Vec<Finding>,
+    /// What is worth knowing, but leaves the run a success.
+    pub notes: Vec<Finding>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct LaunchReport {
+    pub kernel: String,
+    pub groups: [u32; 3],
+    pub local_size: [u32; 3],
+    pub lanes: u32,
+    pub warps_per_group: u32,
+    pub groups_finished: u32,
+    /// Every instruction that a warp executed, prefixes included.
+    pub warp_instructions: u64,
+    /// The same, each times the lanes then active.
+    pub thread_instructions: u64,
+    /// `None` in functional mode.
+    pub cycles: Option<u64>,
+    /// The launch does something that the RTL cannot, so no RTL run would confirm its cycles.
+    pub cycles_are_estimate: bool,
+    pub host_seconds: f64,
+}
+
+/// A fault, a wrong result or a note. The fields other than `kind` and `message` are present where they apply.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    pub kind: Kind,
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "hexadecimal")]
+    pub pc: Option<u32>,
+    /// The whole story in plain words, on one or more lines.
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kernel: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<[u32; 3]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warp: Option<u32>,
+    /// The lane at fault, or the first active one if the whole warp is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lane: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub symbol: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instruction: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "hexadecimal")]
+    pub address: Option<u32>,
+    /// How many launches met it.
+    pub count: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Kind {
+    IllegalInstruction,
+    OutOfBounds,
+    Misaligned,
+    /// `endprg` while lanes wait on the SIMT stack.
+    DivergentEnd,
+    /// The host could not back what the kernel touched.
+    OutOfMemory,
+    Hang,
+    Interrupted,
+    /// Memory is not what was expected.
+    Mismatch,
+    /// The RTL does not finish this kernel.
+    RtlLacks,
+    /// The RTL finishes, but may give another result.
+    RtlDiffers,
+    /// Upstream's compiler and hardware disagree on what this means.
+    Doubtful,
+    /// A key of the machine was changed to hold the launch.
+    MachineAdapted,
+}
+
+/// How a job ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Verdict {
+    Success,
+    Mismatch,
+    /// A kernel faulted or hung.
+    Fault,
+    Interrupted,
+}
+
+impl Report {
+    pub(crate) fn new(mode: Mode, machine: &impl Serialize) -> Self {
+        let machine = match serde_json::to_value(machine) {
+            Ok(serde_json::Value::Object(keys)) => keys,
+            _ => serde_json::Map::new(),
+        };
+        Self {
+            schema: SCHEMA,
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            mode,
+            machine,
+            launches: Vec::new(),
+            expectations_met: 0,
+            findings: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        let of = |finding: &Finding| match finding.kind {
+            Kind::Mismatch => Verdict::Mismatch,
+            Kind::Interrupted => Verdict::Interrupted,
+            _ => Verdict::Fault,
+        };
+        self.findings.iter().map(of).max().unwrap_or(Verdict::Success)
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a report has only plain data") + "\n"
+    }
+
+    pub(crate) fn note(&mut self, note: Finding) {
+        let same = |old: &&mut Finding| {
+            (old.kind, old.pc, &old.instruction) == (note.kind, note.pc, &note.instruction)
+                && (old.pc.is_some() || old.message == note.message)
+        };
+        match self.notes.iter_mut().find(same) {
+            Some(old) => old.count += 1,
+            None => self.notes.push(note),
+        }
+    }
+}
+
+impl Finding {
+    pub(crate) fn new(kind: Kind, message: String) -> Self {
+        Self {
+            kind,
+            pc: None,
+            message,
+            kernel: None,
+            group: None,
+            warp: None,
+            lane: None,
+            symbol: None,
+            instruction: None,
+            address: None,
+            count: 1,
+        }
+    }
+}
+
+fn hexadecimal<S: Serializer>(value: &Option<u32>, serializer: S) -> Result<S::Ok, S::Error> {
+    value.map(|value| format!("{value:#010x}")).serialize(serializer)
+}

@@ -1,0 +1,215 @@
+//! Runs a job: fits the machine, loads and executes each launch, then checks and saves the results.
+
+use std::ops::ControlFlow;
+use std::time::Instant;
+
+use crate::exec::{CaveatKind, Execution, Launch, Memory, Monitor, Progress, Settings};
+use crate::launch::{Array, Job, Program, Step, prepare_private_memory};
+use crate::machine::{Machine, Needs, Revision};
+use crate::report::explain::Explainer;
+use crate::report::{Finding, Kind, LaunchReport, Report, Verdict};
+use crate::timing::Gpu;
+use crate::{Error, Mode, Options};
+
+/// A job's report, and the memory that it left.
+#[derive(Debug)]
+pub struct Outcome {
+    report: Report,
+    memory: Memory,
+}
+
+impl Outcome {
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    /// Bytes of global memory, all of which must be within buffers.
+    pub fn read(&self, address: u32, bytes: u32) -> Result<Vec<u8>, Error> {
+        self.memory.read(address, bytes.into())
+    }
+
+    /// The bytes of a job file's buffer by its name, or of a kernel's by `argN`.
+    pub fn buffer(&self, name: &str) -> Result<Vec<u8>, Error> {
+        let buffer = self.memory.buffers().iter().find(|buffer| buffer.name == name);
+        buffer
+            .ok_or_else(|| Error::new(format!("there is no buffer `{name}`")))
+            .and_then(|buffer| self.read(buffer.base, buffer.size))
+    }
+}
+
+impl Job {
+    /// Runs every launch, checks the expectations and writes the output files. A kernel that faults is no error: it
+    /// ends the job with a finding in the report, and no file is written.
+    pub fn run(&self, options: &Options) -> Result<Outcome, Error> {
+        self.run_with_progress(options, |_| ControlFlow::Continue(()))
+    }
+
+    /// As [`Self::run`], calling `monitor` many times a second. If that breaks, the job ends as interrupted.
+    pub fn run_with_progress(
+        &self,
+        options: &Options,
+        mut monitor: impl FnMut(Progress) -> ControlFlow<()>,
+    ) -> Result<Outcome, Error> {
+        self.check_outputs()?;
+        let plans: Vec<Launch> = self.steps.iter().map(|(step, _)| step.plan(&options.machine)).collect();
+        let (machine, adaptations) = options.machine.resolve(&greatest_needs(&plans))?;
+        let mut run = Run {
+            options,
+            gpu: (options.mode == Mode::Timed).then(|| Gpu::new(&machine)),
+            outcome: Outcome { report: Report::new(options.mode, &machine), memory: self.initial_memory()? },
+            machine: &machine,
+        };
+        run.outcome.report.notes.extend(adaptations.into_iter().map(|text| Finding::new(Kind::MachineAdapted, text)));
+
+        for ((step, repeats), mut launch) in self.steps.iter().zip(plans) {
+            for _ in 0..*repeats {
+                let program = self.load(step, &mut launch, &mut run.outcome.memory)?;
+                run.launch(&mut launch, step, program, &mut monitor)?;
+                if run.outcome.report.verdict() != Verdict::Success {
+                    return Ok(run.outcome);
+                }
+            }
+        }
+        self.check_and_save(run.outcome)
+    }
+
+    fn initial_memory(&self) -> Result<Memory, Error> {
+        let mut memory = Memory::default();
+        for buffer in &self.buffers {
+            memory.allocate(&buffer.name, buffer.address, buffer.size)?;
+            memory.write(buffer.address, &buffer.contents.bytes)?;
+        }
+        self.dump_program.iter().try_for_each(|program| program.load(&mut memory))?;
+        Ok(memory)
+    }
+
+    /// Returns the program whose symbols apply.
+    fn load<'a>(
+        &'a self,
+        step: &'a Step,
+        launch: &mut Launch,
+        memory: &mut Memory,
+    ) -> Result<Option<&'a Program>, Error> {
+        match step {
+            Step::Call(call) => call.load(launch, self.heap, memory).map(|()| Some(&*call.program)),
+            Step::Dump(dump) => {
+                let program = self.dump_program.as_deref();
+                if let Some((name, 0)) =
+                    program.zip(dump.kernel_address()).and_then(|(program, pc)| program.symbol_at(pc))
+                {
+                    launch.kernel = name.to_owned();
+                }
+                dump.load(memory).map(|()| program)
+            }
+        }
+    }
+
+    fn check_and_save(&self, mut outcome: Outcome) -> Result<Outcome, Error> {
+        for expectation in &self.expectations {
+            let found = outcome.memory.read(expectation.address, expectation.values.bytes.len() as u64)?;
+            match expectation.difference(&found) {
+                Some((address, message)) => outcome
+                    .report
+                    .findings
+                    .push(Finding { address: Some(address), ..Finding::new(Kind::Mismatch, message) }),
+                None => outcome.report.expectations_met += 1,
+            }
+        }
+        for output in &self.outputs {
+            Array { layout: output.layout.clone(), bytes: outcome.memory.read(output.address, output.size)? }
+                .write(&output.path)?;
+        }
+        Ok(outcome)
+    }
+}
+
+fn greatest_needs(launches: &[Launch]) -> Needs {
+    let most = |of: fn(Needs) -> u32| launches.iter().map(Needs::from).map(of).max().unwrap_or(0);
+    Needs {
+        lanes: most(|needs| needs.lanes),
+        warps: most(|needs| needs.warps),
+        vector_registers: most(|needs| needs.vector_registers),
+        scalar_registers: most(|needs| needs.scalar_registers),
+        local_bytes: most(|needs| needs.local_bytes),
+    }
+}
+
+struct Run<'a> {
+    options: &'a Options,
+    machine: &'a Machine,
+    gpu: Option<Gpu>,
+    outcome: Outcome,
+}
+
+impl Run<'_> {
+    fn launch(
+        &mut self,
+        launch: &mut Launch,
+        step: &Step,
+        program: Option<&Program>,
+        monitor: &mut Monitor,
+    ) -> Result<(), Error> {
+        let Outcome { report, memory } = &mut self.outcome;
+        let Machine { sms, warps_per_sm, revision, .. } = *self.machine;
+        // A group's slot is reused only once its end has been collected, hence the spare one for each SM.
+        let slots = sms * (warps_per_sm / launch.warps_per_group + 1);
+        prepare_private_memory(launch, slots, memory)?;
+
+        let started = Instant::now();
+        let settings =
+            Settings { simd: self.options.simd, revision, max_instructions: self.options.instruction_limit() };
+        let mut monitor = |progress: Progress| monitor(progress);
+        let mut execution = Execution::new(launch, memory, settings, &mut monitor);
+        let (cycles, result) = match &mut self.gpu {
+            Some(gpu) => execution.poll().map_or_else(
+                |stop| (Some(0), Err(stop)),
+                |()| {
+                    let (cycles, result) = gpu.run(&mut execution);
+                    (Some(cycles), result)
+                },
+            ),
+            None => (None, execution.run_functional()),
+        };
+        let host_seconds = started.elapsed().as_secs_f64();
+        let (counts, caveats) = (execution.counts(), execution.caveats().collect::<Vec<_>>());
+
+        report.launches.push(LaunchReport {
+            kernel: launch.kernel.clone(),
+            groups: launch.groups,
+            local_size: launch.local_size,
+            lanes: launch.lanes,
+            warps_per_group: launch.warps_per_group,
+            groups_finished: counts.groups_finished,
+            warp_instructions: counts.warp_instructions,
+            thread_instructions: counts.thread_instructions,
+            cycles,
+            cycles_are_estimate: cycles.is_some()
+                && caveats.iter().any(|(_, _, caveat)| caveat.kind == CaveatKind::RtlLacks),
+            host_seconds,
+        });
+        let explainer = Explainer { launch, program, memory };
+        shape_caveats(launch, step, revision).for_each(|text| report.note(explainer.launch_caveat(text)));
+        caveats.iter().for_each(|(pc, instruction, caveat)| report.note(explainer.caveat(*pc, instruction, *caveat)));
+        report.findings.extend(result.err().map(|stop| explainer.stop(&stop)));
+        Ok(())
+    }
+}
+
+/// Where the RTL would go wrong with a launch, whatever its code does.
+fn shape_caveats(launch: &Launch, step: &Step, revision: Revision) -> impl Iterator<Item = &'static str> {
+    const UNALIASED_LOCAL_BYTES: u32 = 32 << 10;
+    let is_2025 = revision == Revision::Ventus2025;
+    let partial = !launch.items_per_group().is_multiple_of(launch.lanes);
+    let caveats = [
+        (
+            is_2025 && partial && !step.masks_surplus_lanes(),
+            "the last warp is partial, and the RTL runs its surplus lanes too",
+        ),
+        (is_2025 && launch.local_bytes > UNALIASED_LOCAL_BYTES, "the RTL's local memory repeats every 32 KiB"),
+        (
+            step.has_local_arguments() && launch.group_count() > 1,
+            "local buffers lie outside the RTL's local memory, so there all groups share them",
+        ),
+    ];
+    caveats.into_iter().filter_map(|(applies, text)| applies.then_some(text))
+}
