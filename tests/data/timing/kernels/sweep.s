@@ -1,0 +1,22 @@
+# Each warp reads n blocks of 4 KiB twice, one line to a lane. n decides which cache the data outgrows.
+    .include "common.inc"
+
+begin sweep
+    mul t0, s5, s3
+    vadd.vx v4, v2, t0
+    vsll.vi v4, v4, 7
+    vadd.vx v4, v4, s1
+    csrr a1, (CSR_NUMT)
+    slli a1, a1, 7
+    li a2, 2
+1:  vadd.vx v5, v4, zero
+    mv a3, s3
+2:  vlw12.v v6, 0(v5)
+    vadd.vx v5, v5, a1
+    vadd.vv v3, v3, v6
+    vadd.vx v3, v3, a3
+    addi a3, a3, -1
+    bnez a3, 2b
+    addi a2, a2, -1
+    bnez a2, 1b
+    finish
