@@ -294,7 +294,7 @@ impl<'a> Execution<'a> {
     }
 
     #[cold]
-    fn hang(&self, why: Hang) -> Stop {
+    pub fn hang(&self, why: Hang) -> Stop {
         let mut live = Vec::new();
         for group in self.groups.iter().filter(|group| group.resident) {
             let running =

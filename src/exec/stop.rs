@@ -57,6 +57,8 @@ pub struct Access {
 pub enum Hang {
     StateRepeats,
     InstructionLimit(u64),
+    /// The timing model stopped executing instructions, which no kernel should be able to cause.
+    ModelStalled,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -221,6 +221,8 @@ keys! {
         l1i_fills_one_way: bool = Switch;
         /// The first launch starts while the caches still clear themselves after reset, a set in each cycle.
         reset_wait: bool = Switch;
+        /// The atomic unit frees its first entry whichever write is acknowledged, so it soon admits only two at a time.
+        l2_tracked_writes_leak: bool = Switch;
         /// The dispatcher sees a work-group's register totals modulo 512.
         register_totals_wrap: bool = Switch;
     }

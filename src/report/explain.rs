@@ -90,6 +90,7 @@ impl Explainer<'_> {
         let kernel = &self.launch.kernel;
         let mut message = match why {
             Hang::StateRepeats => format!("kernel {kernel} hangs: its whole state repeats, so it can never end"),
+            Hang::ModelStalled => format!("the timing model stalled in kernel {kernel}: this is a bug in ventus-emu"),
             Hang::InstructionLimit(limit) => {
                 format!(
                     "kernel {kernel} is taken to hang: it has run its limit of {limit} warp instructions (--max-instructions)"

@@ -1,16 +1,17 @@
-//! The timing model.
+//! The timing model: the RTL's registers, queues and arbiters, cycle by cycle, with a module for each of its blocks.
+//!
+//! It decides when each instruction acts, and the executor decides what it does. `docs/timing.md` has the overview.
 
-use crate::exec::{Execution, Stop};
-use crate::machine::Machine;
+mod dispatch;
+mod gpu;
+mod l1;
+mod l2;
+mod memory;
+mod message;
+mod observer;
+mod parts;
+mod sm;
 
-pub struct Gpu;
-
-impl Gpu {
-    pub fn new(_: &Machine) -> Self {
-        Self
-    }
-
-    pub fn run(&mut self, execution: &mut Execution) -> (u64, Result<(), Stop>) {
-        (0, execution.run_functional())
-    }
-}
+pub use gpu::Gpu;
+pub use message::Kind;
+pub use observer::{Event, Observer, Path, Port, Stage};

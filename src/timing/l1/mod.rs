@@ -1,0 +1,145 @@
+//! The memories inside an SM: its instruction cache, one of the two designs of data cache, and local memory.
+
+mod instruction_cache;
+mod local_memory;
+mod mshrs;
+mod outbound;
+mod replay_table;
+mod replaying;
+mod stalling;
+mod tags;
+
+pub use self::instruction_cache::InstructionCache;
+pub use self::local_memory::LocalMemory;
+use self::mshrs::Mshrs;
+use self::outbound::Outbound;
+use self::replaying::Replaying;
+use self::stalling::Stalling;
+use self::tags::Tags;
+use super::message::{Kind, Message};
+use super::parts::Queue;
+use crate::machine::{DataCacheDesign, Machine};
+
+/// `memRsp_Q`, in both L1 caches.
+const RESPONSE_QUEUE: u32 = 2;
+
+/// The lanes of one load or store that fall in one line, or a flush.
+#[derive(Debug, Clone, Copy)]
+pub struct Request {
+    pub kind: Kind,
+    pub line: u32,
+    pub answer: Answer,
+}
+
+/// Tells the LSU that these lanes of its entry are done.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Answer {
+    pub entry: u8,
+    pub lanes: u32,
+}
+
+/// What a data cache sees in a cycle.
+#[derive(Clone, Copy)]
+pub struct Inputs {
+    pub now: u64,
+    /// The LSU's wires, which move the cache's timing even when they are not `valid`.
+    pub request: Request,
+    pub valid: bool,
+    pub l2_has_room: bool,
+}
+
+/// What a data cache did in a cycle.
+#[derive(Clone, Copy, Default)]
+pub struct Activity {
+    pub accepted: bool,
+    /// Whether anything passed from one register or queue to another.
+    pub moved: bool,
+}
+
+/// The parts that both designs have.
+struct Shared {
+    tags: Tags,
+    mshrs: Mshrs,
+    outbound: Outbound,
+    responses: Queue<Message>,
+    answers: Queue<Answer>,
+    /// Until then, the dirty masks are being cleared after reset.
+    opens_at: u64,
+}
+
+enum Pipeline {
+    Stalling(Stalling),
+    Replaying(Replaying),
+}
+
+pub struct DataCache {
+    shared: Shared,
+    pipeline: Pipeline,
+    /// Whether nothing is in the pipeline, so that only a request or a response can change anything.
+    drained: bool,
+}
+
+impl DataCache {
+    pub fn new(machine: &Machine, sm: u8) -> Self {
+        let shared = Shared {
+            tags: Tags::new(machine),
+            mshrs: Mshrs::new(machine),
+            outbound: Outbound::new(machine, sm),
+            responses: Queue::new(RESPONSE_QUEUE),
+            answers: Queue::new(machine.lanes),
+            opens_at: if machine.reset_wait { machine.l1d_sets.into() } else { 0 },
+        };
+        let pipeline = match machine.l1d_design {
+            DataCacheDesign::Stalling => Pipeline::Stalling(Stalling::new(machine)),
+            DataCacheDesign::Replaying => Pipeline::Replaying(Replaying::new(machine)),
+        };
+        Self { shared, pipeline, drained: true }
+    }
+
+    pub fn forget_lines(&mut self) {
+        self.shared.tags.forget_lines();
+    }
+
+    pub fn answer(&self) -> Option<Answer> {
+        self.shared.answers.front()
+    }
+
+    /// Call it after [`DataCache::tick`].
+    pub fn pop_answer(&mut self) {
+        self.shared.answers.pop();
+    }
+
+    pub fn request(&self) -> Option<Message> {
+        self.shared.outbound.request()
+    }
+
+    pub fn needs_l2(&self) -> bool {
+        !self.shared.outbound.is_empty()
+    }
+
+    pub fn takes_response(&self) -> bool {
+        self.shared.responses.has_room()
+    }
+
+    /// Call it after [`DataCache::tick`].
+    pub fn respond(&mut self, response: Message) {
+        self.shared.responses.push(response);
+        self.drained = false;
+    }
+
+    #[inline]
+    pub fn tick(&mut self, inputs: Inputs) -> Activity {
+        if self.drained && !inputs.valid {
+            return Activity::default();
+        }
+        let shared = &mut self.shared;
+        let output_leaves = inputs.l2_has_room && shared.outbound.request().is_some();
+        let moves = output_leaves || !shared.responses.is_empty() || inputs.now < shared.opens_at;
+        let (activity, empty) = match &mut self.pipeline {
+            Pipeline::Stalling(pipeline) => (pipeline.tick(shared, inputs), pipeline.is_empty()),
+            Pipeline::Replaying(pipeline) => (pipeline.tick(shared, inputs), pipeline.is_empty()),
+        };
+        self.drained = empty && shared.responses.is_empty() && shared.outbound.is_empty();
+        Activity { moved: activity.moved || moves, ..activity }
+    }
+}

@@ -1,0 +1,123 @@
+//! A data cache's way to L2: a queue (`memReq_Q`), the writes that await acknowledgement (`DCacheWSHR`), and an
+//! output register.
+
+use super::Answer;
+use crate::machine::{DataCacheDesign, Machine};
+use crate::timing::message::{Cache, Kind, Message};
+use crate::timing::parts::{Queue, bit, first_bits, lowest, positions_of};
+
+const QUEUE: u32 = 8;
+
+#[derive(Clone, Copy, Default)]
+pub struct Outgoing {
+    pub kind: Kind,
+    pub line: u32,
+    /// A read's MSHR. A write gets its entry as it leaves the queue.
+    pub entry: usize,
+    /// A write miss is answered as it leaves the queue.
+    pub answer: Option<Answer>,
+    /// The replay table's next slot when this was queued.
+    pub replay_slot: usize,
+}
+
+impl Outgoing {
+    pub const fn flush(line: u32) -> Self {
+        Self { kind: Kind::Flush, ..Self::write(line, None) }
+    }
+
+    pub const fn write(line: u32, answer: Option<Answer>) -> Self {
+        Self { kind: Kind::Write, line, entry: 0, answer, replay_slot: 0 }
+    }
+
+    pub const fn read(line: u32, entry: usize) -> Self {
+        Self { kind: Kind::Read, entry, ..Self::write(line, None) }
+    }
+}
+
+pub struct Outbound {
+    sm: u8,
+    queue: Queue<Outgoing>,
+    written_lines: Box<[u32]>,
+    writes: u64,
+    /// f585380 records and compares the line of the request before.
+    lags: bool,
+    previous_line: u32,
+    output: Option<Message>,
+}
+
+impl Outbound {
+    pub fn new(machine: &Machine, sm: u8) -> Self {
+        Self {
+            sm,
+            queue: Queue::new(QUEUE),
+            written_lines: vec![0; machine.l1d_write_entries as usize].into(),
+            writes: 0,
+            lags: machine.l1d_design == DataCacheDesign::Stalling,
+            previous_line: 0,
+            output: None,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.queue.is_empty() && self.output.is_none()
+    }
+
+    pub fn has_room(&self) -> bool {
+        self.queue.has_room()
+    }
+
+    pub fn push(&mut self, outgoing: Outgoing) {
+        self.queue.push(outgoing);
+    }
+
+    pub fn request(&self) -> Option<Message> {
+        self.output
+    }
+
+    pub fn awaits_writes(&self) -> bool {
+        self.writes != 0
+    }
+
+    pub fn write_entry_of(&self, line: u32) -> Option<usize> {
+        if self.awaits_writes() { lowest(positions_of(&self.written_lines, line) & self.writes) } else { None }
+    }
+
+    fn recorded_line(&self, outgoing: &Outgoing) -> u32 {
+        if self.lags { self.previous_line } else { outgoing.line }
+    }
+
+    /// Returns what left the queue. Nothing does while a fill is answering the LSU.
+    pub fn tick(
+        &mut self,
+        l2_has_room: bool,
+        fill_answers: bool,
+        may_answer: bool,
+        response: Option<Message>,
+    ) -> Option<Outgoing> {
+        let acknowledged = response.filter(|response| response.kind == Kind::Write).map(|write| write.entry.into());
+        let free_entry = lowest(first_bits(self.written_lines.len() as u32) & !self.writes);
+        let may_leave = |outgoing: &Outgoing| match outgoing.kind {
+            Kind::Flush => true,
+            _ if self.write_entry_of(self.recorded_line(outgoing)).is_some() => false,
+            Kind::Read => true,
+            Kind::Write => free_entry.is_some() && (may_answer || outgoing.answer.is_none()),
+        };
+        let leaving = self.queue.front().filter(|outgoing| l2_has_room && !fill_answers && may_leave(outgoing));
+
+        self.writes &= !acknowledged.map_or(0, bit);
+        if l2_has_room {
+            self.output = None;
+        }
+        let mut outgoing = leaving?;
+        self.queue.pop();
+        if let Some(entry) = acknowledged.or(free_entry).filter(|_| outgoing.kind == Kind::Write) {
+            outgoing.entry = entry;
+            self.written_lines[entry] = self.recorded_line(&outgoing);
+            self.writes |= bit(entry);
+        }
+        let Outgoing { kind, line, entry, .. } = outgoing;
+        self.previous_line = line;
+        self.output = Some(Message { kind, line, sm: self.sm, cache: Cache::Data, entry: entry as u8, tracking: 0 });
+        Some(outgoing)
+    }
+}

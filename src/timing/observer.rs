@@ -1,0 +1,81 @@
+//! What the timing model shows of itself as it runs.
+
+use super::message::Kind;
+
+/// Receives every event, in the order of cycles. The unit type ignores them, and then they cost nothing.
+pub trait Observer {
+    /// `cycle` counts from reset.
+    fn observe(&mut self, cycle: u64, event: Event);
+}
+
+impl Observer for () {
+    #[inline(always)]
+    fn observe(&mut self, _: u64, _: Event) {}
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Event {
+    /// The dispatcher took this work-group from the host.
+    GroupAccepted(u32),
+    GroupDone(u32),
+    /// The instruction at `pc`, of the warp in this slot, reached a stage.
+    Warp {
+        sm: u8,
+        slot: u8,
+        pc: u32,
+        stage: Stage,
+    },
+    /// `line` is the address divided by the line size.
+    Request {
+        port: Port,
+        kind: Kind,
+        line: u32,
+    },
+    Answer {
+        port: Port,
+        kind: Kind,
+        line: u32,
+    },
+    /// A data cache or local memory served these lanes of a load or store.
+    Served {
+        port: Port,
+        lanes: u32,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    Start,
+    Fetch,
+    Fetched,
+    FetchMissed,
+    /// The fetch hit, but the warp's buffer was full.
+    FetchRefused,
+    /// It left the instruction buffer.
+    Issue(Path),
+    /// It entered a unit.
+    Execute(Path),
+    Writeback(Path),
+    AccessDone,
+    Resolved {
+        jumps: bool,
+    },
+    /// A vector branch went on to the next instruction, which needs no turn at the warp scheduler.
+    FellThrough,
+    End,
+}
+
+/// Issue and writeback each have a scalar and a vector side.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Path {
+    Scalar,
+    Vector,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Port {
+    DataCache { sm: u8 },
+    LocalMemory { sm: u8 },
+    L2,
+    Memory,
+}

@@ -1,0 +1,77 @@
+//! Branches, jumps and joins on their way to the warp scheduler (`ALUexe`, `branch_join.scala`, `Branch_back`).
+
+#[derive(Clone, Copy)]
+pub struct Resolution {
+    pub warp: usize,
+    pub pc: u32,
+    pub target: Option<u32>,
+}
+
+/// What was settled in a cycle.
+#[derive(Default)]
+pub struct Settled {
+    /// It had the warp scheduler's one turn.
+    pub resolved: Option<Resolution>,
+    pub fell_through: Option<Resolution>,
+}
+
+#[derive(Clone, Copy)]
+enum Simt {
+    /// It has just entered, and the vector ALU is comparing its operands.
+    Comparing(Resolution),
+    Branch(Resolution),
+    Join(Resolution),
+}
+
+#[derive(Default)]
+pub struct Branches {
+    /// `result_br`.
+    scalar: Option<Resolution>,
+    /// `branch_ctl_buf` and `fetch_ctl_buf`. A join can pass through both in the cycle in which it enters.
+    simt: Option<Simt>,
+    vector: Option<Resolution>,
+}
+
+impl Branches {
+    pub fn is_empty(&self) -> bool {
+        self.scalar.is_none() && self.simt.is_none() && self.vector.is_none()
+    }
+
+    pub fn takes_vector(&self) -> bool {
+        self.simt.is_none()
+    }
+
+    pub fn start_vector_branch(&mut self, resolution: Resolution) {
+        self.simt = Some(Simt::Comparing(resolution));
+    }
+
+    pub fn start_join(&mut self, resolution: Resolution) {
+        self.simt = Some(Simt::Join(resolution));
+    }
+
+    /// Call it after the vector path has had its turn, and before the scalar path.
+    pub fn tick(&mut self, scheduler_listens: bool) -> Settled {
+        let mut settled = Settled::default();
+        match self.simt {
+            Some(Simt::Comparing(branch)) => self.simt = Some(Simt::Branch(branch)),
+            _ if self.vector.is_some() => {}
+            Some(Simt::Branch(branch @ Resolution { target: None, .. })) => {
+                (settled.fell_through, self.simt) = (Some(branch), None);
+            }
+            Some(Simt::Branch(leaving) | Simt::Join(leaving)) => (self.vector, self.simt) = (Some(leaving), None),
+            None => {}
+        }
+        if scheduler_listens {
+            settled.resolved = self.scalar.take().or_else(|| self.vector.take());
+        }
+        settled
+    }
+
+    pub fn takes_scalar(&self) -> bool {
+        self.scalar.is_none()
+    }
+
+    pub fn start_scalar(&mut self, resolution: Resolution) {
+        self.scalar = Some(resolution);
+    }
+}

@@ -1,0 +1,204 @@
+//! What the pipeline needs to know of an instruction (`DecodeUnit.scala`): its unit and its registers.
+
+use crate::exec::Execution;
+use crate::isa::{self, Field, FloatOp, Instruction, Meaning, Operand, Prefix};
+use crate::timing::observer::Path;
+
+/// A scalar register, a vector register or none, as an index into a scoreboard.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Register(pub u16);
+
+impl Register {
+    pub const X0: Self = Self(0);
+    const V0: Self = Self(256);
+    pub const NONE: Self = Self(512);
+
+    fn of(operand: Operand) -> Self {
+        match operand {
+            Operand::Scalar(number) => Self(number.into()),
+            Operand::Vector(number) => Self(Self::V0.0 + u16::from(number)),
+            _ => Self::NONE,
+        }
+    }
+
+    pub fn file(self) -> Option<Path> {
+        (self != Self::NONE).then_some(if self.0 < Self::V0.0 { Path::Scalar } else { Path::Vector })
+    }
+}
+
+/// Where an instruction goes (`issue.scala`).
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Unit {
+    Alu,
+    Fence,
+    Branch,
+    Jump,
+    Csr,
+    VectorCsr,
+    WarpScheduler,
+    VectorAlu,
+    Multiplier,
+    Fpu(FpuPipe),
+    Sfu,
+    Tensor,
+    Lsu,
+    VectorBranch,
+    Join,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FpuPipe {
+    Add,
+    Multiply,
+    Fused,
+    Compare,
+    Move,
+    ToInteger,
+    FromInteger,
+}
+
+impl Unit {
+    /// Scalar loads, stores, multiplies, divides and floats take the vector path.
+    pub fn path(self) -> Path {
+        use Unit::*;
+        if matches!(self, Alu | Fence | Branch | Jump | Csr | VectorCsr | WarpScheduler) {
+            Path::Scalar
+        } else {
+            Path::Vector
+        }
+    }
+
+    /// Whether its warp issues nothing more until it is resolved.
+    pub fn steers(self) -> bool {
+        matches!(self, Self::Branch | Self::Jump | Self::WarpScheduler | Self::VectorBranch | Self::Join)
+    }
+
+    fn of(instruction: &Instruction) -> Self {
+        match (instruction.row.unit, instruction.meaning()) {
+            (isa::Unit::ScalarAlu, Meaning::Fence) => Self::Fence,
+            (isa::Unit::ScalarAlu, Meaning::Branch(_)) => Self::Branch,
+            (isa::Unit::ScalarAlu, Meaning::Jump) => Self::Jump,
+            (isa::Unit::ScalarAlu | isa::Unit::Decoder, _) => Self::Alu,
+            (isa::Unit::Csr, _) if instruction.is_vector() => Self::VectorCsr,
+            (isa::Unit::Csr, _) => Self::Csr,
+            (isa::Unit::WarpScheduler, _) => Self::WarpScheduler,
+            // The RTL's vector ALU cannot reach a scalar register. The nearest thing that can stands in for it.
+            (isa::Unit::VectorAlu, Meaning::Extract) => Self::Fpu(FpuPipe::Move),
+            (isa::Unit::VectorAlu, _) => Self::VectorAlu,
+            (isa::Unit::Multiplier, _) => Self::Multiplier,
+            (isa::Unit::Fpu, meaning) => Self::Fpu(FpuPipe::of(meaning)),
+            (isa::Unit::Sfu, _) => Self::Sfu,
+            (isa::Unit::Tensor, _) => Self::Tensor,
+            (isa::Unit::Lsu, _) => Self::Lsu,
+            (isa::Unit::Simt, Meaning::Join) => Self::Join,
+            (isa::Unit::Simt, _) => Self::VectorBranch,
+        }
+    }
+}
+
+impl FpuPipe {
+    fn of(meaning: Meaning) -> Self {
+        use FloatOp::*;
+        match meaning {
+            Meaning::Float(Add | Sub) => Self::Add,
+            Meaning::Float(Mul) => Self::Multiply,
+            Meaning::Float(MulAdd | MulSub | NegMulAdd | NegMulSub) => Self::Fused,
+            Meaning::Float(Min | Max | Eq | Ne | Lt | Le) => Self::Compare,
+            Meaning::Float(ToI32 | ToU32 | TruncateI32 | TruncateU32) => Self::ToInteger,
+            Meaning::Float(FromI32 | FromU32) => Self::FromInteger,
+            _ => Self::Move,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Op {
+    pub pc: u32,
+    pub unit: Unit,
+    /// By the collector's three operand positions.
+    pub reads: [Register; 3],
+    pub write: Register,
+    pub prefix: Prefix,
+}
+
+impl Op {
+    /// What a cleared register decodes as, and so does a prefix or an undefined word.
+    pub fn blank(pc: u32) -> Self {
+        Self { pc, unit: Unit::Alu, reads: [Register::NONE; 3], write: Register::NONE, prefix: Prefix::default() }
+    }
+
+    fn new(pc: u32, instruction: &Instruction) -> Self {
+        let (unit, meaning) = (Unit::of(instruction), instruction.meaning());
+        let mut reads = [Register::NONE; 3];
+        for (index, (&field, operand)) in instruction.row.sources.iter().zip(instruction.sources).enumerate() {
+            let stored_data = index == 2 && meaning.accesses_memory();
+            let position = match field {
+                Field::Rs1 | Field::Vs1 if meaning != Meaning::Jump => 0,
+                Field::Rs2 | Field::Vs2 if !stored_data => 1,
+                _ => 2,
+            };
+            if Register::of(operand) != Register::NONE {
+                reads[position] = Register::of(operand);
+            }
+        }
+        let mut write = Register::of(instruction.destination);
+        match (unit, meaning) {
+            // The RTL reads the field that marks these as unsigned as if it named a register.
+            (_, Meaning::Float(FloatOp::ToU32 | FloatOp::FromU32)) if !instruction.is_vector() => {
+                reads[1] = Register::of(instruction.operand(Field::Rs2));
+            }
+            // It takes `csrr.v` for `csrrs`, so nothing waits for the vector that it writes.
+            (Unit::VectorCsr, _) => (reads[0], write) = (Register::of(instruction.operand(Field::Rs1)), Register::NONE),
+            // It hangs on a mask. Here v0 is one more operand, if there is a position for it.
+            _ if (instruction.masked || meaning == Meaning::Merge) && reads[2] == Register::NONE => {
+                reads[2] = Register::V0;
+            }
+            _ => {}
+        }
+        Self { pc, unit, reads, write, prefix: instruction.prefix }
+    }
+}
+
+/// An instruction as it would be after no prefix, and the prefix that it is, if any.
+#[derive(Clone, Copy)]
+struct Decoded {
+    op: Op,
+    as_prefix: Option<Prefix>,
+}
+
+/// Remembers recent decodings for the length of a launch. Like the RTL's instruction cache it can hold a word that
+/// has since been overwritten, which moves only the timing.
+pub struct Decoder {
+    recent: Box<[Decoded; Self::ENTRIES]>,
+}
+
+impl Decoder {
+    const ENTRIES: usize = 1024;
+
+    pub fn new() -> Self {
+        const NO_PC: u32 = 1;
+        Self { recent: Box::new([Decoded { op: Op::blank(NO_PC), as_prefix: None }; Self::ENTRIES]) }
+    }
+
+    /// Decodes the word at `pc` under `prefix`, and leaves there the prefix for the next word.
+    /// Returns the op, and whether it issues.
+    #[inline]
+    pub fn decode(&mut self, pc: u32, prefix: &mut Option<Prefix>, execution: &mut Execution) -> (Op, bool) {
+        let decoded = &mut self.recent[(pc / 4) as usize % Self::ENTRIES];
+        if decoded.op.pc != pc {
+            *decoded = Self::decode_anew(pc, Prefix::default(), execution);
+        }
+        let op = match std::mem::replace(prefix, decoded.as_prefix) {
+            None => decoded.op,
+            Some(prefix) => Self::decode_anew(pc, prefix, execution).op,
+        };
+        (op, decoded.as_prefix.is_none())
+    }
+
+    fn decode_anew(pc: u32, prefix: Prefix, execution: &mut Execution) -> Decoded {
+        let instruction = execution.instruction_at(pc);
+        let as_prefix = instruction.and_then(|instruction| instruction.as_prefix());
+        let issued = instruction.filter(|_| as_prefix.is_none());
+        Decoded { op: issued.map_or(Op::blank(pc), |issued| Op::new(pc, &issued.with_prefix(prefix))), as_prefix }
+    }
+}
