@@ -2,6 +2,7 @@
 # bits into .Lword, and emits that. .Lv_NAME, .Lx_NAME and .Lrm_NAME hold the number behind a name.
 
 .macro __vector name
+    .set .Lvalue, 0
     .ifdef .Lv_\name
         .set .Lvalue, .Lv_\name
     .else
@@ -10,6 +11,7 @@
 .endm
 
 .macro __scalar name
+    .set .Lvalue, 0
     .ifdef .Lx_\name
         .set .Lvalue, .Lx_\name
     .else

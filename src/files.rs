@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
+use toml::de::{DeTable, DeValue};
 
 use crate::Error;
 
@@ -37,11 +38,38 @@ pub fn read_text_within(path: &Path, limit: u64) -> Result<String, Error> {
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
+/// Keys are read in lower case.
 pub fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Error> {
-    toml::from_str(text).map_err(|cause| match cause.span() {
+    let located = |cause: toml::de::Error| match cause.span() {
         Some(span) => Error::at_line(path, line_of(text, span.start), cause.message().trim_end()),
         None => Error::in_file(path, cause.message().trim_end()),
-    })
+    };
+    let mut table = DeTable::parse(text).map_err(located)?;
+    lower_keys(table.get_mut())
+        .map_err(|offset| Error::at_line(path, line_of(text, offset), "this key is given twice"))?;
+    T::deserialize(toml::Deserializer::from(table)).map_err(located)
+}
+
+/// The error is the offset of a key that differs from another only in case.
+fn lower_keys(table: &mut DeTable) -> Result<(), usize> {
+    let mut entries: Vec<_> = std::mem::take(table).into_iter().collect();
+    entries.sort_by_key(|(key, _)| key.span().start);
+    for (mut key, mut value) in entries {
+        match value.get_mut() {
+            DeValue::Table(inner) => lower_keys(inner)?,
+            DeValue::Array(items) => items.iter_mut().try_for_each(|item| match item.get_mut() {
+                DeValue::Table(inner) => lower_keys(inner),
+                _ => Ok(()),
+            })?,
+            _ => {}
+        }
+        key.get_mut().to_mut().make_ascii_lowercase();
+        let offset = key.span().start;
+        if table.insert(key, value).is_some() {
+            return Err(offset);
+        }
+    }
+    Ok(())
 }
 
 /// The line, from 1, that holds the byte at `offset`.

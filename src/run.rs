@@ -150,9 +150,9 @@ impl Run<'_> {
         monitor: &mut Monitor,
     ) -> Result<(), Error> {
         let Outcome { report, memory } = &mut self.outcome;
-        let Machine { sms, warps_per_sm, revision, .. } = *self.machine;
-        // A group's slot is reused only once its end has been collected, hence the spare one for each SM.
-        let slots = sms * (warps_per_sm / launch.warps_per_group + 1);
+        let Machine { sms, warps_per_sm, groups_per_sm, revision, .. } = *self.machine;
+        // A group keeps its slot until its end is collected, when another may already have its warps' places.
+        let slots = sms * groups_per_sm.min(2 * (warps_per_sm / launch.warps_per_group));
         prepare_private_memory(launch, slots, memory)?;
 
         let started = Instant::now();

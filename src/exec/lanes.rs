@@ -21,6 +21,12 @@ impl Lanes {
         lanes
     }
 
+    /// The bits of `set` where `self` has a one, and of `clear` elsewhere.
+    #[inline(always)]
+    pub fn select(&self, set: &Self, clear: &Self) -> Self {
+        Self::from_fn(|lane| clear[lane] ^ (clear[lane] ^ set[lane]) & self[lane])
+    }
+
     /// Has no early exit, so that it becomes a few vector instructions.
     #[inline(always)]
     pub fn any(mut holds_in: impl FnMut(usize) -> bool) -> bool {

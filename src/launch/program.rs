@@ -110,18 +110,19 @@ impl Program {
             executable: section.is_executable(),
         });
         let symbols = code_symbols(&elf);
-        let record = |name: &str, index: usize| {
+        let record = |name: &str, index: usize, count: usize| {
             let section = elf.section_headers.iter().find(|section| section_name(section) == name)?;
             let records = file.get(section.file_range()?)?.as_chunks::<8>().0;
-            records.get(index).filter(|_| name == RESOURCES_OF_ALL || records.len() == 1).map(Resources::parse)
+            records.get(index).filter(|_| records.len() == count).map(Resources::parse)
         };
         let entry = elf.entry as u32;
         let candidates = symbols.iter().filter(|symbol| symbol.address != entry && symbol.may_be_kernel());
+        let count = candidates.clone().count();
         let kernels = candidates.enumerate().map(|(index, symbol)| Kernel {
             name: symbol.name.clone(),
             address: symbol.address,
-            resources: record(&format!("{RESOURCES_OF_ONE}{}", symbol.name), 0)
-                .or_else(|| record(RESOURCES_OF_ALL, index)),
+            resources: record(&format!("{RESOURCES_OF_ONE}{}", symbol.name), 0, 1)
+                .or_else(|| record(RESOURCES_OF_ALL, index, count)),
         });
         Ok(Self {
             path: path.to_owned(),

@@ -135,8 +135,8 @@ impl Access {
         if warp.mask() == u32::MAX {
             return Self { addresses, first: addresses[0] };
         }
-        let (first, on) = (addresses[warp.mask().trailing_zeros() as usize % MAX_LANES], warp.lane_on());
-        Self { addresses: Lanes::from_fn(|lane| if (on[lane] as i32) < 0 { addresses[lane] } else { first }), first }
+        let first = addresses[warp.mask().trailing_zeros() as usize % MAX_LANES];
+        Self { addresses: warp.lane_on().select(&addresses, &Lanes([first; MAX_LANES])), first }
     }
 
     #[inline(always)]
@@ -212,12 +212,9 @@ impl<A: Addresses, const WIDTH: usize> StoreLanes<A, WIDTH> {
         let (offsets, values) = (access.offsets_from(base), op.vector(2, warp));
         if width == Width::U32 && access.has_stride(4) {
             let target: &mut LaneBytes = bytes.get_mut(offsets[0] as usize..)?.first_chunk_mut()?;
-            target
-                .as_chunks_mut()
-                .0
-                .iter_mut()
-                .zip(values.iter())
-                .for_each(|(word, value)| *word = value.to_le_bytes());
+            for lane in 0..MAX_LANES {
+                target.as_chunks_mut().0[lane] = values[lane].to_le_bytes();
+            }
             return Some(());
         }
         let last = (bytes.len() as u32).checked_sub(width.bytes())?;

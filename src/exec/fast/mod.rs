@@ -13,7 +13,7 @@ use simd::{Entry, Handler, Level};
 
 use super::bus::Spaces;
 use super::caveats::{self, Watch};
-use super::lanes::Lanes;
+use super::lanes::{Lanes, MAX_LANES};
 use super::warp::Warp;
 use crate::isa::{Instruction, Meaning, Operand};
 
@@ -115,10 +115,12 @@ impl Op {
     fn write_lanes(&self, warp: &mut Warp, result: Lanes) -> Outcome {
         let destination = usize::from(self.destination);
         if warp.all_active() {
-            warp.v[destination] = result;
+            // Lane by lane, because a copy of the whole would go through the stack.
+            for lane in 0..MAX_LANES {
+                warp.v[destination][lane] = result[lane];
+            }
         } else {
-            let (on, old) = (warp.lane_on(), &warp.v[destination]);
-            warp.v[destination] = Lanes::from_fn(|lane| if (on[lane] as i32) < 0 { result[lane] } else { old[lane] });
+            warp.v[destination] = warp.lane_on().select(&result, &warp.v[destination]);
         }
         Outcome::Next
     }

@@ -1,0 +1,108 @@
+//! Random programs must end the same on the plain path and at every level of host SIMD.
+
+use std::collections::HashSet;
+
+use ventus_emu::isa::{Addressing, Field, Instruction, Meaning, ROWS, Row};
+
+use crate::support::awkward_word;
+use crate::support::kernel::{INPUT, Kernel, OUTPUT, load_rows};
+
+/// Data lives in registers 0 to 7, so that results are used again. Those from 20 up steer and address.
+struct Writer {
+    random: fastrand::Rng,
+    labels: u32,
+    reads_flags: bool,
+}
+
+impl Writer {
+    fn word(&mut self, row: &Row, register_of: impl Fn(Field) -> Option<u32>) -> String {
+        let values = row.fields().map(|field| match field {
+            _ if register_of(field).is_some() => register_of(field).unwrap(),
+            _ if field.is_scalar_register() || field.is_vector_register() => self.random.u32(..8),
+            Field::Vm => (self.random.u8(..8) > 0).into(),
+            Field::Rm => [0, 1, 2, 3, 4, 7, 7, 7][self.random.usize(..8)],
+            _ if row.meaning.accesses_memory() && field != Field::Order => 4 * self.random.u32(..4),
+            _ => field.extract(self.random.u32(..)),
+        });
+        format!(".word {};", row.encode(&values.collect::<Vec<_>>()).unwrap())
+    }
+
+    /// The addresses are uniform, consecutive, strided or scattered, in global, local or private memory.
+    fn access(&mut self, row: &Row) -> String {
+        let (addressing, bytes) = match row.meaning {
+            Meaning::Load(addressing, width) | Meaning::Store(addressing, width) => (addressing, width.bytes()),
+            _ => (Addressing::Flat, 4),
+        };
+        let private = addressing == Addressing::Private;
+        let base = if private { 0 } else { [INPUT, OUTPUT, 0x7000_0000, 0x7000_ffc0][self.random.usize(..4)] };
+        let stride = bytes * self.random.u32(..3);
+        let spread = if self.random.bool() { "vid.v v21" } else { "vand.vi v21, v1, 15" };
+        let bound = if private { "li x23, 31; vand.vx v21, v21, x23" } else { "" };
+        let set_up = format!(
+            "li x20, {base}; li x22, {stride}; {spread}; vmul.vx v21, v21, x22; {bound}; vadd.vx v20, v21, x20;"
+        );
+        let indexed = row.sources[1];
+        set_up
+            + &self.word(row, |field| match field {
+                Field::Rs1 | Field::Vs1 => Some(20),
+                Field::Vs2 if field == indexed => Some(21),
+                Field::Rs2 if field == indexed => Some(22),
+                _ => None,
+            })
+    }
+
+    fn block(&mut self, depth: u32) -> String {
+        (0..self.random.u32(4..16)).map(|_| self.statement(depth)).collect()
+    }
+
+    fn statement(&mut self, depth: u32) -> String {
+        let row = &ROWS[self.random.usize(..ROWS.len())];
+        self.labels += 1;
+        let (label, a, b) = (self.labels, self.random.u32(..8), self.random.u32(..8));
+        match row.meaning {
+            Meaning::SimtBranch(_) | Meaning::Join if depth < 3 => {
+                let name = if row.meaning == Meaning::Join { "vblt" } else { row.name };
+                let (first, second) = (self.block(depth + 1), self.block(depth + 1));
+                format!(
+                    "reconverge_at met{label}; {name} v{a}, v{b}, other{label}; {first} j met{label}; other{label}: {second} met{label}: join;"
+                )
+            }
+            Meaning::Branch(_) if depth < 3 => {
+                format!("{} x{a}, x{b}, past{label}; {} past{label}:;", row.name, self.block(depth + 1))
+            }
+            Meaning::Jump if depth == 0 => {
+                format!("li x24, 3; again{label}: {} addi x24, x24, -1; bne x24, x0, again{label};", self.block(1))
+            }
+            Meaning::Prefix(_) => {
+                let accumulate = Row::named(["vmacc.vv", "vadd.vi", "add"][self.random.usize(..3)]).unwrap();
+                format!("{} {}; {}", row.name, self.random.u32(..4096) & 0o7111, self.word(accumulate, |_| None))
+            }
+            Meaning::Csr(_) if self.reads_flags => format!("csrrw x{a}, fflags, x0;"),
+            Meaning::Csr(_) => format!("csrrwi x{a}, frm, {};", b.saturating_sub(3)),
+            _ if row.meaning.accesses_memory() => self.access(row),
+            Meaning::SetReconvergence => String::new(),
+            meaning if meaning.steers() => String::new(),
+            _ => self.word(row, |_| None),
+        }
+    }
+}
+
+#[test]
+fn random_programs_end_as_on_the_plain_path() {
+    let mut seen = HashSet::new();
+    for seed in 0..600 {
+        let mut writer = Writer { random: fastrand::Rng::with_seed(seed), labels: 0, reads_flags: seed % 8 == 0 };
+        let input: Vec<_> = (0..256).map(|_| awkward_word(&mut writer.random)).collect();
+        let scalars: String =
+            (1..8).map(|register| format!("li x{register}, {};", awkward_word(&mut writer.random))).collect();
+        let body: String = (0..8).map(|_| writer.block(0)).collect();
+        let lanes = if seed % 2 == 0 { 32 } else { writer.random.u32(4..=32) };
+        let items = if seed % 3 == 0 { writer.random.u32(1..=lanes) } else { lanes };
+        let kernel = Kernel::new(&format!("{} {scalars} {body}", load_rows(7))).shape(lanes, items).input(&input);
+        eprintln!("seed {seed}");
+        kernel.run();
+        seen.extend(kernel.code.iter().map(|&word| Instruction::decode(word).unwrap().row.name));
+    }
+    let missed: Vec<_> = ROWS.iter().map(|row| row.name).filter(|name| !seen.contains(name)).collect();
+    assert_eq!(missed, ["jalr", "ecall", "ebreak", "barrier", "csrrs", "csrrc", "csrrsi", "csrrci"]);
+}

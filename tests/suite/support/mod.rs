@@ -1,0 +1,63 @@
+//! What the tests share.
+
+pub mod assembler;
+pub mod kernel;
+pub mod sandbox;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+pub const MODES: [&str; 2] = ["functional", "timed"];
+
+pub fn project_file(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+pub fn words(bytes: &[u8]) -> Vec<u32> {
+    bytes.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect()
+}
+
+pub fn bytes(words: &[u32]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+}
+
+/// Whether `clang` and `lld` are installed. If not, it says that the test is skipped, or fails it under CI.
+pub fn has_toolchain() -> bool {
+    static FOUND: LazyLock<bool> = LazyLock::new(|| {
+        let output =
+            Command::new(sandbox::BINARY).arg("inspect").arg(project_file("examples/vecadd.s")).output().unwrap();
+        !String::from_utf8_lossy(&output.stderr).contains("is not on the PATH")
+    });
+    if !*FOUND {
+        assert!(std::env::var("CI").as_deref() != Ok("true"), "clang and lld must be installed under CI");
+        // Not `eprintln`, which the test harness would swallow.
+        let name = std::thread::current().name().unwrap_or_default().to_owned();
+        let line = format!("skipped {name}: clang and lld are not installed\n");
+        std::io::stderr().write_all(line.as_bytes()).unwrap();
+    }
+    *FOUND
+}
+
+/// Random words, many of them at the edges of the integers and of the floats.
+pub fn awkward_word(random: &mut fastrand::Rng) -> u32 {
+    let sign = random.u32(..) & 1 << 31;
+    let mut fraction = || match random.u8(..5) {
+        0 => 0,
+        1 => 0x7f_ffff >> random.u32(..23),
+        2 => 0x7f_ffff << random.u32(..23) & 0x7f_ffff,
+        3 => 1 << random.u32(..23),
+        _ => random.u32(..1 << 23),
+    };
+    let fraction = fraction();
+    match random.u8(..8) {
+        0 => random.u32(..),
+        1 => random.i32(-3..34) as u32,
+        2 => [0, 1, u32::MAX, 1 << 31, i32::MAX as u32, 0x7f80_0000, 0x7fc0_0000, 0x7f80_0001][random.usize(..8)],
+        3 => sign | random.u32(..3) << 23 | fraction,
+        4 => sign | random.u32(253..256) << 23 | fraction,
+        5 => sign | random.u32(149..161) << 23 | fraction,
+        _ => sign | random.u32(124..130) << 23 | fraction,
+    }
+}
