@@ -3,13 +3,15 @@
 use std::ops::ControlFlow;
 use std::time::Instant;
 
-use crate::exec::{CaveatKind, Execution, Launch, Memory, Monitor, Progress, Settings};
+use crate::exec::{CaveatKind, Execution, Launch, Memory, Monitor, Progress, Settings, Stop};
 use crate::launch::{Array, Job, Program, Step, prepare_private_memory};
 use crate::machine::{Machine, Needs, Revision};
 use crate::report::explain::Explainer;
 use crate::report::{Finding, Kind, LaunchReport, Report, Verdict};
 use crate::timing::Gpu;
 use crate::{Error, Mode, Options};
+
+type Timer<'a> = dyn FnMut(&mut Gpu, &mut Execution) -> (u64, Result<(), Stop>) + 'a;
 
 /// A job's report, and the memory that it left.
 #[derive(Debug)]
@@ -48,7 +50,18 @@ impl Job {
     pub fn run_with_progress(
         &self,
         options: &Options,
+        monitor: impl FnMut(Progress) -> ControlFlow<()>,
+    ) -> Result<Outcome, Error> {
+        self.run_with_timer(options, monitor, &mut Gpu::run)
+    }
+
+    /// As [`Self::run_with_progress`], with `timer` in place of [`Gpu::run`], so that it can attach an observer.
+    #[doc(hidden)]
+    pub fn run_with_timer(
+        &self,
+        options: &Options,
         mut monitor: impl FnMut(Progress) -> ControlFlow<()>,
+        timer: &mut Timer,
     ) -> Result<Outcome, Error> {
         self.check_outputs()?;
         let plans: Vec<Launch> = self.steps.iter().map(|(step, _)| step.plan(&options.machine)).collect();
@@ -64,7 +77,7 @@ impl Job {
         for ((step, repeats), mut launch) in self.steps.iter().zip(plans) {
             for _ in 0..*repeats {
                 let program = self.load(step, &mut launch, &mut run.outcome.memory)?;
-                run.launch(&mut launch, step, program, &mut monitor)?;
+                run.launch(&mut launch, step, program, &mut monitor, timer)?;
                 if run.outcome.report.verdict() != Verdict::Success {
                     return Ok(run.outcome);
                 }
@@ -148,6 +161,7 @@ impl Run<'_> {
         step: &Step,
         program: Option<&Program>,
         monitor: &mut Monitor,
+        timer: &mut Timer,
     ) -> Result<(), Error> {
         let Outcome { report, memory } = &mut self.outcome;
         let Machine { sms, warps_per_sm, groups_per_sm, revision, .. } = *self.machine;
@@ -164,7 +178,7 @@ impl Run<'_> {
             Some(gpu) => execution.poll().map_or_else(
                 |stop| (Some(0), Err(stop)),
                 |()| {
-                    let (cycles, result) = gpu.run(&mut execution);
+                    let (cycles, result) = timer(gpu, &mut execution);
                     (Some(cycles), result)
                 },
             ),
