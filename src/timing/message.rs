@@ -1,6 +1,6 @@
 //! What travels between the caches. Only addresses do: the data stays in the executor's memory.
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Kind {
     #[default]
     Write,

@@ -13,7 +13,7 @@ impl Observer for () {
     fn observe(&mut self, _: u64, _: Event) {}
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Event {
     /// The dispatcher took this work-group from the host.
     GroupAccepted(u32),
@@ -43,7 +43,7 @@ pub enum Event {
     },
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Stage {
     Start,
     Fetch,
@@ -66,13 +66,13 @@ pub enum Stage {
 }
 
 /// Issue and writeback each have a scalar and a vector side.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Path {
     Scalar,
     Vector,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Port {
     DataCache { sm: u8 },
     LocalMemory { sm: u8 },

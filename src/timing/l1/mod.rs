@@ -22,6 +22,8 @@ use crate::machine::{DataCacheDesign, Machine};
 
 /// `memRsp_Q`, in both L1 caches.
 const RESPONSE_QUEUE: u32 = 2;
+/// L2 stops taking requests within a few cycles of being unable to answer. Past this, it is taken to have stopped.
+const GRIDLOCK_PATIENCE: u32 = 64;
 
 /// The lanes of one load or store that fall in one line, or a flush.
 #[derive(Debug, Clone, Copy)]
@@ -65,6 +67,18 @@ struct Shared {
     answers: Queue<Answer>,
     /// Until then, the dirty masks are being cleared after reset.
     opens_at: u64,
+    /// How long the queues from and to L2 have both been full.
+    gridlock_cycles: u32,
+}
+
+impl Shared {
+    /// Whether a fill that waits for room in the queue to L2 would wait for ever, because what would make room is
+    /// stuck behind it. The RTL hangs then. Here the fill goes on, and its victim's write-back takes no time.
+    fn is_deadlocked(&self) -> bool {
+        self.responses.front().is_some_and(|response| response.kind == Kind::Read)
+            && !self.outbound.has_room()
+            && (self.outbound.awaits_acknowledgement() || self.gridlock_cycles > GRIDLOCK_PATIENCE)
+    }
 }
 
 enum Pipeline {
@@ -88,6 +102,7 @@ impl DataCache {
             responses: Queue::new(RESPONSE_QUEUE),
             answers: Queue::new(machine.lanes),
             opens_at: if machine.reset_wait { machine.l1d_sets.into() } else { 0 },
+            gridlock_cycles: 0,
         };
         let pipeline = match machine.l1d_design {
             DataCacheDesign::Stalling => Pipeline::Stalling(Stalling::new(machine)),
@@ -133,6 +148,8 @@ impl DataCache {
             return Activity::default();
         }
         let shared = &mut self.shared;
+        let gridlocked = !inputs.l2_has_room && !shared.responses.has_room();
+        shared.gridlock_cycles = if gridlocked { shared.gridlock_cycles.saturating_add(1) } else { 0 };
         let output_leaves = inputs.l2_has_room && shared.outbound.request().is_some();
         let moves = output_leaves || !shared.responses.is_empty() || inputs.now < shared.opens_at;
         let (activity, empty) = match &mut self.pipeline {

@@ -86,6 +86,18 @@ impl Outbound {
         if self.lags { self.previous_line } else { outgoing.line }
     }
 
+    fn free_entry(&self) -> Option<usize> {
+        lowest(first_bits(self.written_lines.len() as u32) & !self.writes)
+    }
+
+    /// Whether the first in the queue waits for a write to its line, or for any write's entry.
+    pub fn awaits_acknowledgement(&self) -> bool {
+        self.queue.front().filter(|outgoing| outgoing.kind != Kind::Flush).is_some_and(|outgoing| {
+            self.write_entry_of(self.recorded_line(&outgoing)).is_some()
+                || outgoing.kind == Kind::Write && self.free_entry().is_none()
+        })
+    }
+
     /// Returns what left the queue. Nothing does while a fill is answering the LSU.
     pub fn tick(
         &mut self,
@@ -95,14 +107,9 @@ impl Outbound {
         response: Option<Message>,
     ) -> Option<Outgoing> {
         let acknowledged = response.filter(|response| response.kind == Kind::Write).map(|write| write.entry.into());
-        let free_entry = lowest(first_bits(self.written_lines.len() as u32) & !self.writes);
-        let may_leave = |outgoing: &Outgoing| match outgoing.kind {
-            Kind::Flush => true,
-            _ if self.write_entry_of(self.recorded_line(outgoing)).is_some() => false,
-            Kind::Read => true,
-            Kind::Write => free_entry.is_some() && (may_answer || outgoing.answer.is_none()),
-        };
-        let leaving = self.queue.front().filter(|outgoing| l2_has_room && !fill_answers && may_leave(outgoing));
+        let free_entry = self.free_entry();
+        let may_leave = l2_has_room && !fill_answers && !self.awaits_acknowledgement();
+        let leaving = self.queue.front().filter(|outgoing| may_leave && (may_answer || outgoing.answer.is_none()));
 
         self.writes &= !acknowledged.map_or(0, bit);
         if l2_has_room {

@@ -262,6 +262,7 @@ impl Replaying {
                 self.send(cache, Outgoing::write(victim, None));
                 Eviction::Done
             }
+            Eviction::Write(_) if cache.is_deadlocked() => Eviction::Done,
             Eviction::Read(victim) | Eviction::Write(victim) => Eviction::Write(victim),
             Eviction::Done => Eviction::Done,
         };

@@ -345,6 +345,7 @@ impl Stalling {
                 cache.outbound.push(Outgoing::write(line, None));
                 None
             }
+            Some(_) if new_fill.is_some() && cache.is_deadlocked() => None,
             waiting => waiting.or(wires.fill_way.and_then(|way| way.dirty_line)),
         };
         if let (Some(line), Some(way)) = (self.filling, wires.fill_way) {
@@ -369,7 +370,7 @@ impl Stalling {
         if targets > 0 && self.released.is_none() {
             self.released = cache.mshrs.release(fill.entry.into());
         }
-        let done = targets == 0 && !wires.read_misses;
+        let done = targets == 0 && (!wires.read_misses || cache.is_deadlocked());
         self.releasing = !(done && self.releasing);
         if done && self.fill_begun {
             cache.responses.pop();

@@ -34,7 +34,6 @@ pub enum Unit {
     Branch,
     Jump,
     Csr,
-    VectorCsr,
     WarpScheduler,
     VectorAlu,
     Multiplier,
@@ -61,11 +60,7 @@ impl Unit {
     /// Scalar loads, stores, multiplies, divides and floats take the vector path.
     pub fn path(self) -> Path {
         use Unit::*;
-        if matches!(self, Alu | Fence | Branch | Jump | Csr | VectorCsr | WarpScheduler) {
-            Path::Scalar
-        } else {
-            Path::Vector
-        }
+        if matches!(self, Alu | Fence | Branch | Jump | Csr | WarpScheduler) { Path::Scalar } else { Path::Vector }
     }
 
     /// Whether its warp issues nothing more until it is resolved.
@@ -79,7 +74,6 @@ impl Unit {
             (isa::Unit::ScalarAlu, Meaning::Branch(_)) => Self::Branch,
             (isa::Unit::ScalarAlu, Meaning::Jump) => Self::Jump,
             (isa::Unit::ScalarAlu | isa::Unit::Decoder, _) => Self::Alu,
-            (isa::Unit::Csr, _) if instruction.is_vector() => Self::VectorCsr,
             (isa::Unit::Csr, _) => Self::Csr,
             (isa::Unit::WarpScheduler, _) => Self::WarpScheduler,
             // The RTL's vector ALU cannot reach a scalar register. The nearest thing that can stands in for it.
@@ -141,20 +135,15 @@ impl Op {
                 reads[position] = Register::of(operand);
             }
         }
-        let mut write = Register::of(instruction.destination);
-        match (unit, meaning) {
-            // The RTL reads the field that marks these as unsigned as if it named a register.
-            (_, Meaning::Float(FloatOp::ToU32 | FloatOp::FromU32)) if !instruction.is_vector() => {
-                reads[1] = Register::of(instruction.operand(Field::Rs2));
-            }
-            // It takes `csrr.v` for `csrrs`, so nothing waits for the vector that it writes.
-            (Unit::VectorCsr, _) => (reads[0], write) = (Register::of(instruction.operand(Field::Rs1)), Register::NONE),
-            // It hangs on a mask. Here v0 is one more operand, if there is a position for it.
-            _ if (instruction.masked || meaning == Meaning::Merge) && reads[2] == Register::NONE => {
-                reads[2] = Register::V0;
-            }
-            _ => {}
+        // The RTL reads the field that marks these as unsigned as if it named a register.
+        if matches!(meaning, Meaning::Float(FloatOp::ToU32 | FloatOp::FromU32)) && !instruction.is_vector() {
+            reads[1] = Register::of(instruction.operand(Field::Rs2));
         }
+        // It hangs on a mask. Here v0 is one more operand, if there is a position for it.
+        if (instruction.masked || meaning == Meaning::Merge) && reads[2] == Register::NONE {
+            reads[2] = Register::V0;
+        }
+        let write = Register::of(instruction.destination);
         Self { pc, unit, reads, write, prefix: instruction.prefix }
     }
 }

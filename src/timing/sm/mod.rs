@@ -275,7 +275,7 @@ impl Sm {
             Unit::VectorBranch | Unit::Join => self.branches.takes_vector(),
             Unit::WarpScheduler => !wires.scheduler_is_busy,
             Unit::Lsu => self.lsu.has_room() && wires.lsu_at_limit & bit(warp) == 0,
-            Unit::Csr | Unit::VectorCsr if wires.warp_arrives => false,
+            Unit::Csr if wires.warp_arrives => false,
             _ => self.units.takes(unit),
         }
     }

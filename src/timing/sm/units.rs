@@ -48,7 +48,7 @@ pub struct Units {
     /// The scalar and the vector ALU, which nothing can hold up.
     alus: Ports,
     fpu: Fpu,
-    csr: Ports,
+    csr: Option<Completion>,
     /// The SFU's one instruction, with the cycles that its passes have left.
     dividing: Option<(Completion, u32)>,
     sfu_outputs: Ports,
@@ -72,7 +72,7 @@ impl Units {
         Self {
             alus: [None; 2],
             fpu: Fpu::default(),
-            csr: [None; 2],
+            csr: None,
             dividing: None,
             sfu_outputs: [None; 2],
             multiplier: [None; MULTIPLIER_STAGES],
@@ -103,7 +103,7 @@ impl Units {
             return;
         }
         let [scalar, vector] = ports;
-        let mut left = u32::from(claim(scalar, &mut self.csr[0]));
+        let mut left = u32::from(claim(scalar, &mut self.csr));
         for [scalar_output, vector_output] in [&mut self.sfu_outputs, &mut self.multiplier_outputs] {
             left += u32::from(claim(scalar, scalar_output)) + u32::from(claim(vector, vector_output));
         }
@@ -113,7 +113,7 @@ impl Units {
             self.tensor_in_flight -= tensor_left;
             left += tensor_left;
         }
-        self.late_in_flight -= left + u32::from(claim(vector, &mut self.csr[1]));
+        self.late_in_flight -= left;
 
         claim_own(&mut self.multiplier_outputs, &mut self.multiplier[MULTIPLIER_STAGES - 1]);
         advance(&mut self.multiplier);
@@ -133,7 +133,7 @@ impl Units {
 
     pub fn takes(&self, unit: Unit) -> bool {
         match unit {
-            Unit::Csr | Unit::VectorCsr => self.csr.iter().all(Option::is_none),
+            Unit::Csr => self.csr.is_none(),
             Unit::Multiplier => self.multiplier[0].is_none(),
             Unit::Fpu(pipe) => self.fpu.takes(pipe),
             Unit::Sfu => self.dividing.is_none(),
@@ -148,8 +148,7 @@ impl Units {
             Unit::Alu | Unit::Fence | Unit::Jump => return self.alus[0] = Some(completion),
             Unit::VectorAlu => return self.alus[1] = Some(completion),
             Unit::Fpu(pipe) => return self.fpu.start(pipe, completion),
-            Unit::Csr => &mut self.csr[0],
-            Unit::VectorCsr => &mut self.csr[1],
+            Unit::Csr => &mut self.csr,
             Unit::Multiplier => &mut self.multiplier[0],
             Unit::Tensor => &mut self.tensor[0],
             Unit::Branch | Unit::WarpScheduler | Unit::Sfu | Unit::Lsu | Unit::VectorBranch | Unit::Join => return,
