@@ -1,6 +1,7 @@
 //! Presets, machine files, `--set` and adapting to a launch.
 
 use std::fs;
+use std::process::Command;
 
 use ventus_emu::machine::{KEYS, MachineSpec, Needs, PRESETS, WarpScheduler};
 
@@ -117,4 +118,16 @@ fn a_bad_file_is_refused_at_its_line() {
         let error = load(&[("a.toml", text)]).unwrap_err();
         assert!(error.contains(expected), "{error}");
     }
+}
+
+#[test]
+fn the_command_prints_a_machine_file_that_explains_every_key() {
+    let arguments = ["machine", "ventus-2026", "--set", "warps_per_sm=16"];
+    let output = Command::new(env!("CARGO_BIN_EXE_ventus-emu")).args(arguments).output().unwrap();
+    let text = String::from_utf8(output.stdout).unwrap();
+    assert!(KEYS.iter().all(|key| text.contains(key.meaning[0])));
+
+    let mut expected = MachineSpec::named("ventus-2026").unwrap();
+    expected.set("warps_per_sm", "16").unwrap();
+    assert_eq!(load(&[("printed.toml", &text)]).unwrap().base(), expected.base());
 }

@@ -91,8 +91,7 @@ impl Engine {
             options = options.machine(name)?;
         }
         for setting in &self.set {
-            let (key, value) =
-                split(setting, '=', "KEY=VALUE").map_err(|error| error.within(format_args!("--set {setting}")))?;
+            let (key, value) = key_and_value(setting)?;
             options = options.set(key, value)?;
         }
         Ok(self.max_instructions.into_iter().fold(options, Options::max_instructions))
@@ -175,6 +174,10 @@ impl Inputs {
             }
         }
     }
+}
+
+pub fn key_and_value(setting: &str) -> Result<(&str, &str), Error> {
+    split(setting, '=', "KEY=VALUE").map_err(|error| error.within(format_args!("--set {setting}")))
 }
 
 fn split<'a>(text: &'a str, separator: char, form: &str) -> Result<(&'a str, &'a str), Error> {

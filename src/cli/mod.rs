@@ -3,6 +3,7 @@
 mod build;
 mod inputs;
 mod inspect;
+mod machine;
 mod progress;
 mod run;
 mod summary;
@@ -36,6 +37,8 @@ enum Command {
     Build(build::Arguments),
     /// Show a file's kernels, sections, resources and ABI generation
     Inspect(inspect::Arguments),
+    /// Print a machine with the meaning of every key
+    Machine(machine::Arguments),
 }
 
 pub fn main() -> ExitCode {
@@ -44,6 +47,9 @@ pub fn main() -> ExitCode {
         Ok(Arguments { command: Command::Build(arguments) }) => build::build(&arguments).map(|()| ExitCode::SUCCESS),
         Ok(Arguments { command: Command::Inspect(arguments) }) => {
             inspect::inspect(&arguments).map(|()| ExitCode::SUCCESS)
+        }
+        Ok(Arguments { command: Command::Machine(arguments) }) => {
+            machine::machine(&arguments).map(|()| ExitCode::SUCCESS)
         }
         // A bad value is explained in full by its first line.
         Err(error) if error.kind() == ErrorKind::ValueValidation => {
