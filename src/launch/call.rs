@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::argument::{Argument, MAX_ARGUMENT_BYTES};
 use super::grid::Grid;
-use super::layout::{HEAP, Heap, PAGE, metadata};
+use super::layout::{ARGUMENTS_NAME, HEAP, Heap, METADATA_NAME, PAGE, PRIVATE_NAME, metadata};
 use super::program::{Kernel, Program, Resources};
 use super::start_up::Generation;
 use crate::Error;
@@ -92,14 +92,14 @@ impl Call {
         memory.release(heap.next..HEAP.end);
         let arguments = match self.argument_bytes.as_slice() {
             [] => 0,
-            bytes => place("the arguments", bytes, &mut heap, memory)?,
+            bytes => place(ARGUMENTS_NAME, bytes, &mut heap, memory)?,
         };
         let pool_bytes = launch.private_bytes_per_group().saturating_mul(launch.group_count().into());
         // Too large a pool is left out here, and private memory then goes by resident slot.
         let has_pool = pool_bytes <= POCL_MAX_POOL_BYTES && pool_bytes + 4 * PAGE < heap.room();
         launch.private_base = heap.take(if has_pool { pool_bytes } else { 0 })?;
         if has_pool {
-            memory.allocate("the private memory", launch.private_base, pool_bytes)?;
+            memory.allocate(PRIVATE_NAME, launch.private_base, pool_bytes)?;
         }
         let fields = [
             [self.kernel.address, arguments, self.grid.dimensions],
@@ -109,7 +109,7 @@ impl Call {
         ];
         let mut block: Vec<u8> = fields.as_flattened().iter().flat_map(|word| word.to_le_bytes()).collect();
         block.resize(metadata::BYTES, 0);
-        launch.metadata = place("the metadata block", &block, &mut heap, memory)?;
+        launch.metadata = place(METADATA_NAME, &block, &mut heap, memory)?;
         Ok(())
     }
 }

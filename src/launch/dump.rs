@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::array_file::read_hex;
 use super::grid::check_size;
-use super::layout::{IMAGE, MAX_GROUP_ITEMS, MAX_WORK_ITEMS, metadata};
+use super::layout::{ARGUMENTS_NAME, IMAGE, MAX_GROUP_ITEMS, MAX_WORK_ITEMS, METADATA_NAME, PRIVATE_NAME, metadata};
 use crate::exec::{LOCAL_WINDOW, Launch, MAX_LANES, Memory};
 use crate::{Error, files};
 
@@ -110,9 +110,9 @@ impl Dump {
     fn name_buffers(&mut self) {
         let known = [
             (Some(self.launch.start_pc), "the code"),
-            (Some(self.launch.metadata), "the metadata block"),
-            (Some(self.launch.private_base), "the private memory"),
-            (self.metadata_word(metadata::ARGUMENTS), "the arguments"),
+            (Some(self.launch.metadata), METADATA_NAME),
+            (Some(self.launch.private_base), PRIVATE_NAME),
+            (self.metadata_word(metadata::ARGUMENTS), ARGUMENTS_NAME),
         ];
         for buffer in &mut self.buffers {
             if let Some((_, name)) = known.iter().find(|(base, _)| *base == Some(buffer.base)) {

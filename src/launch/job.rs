@@ -159,7 +159,7 @@ impl Job {
         Ok(())
     }
 
-    fn address_of(&self, place: &str) -> Result<u32, Error> {
+    pub(super) fn address_of(&self, place: &str) -> Result<u32, Error> {
         if let Some(buffer) = self.buffer(place) {
             return Ok(buffer.address);
         }

@@ -159,7 +159,7 @@ impl Reader<'_> {
         let name = &table.name;
         if name.is_empty() || name.contains(':') || name.starts_with(|c: char| c.is_ascii_digit()) || name == "null" {
             return Err(Error::new(format!(
-                "`{name}` cannot name a buffer: it would read as another kind of argument"
+                "`{name}` cannot name a buffer: a name is not empty or `null`, has no `:` and starts with no digit"
             )));
         }
         if self.job.buffers.iter().any(|buffer| buffer.name == *name) {
@@ -232,6 +232,7 @@ impl Reader<'_> {
         if ![absolute, relative].iter().all(|bound| bound.is_finite() && *bound >= 0.0) {
             return Err(Error::new("`absolute` and `relative` must be finite and not negative"));
         }
+        self.job.address_of(&place)?;
         let own_type = self
             .job
             .buffer(&place)

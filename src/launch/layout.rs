@@ -17,6 +17,11 @@ pub const MAX_GROUP_ITEMS: u64 = 1 << 15;
 
 pub const PAGE: u64 = 4096;
 
+/// What messages call the buffers that every launch has.
+pub const ARGUMENTS_NAME: &str = "the arguments";
+pub const METADATA_NAME: &str = "the metadata block";
+pub const PRIVATE_NAME: &str = "the private memory";
+
 /// Offsets in the kernel metadata block.
 pub mod metadata {
     pub const ENTRY: u32 = 0;
@@ -72,5 +77,5 @@ pub fn prepare_private_memory(launch: &mut Launch, slots: u32, memory: &mut Memo
         )));
     }
     launch.private_slots = Some(PRIVATE_SLOTS.start as u32);
-    memory.allocate("the private memory", PRIVATE_SLOTS.start as u32, size)
+    memory.allocate(PRIVATE_NAME, PRIVATE_SLOTS.start as u32, size)
 }

@@ -5,7 +5,7 @@ use crate::exec::{
     Access, Buffer, Caveat, CaveatKind, Fault, Hang, LOCAL_WINDOW, Launch, LiveWarp, Memory, Site, Stop, Trap, lanes_in,
 };
 use crate::isa::{Instruction, csr};
-use crate::launch::Program;
+use crate::launch::{ARGUMENTS_NAME, Program};
 
 /// Further from a buffer than this, an address is more likely wild than an overrun.
 const NEAR_BYTES: u64 = 1 << 20;
@@ -164,7 +164,9 @@ impl Explainer<'_> {
             0 => "just past the end of".to_owned(),
             gap => format!("{gap} bytes past the end of"),
         };
-        format!("{relation} {name} ({size} bytes at {base:#010x})")
+        let hint =
+            if name == ARGUMENTS_NAME && start >= buffer.range().start { "; is an argument missing?" } else { "" };
+        format!("{relation} {name} ({size} bytes at {base:#010x}){hint}")
     }
 }
 

@@ -79,6 +79,12 @@ fn each_kind_of_fault_has_its_words() {
 }
 
 #[test]
+fn reading_past_the_arguments_suggests_that_one_is_missing() {
+    let ran = Sandbox::new().run("run vecadd.riscv --global 4 --arg zero:16 --arg zero:16");
+    assert_has(&ran.stderr, &["past the end of the arguments (8 bytes", "is an argument missing?"]);
+}
+
+#[test]
 fn a_fault_ends_the_chain() {
     let sandbox = Sandbox::new();
     sandbox.write_dump("good", &Kernel::new("")).write_dump("bad", &Kernel::new("ecall"));
