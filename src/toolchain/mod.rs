@@ -1,5 +1,6 @@
 //! From assembly to a Ventus ELF file, with stock `clang` and `lld` and our embedded `crt0/` and `ldscripts/`.
 
+mod own_macros;
 mod prelude;
 mod tool;
 
@@ -59,7 +60,9 @@ pub fn build(sources: &[PathBuf], flags: &BuildFlags) -> Result<Built, Error> {
     let mut warnings = Vec::new();
     for (index, (path, text, flags)) in units.iter().enumerate() {
         let preprocessed = path.extension().is_some_and(|extension| extension == "S");
-        let prelude = write(&format!("{index}.inc"), &prelude::for_source(text))?;
+        let mut folders = vec![files::folder_of(path)];
+        folders.extend(flags.include_folders.iter().map(PathBuf::as_path));
+        let prelude = write(&format!("{index}.inc"), &prelude::without(&own_macros::defined_by(text, &folders)))?;
         let input = write(
             &format!("{index}.s"),
             &unit(&prelude, path, text, if preprocessed { &[] } else { &flags.defines })?,
@@ -69,7 +72,7 @@ pub fn build(sources: &[PathBuf], flags: &BuildFlags) -> Result<Built, Error> {
         let mut assemble = assembler.command();
         assemble.args(TARGET).args(["-c", "-g", "-fdebug-compilation-dir=."]);
         assemble.arg(format!("-fdebug-prefix-map={}=.", scratch.path().display()));
-        for folder in [files::folder_of(path)].into_iter().chain(flags.include_folders.iter().map(PathBuf::as_path)) {
+        for folder in folders {
             assemble.arg("-I").arg(folder);
         }
         if preprocessed {

@@ -1,5 +1,8 @@
 //! The assembler text that comes before every source: names, and a macro for each instruction that LLVM lacks.
 
+use std::collections::HashSet;
+
+use super::own_macros::macro_names;
 use crate::isa::{Argument, Field, Meaning, ROUNDING_NAMES, ROWS, Row, SCALAR_NAMES, Unit, csr};
 
 const WRITTEN: [&str; 3] = [
@@ -8,8 +11,8 @@ const WRITTEN: [&str; 3] = [
     include_str!("../../crt0/macros.inc"),
 ];
 
-/// A source may define a macro or a constant with one of our names, and then its own holds.
-pub fn for_source(source: &str) -> String {
+/// Leaves the `taken` macro names free for the source to define.
+pub fn without(taken: &HashSet<String>) -> String {
     let mut text = WRITTEN.concat() + &names();
     for row in ROWS.iter().filter(|row| row.needs_macro) {
         if row.has(Field::Order) {
@@ -20,16 +23,9 @@ pub fn for_source(source: &str) -> String {
             text += &instruction_macro(row);
         }
     }
-    let mut ours: Vec<_> = macro_names(&text).map(str::to_owned).collect();
-    ours.retain(|name| macro_names(source).any(|theirs| theirs == name));
-    text.extend(ours.iter().map(|name| format!(".purgem {name}\n")));
-    text
-}
-
-fn macro_names(text: &str) -> impl Iterator<Item = &str> {
-    text.lines().filter_map(|line| {
-        line.trim_start().strip_prefix(".macro")?.split([' ', '\t', ',', ';']).find(|word| !word.is_empty())
-    })
+    let purges = macro_names(&text).filter(|name| taken.contains(*name)).map(|name| format!(".purgem {name}\n"));
+    let purges: String = purges.collect();
+    text + &purges
 }
 
 fn names() -> String {

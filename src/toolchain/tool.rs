@@ -84,9 +84,8 @@ impl Installed {
 
 /// An error inside a macro is placed where the user's file called it.
 fn diagnostics(log: &str, marker: &str, source: &Path, scratch: &str) -> Vec<String> {
-    let is_users = |place: &&str| {
-        !place.starts_with('<') && !place.starts_with(scratch) && place.ends_with(|c: char| c.is_ascii_digit())
-    };
+    let has_line = |place: &str| place.rsplit_once(':').is_some_and(|(_, line)| line.parse::<u32>().is_ok());
+    let is_users = |place: &&str| !place.starts_with('<') && !place.starts_with(scratch) && has_line(place);
     let starts_another = |line: &&str| line.contains("error: ") || line.contains("warning: ");
     let lines: Vec<_> = log.lines().collect();
     let mut found = Vec::new();

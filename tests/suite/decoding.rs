@@ -101,6 +101,16 @@ fn their_reading(theirs: Theirs) -> (String, Vec<(Field, u32)>) {
     (format!("{theirs:?}").split('(').next().unwrap().to_lowercase(), fields)
 }
 
+/// Bits that RV32 fixes at zero.
+fn unchecked_by_them(name: &str) -> u32 {
+    match name {
+        "slli" | "srli" | "srai" => 1 << 25,
+        "jalr" => 7 << 12,
+        "lr.w" => 31 << 20,
+        _ => 0,
+    }
+}
+
 #[test]
 fn the_scalar_decoder_agrees_with_riscv_decode() {
     let is_standard_scalar = |row: &Row| !row.name.starts_with('v') && !matches!(row.bits & 0x7f, 0x0b | 0x5b);
@@ -110,7 +120,7 @@ fn the_scalar_decoder_agrees_with_riscv_decode() {
     for _ in 0..400_000 {
         // A row's own words, its near misses, and anything at all.
         let row = scalar_rows[random.usize(..scalar_rows.len())];
-        let own = row.bits | random.u32(..) & !row.mask;
+        let own = row.bits | random.u32(..) & !row.mask & !row.ignored;
         let word = [own, own ^ 1 << random.u32(2..32), random.u32(..) | 3][random.usize(..3)];
         let ours = Row::matching(word).filter(|row| is_standard_scalar(row));
         let theirs = riscv_decode::decode(word).ok().map(their_reading);
@@ -126,11 +136,12 @@ fn the_scalar_decoder_agrees_with_riscv_decode() {
             }
             // The specification says to ignore a fence's reserved fields, and they do not.
             (Some(row), None) => assert!(word & row.ignored != 0, "only we read {word:#010x}, as {}", row.name),
-            // They also know RV64 and privileged instructions, and take an RV64 shift by 32 or more.
+            // They also know RV64 and privileged instructions.
             (None, Some((name, _))) => {
-                let is_wide_shift = matches!(name.as_str(), "slli" | "srli" | "srai") && word >> 25 & 1 == 1;
-                let is_ours = scalar_rows.iter().any(|row| row.name.replace('.', "") == name);
-                assert!(is_wide_shift || !is_ours, "only they read {word:#010x}, as {name}");
+                if let Some(row) = scalar_rows.iter().find(|row| row.name.replace('.', "") == name) {
+                    let wrong_bits = (word ^ row.bits) & row.mask;
+                    assert_eq!(wrong_bits & !unchecked_by_them(row.name), 0, "only they read {word:#010x}, as {name}");
+                }
             }
             (None, None) => {}
         }

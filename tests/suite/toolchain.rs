@@ -18,22 +18,24 @@ fn kernel_words(sandbox: &Sandbox, name: &str) -> Vec<u32> {
 /// Words of every row with random operands, and their disassembly.
 fn samples() -> Vec<(u32, String)> {
     let mut random = fastrand::Rng::with_seed(8);
-    let sample = |row: &'static ventus_emu::isa::Row| {
+    let count = 6 * ROWS.len() as i32;
+    let sample = |(row, index): (&'static ventus_emu::isa::Row, i32)| {
         let values = row.fields().map(|field| match field {
             Field::Rm => [0, 1, 2, 3, 4, 7][random.usize(..6)],
             Field::Vtype10 | Field::Vtype11 => 0x10 | random.u32(..4) << 6,
             Field::Predecessors | Field::Successors => random.u32(1..16),
-            Field::Branch | Field::Jump => (4 * random.i32(-1000..1000)) as u32,
+            Field::Branch | Field::Jump => (4 * random.i32((-1000).max(-index)..1000.min(count - index))) as u32,
             // LLVM refuses v0 as the destination of a masked instruction.
             Field::Vd => random.u32(1..32),
             _ => field.extract(random.u32(..)),
         });
         let instruction = Instruction::decode(row.encode(&values.collect::<Vec<_>>()).unwrap()).unwrap();
-        let text = instruction.disassemble(0);
-        let relative = |target: u32| text.replace(&format!("{target:#010x}"), &format!(". + {}", target as i32));
-        (instruction.word, instruction.target(0).map_or(text.clone(), relative))
+        let pc = 4 * index as u32;
+        (instruction.word, format!(".L{pc:#010x}: {}", instruction.disassemble(pc)))
     };
-    ROWS.iter().flat_map(|row| [row; 6]).map(sample).collect()
+    let samples = ROWS.iter().flat_map(|row| [row; 6]).zip(0..).map(sample);
+    // A target is the only operand with eight digits.
+    samples.map(|(word, text)| (word, text.replace(", 0x0000", ", .L0x0000"))).collect()
 }
 
 #[test]
@@ -143,7 +145,8 @@ fn a_source_may_bring_its_own_start_and_macros() {
         return;
     }
     let sandbox = Sandbox::new();
-    sandbox.write("k.s", ".macro endprg\n.word 0x400b\n.endm\n.equ CSR_KNL, 0x803\n.globl _start\n_start: nop; endprg");
+    sandbox.write("mine.inc", ".macro join\n.word 0x205b\n.endm");
+    sandbox.write("k.s", ".include \"mine.inc\"\n.macro endprg\n.word 0x400b\n.endm\n.equ CSR_KNL, 0x803\n.globl _start\n_start: nop; endprg");
     let launch = &sandbox.report("k.s --global 1", 0)["launches"][0];
     assert!(launch["kernel"] == "_start" && launch["warp_instructions"] == 2, "{launch}");
 }

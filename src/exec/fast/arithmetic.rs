@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use super::simd::{Entry, Handler, Level, Simd};
 use super::{Op, Outcome};
 use crate::exec::bus::Spaces;
-use crate::exec::lanes::Lanes;
+use crate::exec::lanes::{Lanes, all_ones_if};
 use crate::exec::warp::Warp;
 use crate::isa::{FloatOp, Instruction, IntOp, Operand, Specialise};
 
@@ -33,6 +33,12 @@ trait LaneFunction {
     const ROUNDS: bool;
 
     fn apply(a: u32, b: u32, c: u32) -> u32;
+
+    /// The same, in a form that vectorises.
+    #[inline(always)]
+    fn apply_to_lane(a: u32, b: u32, c: u32) -> u32 {
+        Self::apply(a, b, c)
+    }
 }
 
 struct Integer<const INDEX: usize>;
@@ -44,6 +50,26 @@ impl<const INDEX: usize> LaneFunction for Integer<INDEX> {
     fn apply(a: u32, b: u32, c: u32) -> u32 {
         const { IntOp::ALL[INDEX] }.apply(a, b, c)
     }
+
+    #[inline(always)]
+    fn apply_to_lane(a: u32, b: u32, c: u32) -> u32 {
+        let signed = || quotient((a as i32).into(), (b as i32).into()) | all_ones_if(b == 0);
+        let unsigned = || quotient(a.into(), b.into()) | all_ones_if(b == 0);
+        match const { IntOp::ALL[INDEX] } {
+            IntOp::Div => signed(),
+            IntOp::Divu => unsigned(),
+            IntOp::Rem => a.wrapping_sub(signed().wrapping_mul(b)),
+            IntOp::Remu => a.wrapping_sub(unsigned().wrapping_mul(b)),
+            _ => Self::apply(a, b, c),
+        }
+    }
+}
+
+/// No host divides vectors of integers, but a double has bits enough for the quotient of two words to be exact.
+#[inline(always)]
+fn quotient(a: f64, b: f64) -> u32 {
+    const SHIFTS_INTEGERS_TO_THE_LOW_BITS: f64 = (3u64 << 51) as f64;
+    ((a / b).trunc() + SHIFTS_INTEGERS_TO_THE_LOW_BITS).to_bits() as u32
 }
 
 struct Float<const INDEX: usize>;
@@ -114,7 +140,13 @@ impl<F: LaneFunction, const A_IS_VECTOR: bool, const B_IS_VECTOR: bool> Handler
         let (scalar_a, scalar_b) = (op.scalar(0, warp), op.scalar(1, warp));
         let result = Lanes::from_fn(
             #[inline(always)]
-            |i| F::apply(if A_IS_VECTOR { a[i] } else { scalar_a }, if B_IS_VECTOR { b[i] } else { scalar_b }, c[i]),
+            |i| {
+                F::apply_to_lane(
+                    if A_IS_VECTOR { a[i] } else { scalar_a },
+                    if B_IS_VECTOR { b[i] } else { scalar_b },
+                    c[i],
+                )
+            },
         );
         op.write_lanes(warp, result)
     }
