@@ -17,7 +17,7 @@ pub struct Caveat {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum CaveatKind {
-    /// The RTL never finishes, so there is no true cycle count.
+    /// The RTL cannot do it at all, so there is no true cycle count.
     RtlLacks,
     RtlDiffers,
     Doubtful,
@@ -90,6 +90,7 @@ fn by_form(instruction: &Instruction, revision: Revision) -> Option<Caveat> {
         _ if drops_prefix && extended(destination) => {
             lacks("the RTL's unit drops the prefix from its destination, and a later reader of that register hangs")
         }
+        (Meaning::Float(FloatOp::Exp), _) => lacks("the RTL has no exponential, and returns NaN"),
         (Meaning::SubgroupBarrier, _) => differs("the RTL makes this a barrier of the whole work-group"),
         (Meaning::TileMultiply, _) => {
             differs("the RTL rounds each product, adds them as a tree and zeroes the other lanes")

@@ -92,7 +92,7 @@ pub enum Kind {
     Interrupted,
     /// Memory is not what was expected.
     Mismatch,
-    /// The RTL does not finish this kernel.
+    /// The RTL cannot run this kernel.
     RtlLacks,
     /// The RTL finishes, but may give another result.
     RtlDiffers,

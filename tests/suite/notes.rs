@@ -21,7 +21,7 @@ fn each_fault_of_the_rtl_is_noted_but_its_harmless_twin_is_not() {
         (RtlLacks, "vmv.x.s x5, v2", "vmv.s.x v3, x5"),
         (RtlLacks, "regext 1; vftta.vv v3, v2, v2", "regext 1; vmul.vv v3, v2, v2"),
         (RtlDiffers, "vftta.vv v3, v2, v2", "vfmacc.vv v3, v2, v2"),
-        (RtlDiffers, "vfexp v3, v2", "vfsqrt.v v3, v2"),
+        (RtlLacks, "vfexp v3, v2", "vfsqrt.v v3, v2"),
         (RtlDiffers, "mulhsu x5, x1, x1", "mulhu x5, x1, x1"),
         (RtlDiffers, "vdivu.vx v3, v1, x3", "vdivu.vx v3, v2, x3"),
         (RtlDiffers, "lui x5, 0x80000; rem x5, x5, x3", "rem x5, x1, x3"),
