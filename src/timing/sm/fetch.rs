@@ -5,6 +5,9 @@ use crate::machine::{FetchPolicy, Machine};
 use crate::timing::l1::InstructionCache;
 use crate::timing::parts::{RoundRobin, bit, lowest};
 
+/// Warps that take turns can evict one another's lines for ever. After this many misses the lowest goes alone.
+const THRASHING_MISSES: u32 = 256;
+
 #[derive(Clone, Copy)]
 pub struct Fetch {
     pub warp: usize,
@@ -18,6 +21,7 @@ pub struct Fetcher {
     line_bits: u32,
     policy: FetchPolicy,
     arbiter: RoundRobin,
+    misses_in_a_row: u32,
     pcs: Box<[u32]>,
     reading: Option<Fetch>,
     comparing: Option<Fetch>,
@@ -31,6 +35,7 @@ impl Fetcher {
             line_bits: machine.line_bytes.ilog2(),
             policy: machine.fetch_policy,
             arbiter: RoundRobin::FROM_FIRST,
+            misses_in_a_row: 0,
             pcs: vec![0; machine.warps_per_sm as usize].into(),
             reading: None,
             comparing: None,
@@ -54,8 +59,8 @@ impl Fetcher {
     /// Starts a fetch for one of the `hungry` warps.
     pub fn start(&mut self, hungry: u64, cache: &InstructionCache) -> Option<Fetch> {
         let warp = match self.policy {
-            FetchPolicy::LowestFirst => lowest(hungry),
-            FetchPolicy::RoundRobin => self.arbiter.grant(hungry),
+            FetchPolicy::RoundRobin if self.misses_in_a_row < THRASHING_MISSES => self.arbiter.grant(hungry),
+            _ => lowest(hungry),
         };
         self.reading = warp.map(|warp| {
             let pc = self.pcs[warp];
@@ -75,5 +80,8 @@ impl Fetcher {
         let survives = |fetch: &Fetch| cancelled & bit(fetch.warp) == 0;
         self.answering = self.comparing.filter(survives);
         self.comparing = self.reading.filter(survives);
+        if let Some(fetch) = self.answering {
+            self.misses_in_a_row = if fetch.hit { 0 } else { self.misses_in_a_row.saturating_add(1) };
+        }
     }
 }
