@@ -6,6 +6,12 @@ use ventus_emu::machine::{MachineSpec, PRESETS};
 use crate::measurements::{self, Measurement};
 use crate::timeline::Timeline;
 
+/// Each with the RTL's cycles less ours.
+const INEXACT: [(&str, &str, u64); 1] = [
+    // In cycle 4,554 the RTL's local memory loses the answer to a store, which then keeps an LSU entry for good.
+    ("single-2026", "probes/reduce_32t2w12g64n", 34),
+];
+
 /// A launch that the RTL gets wrong has no count, but must still end here with the right words.
 fn assert_exact(at_least: usize, chosen: impl Fn(&Measurement) -> bool) {
     let measurements: Vec<_> = measurements::all().into_iter().filter(chosen).collect();
@@ -13,7 +19,8 @@ fn assert_exact(at_least: usize, chosen: impl Fn(&Measurement) -> bool) {
     let mut inexact = Vec::new();
     for measurement @ Measurement { machine, chain, cycles, from_random_state } in &measurements {
         let ours = measurement.our_cycles();
-        if let Some(rtl) = cycles.filter(|&rtl| rtl != ours) {
+        let known = INEXACT.iter().find(|&&(on, launch, _)| on == machine && chain == &[launch]);
+        if let Some(rtl) = cycles.filter(|&rtl| rtl != ours + known.map_or(0, |&(.., error)| error)) {
             inexact.push(format!("{machine} {chain:?}: {ours}, not {rtl} ({from_random_state:?} from a random state)"));
         }
     }
@@ -28,6 +35,11 @@ fn ventus_2025_is_exact() {
 #[test]
 fn ventus_2026_is_exact() {
     assert_exact(140, |measurement| measurement.machine == "ventus-2026" && !measurement.is_upstreams());
+}
+
+#[test]
+fn other_shapes_are_exact() {
+    assert_exact(100, |measurement| PRESETS.iter().all(|&(name, _)| name != measurement.machine));
 }
 
 #[test]

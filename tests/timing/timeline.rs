@@ -59,12 +59,11 @@ impl Timeline {
     }
 }
 
-/// Leaves out the tags that only route an answer, and the address of memory's answer to a write, which the RTL does
-/// not carry.
+/// Leaves out the tags that only route an answer, and the address of memory's answers, which the RTL does not carry.
 fn comparable(event: &str) -> String {
     let kept = |word: &&str| !["-", "source", "lsu_entry", "set"].contains(&word.split('=').next().unwrap_or_default());
     let mut words: Vec<_> = event.split_whitespace().filter(kept).collect();
-    if words.starts_with(&["l2_mem", "rsp", "write"]) {
+    if words.starts_with(&["l2_mem", "rsp"]) {
         words.truncate(3);
     }
     words.join(" ")

@@ -92,6 +92,8 @@ pub struct Stalling {
     vacancy: Vacancy,
     /// The set at the input in the last cycle. Stage 1 takes it for its own, which is wrong in a stall.
     input_set: usize,
+    /// The set whose tags the SRAM shows, kept up only while a stalled request or a victim looks at them.
+    shown_set: usize,
     deferred_stamp: Option<Stamp>,
 
     stage2: Option<Stage2>,
@@ -151,8 +153,11 @@ impl Stalling {
         let enters = open && (inputs.request.kind != Kind::Flush || cache.mshrs.is_empty());
 
         let stalled = self.lookup().filter(|lookup| !leaves && lookup.request.kind != Kind::Flush);
-        let shown_set =
-            stalled.map(|_| new_fill.map_or_else(|| cache.tags.first_dirty().0, |fill| cache.tags.set_of(fill.line)));
+        // The tag SRAM reads for a fill, else for a new request, else for a flush that may never come.
+        let is_watched = stalled.is_some() || self.filling.is_some() || self.dirty_victim.is_some();
+        let read_line = new_fill.map(|fill| fill.line).or((enters && probes).then_some(inputs.request.line));
+        let read_set =
+            is_watched.then(|| read_line.map_or_else(|| cache.tags.first_dirty().0, |line| cache.tags.set_of(line)));
 
         self.update_vacancy(cache, &wires, probes);
         self.touch_lines(cache, wires.fill_way);
@@ -162,6 +167,7 @@ impl Stalling {
             self.leave_stage1(cache, lookup, &wires);
         }
         self.fill(cache, new_fill, &wires);
+        self.shown_set = read_set.unwrap_or_default();
         self.release(cache, &wires);
         if response.is_some_and(|response| response.kind != Kind::Read) {
             cache.responses.pop();
@@ -174,8 +180,8 @@ impl Stalling {
             self.stage1 = Some(if probes { self.accept(cache, inputs.request) } else { Stage1::Ghost });
         } else if leaves {
             self.stage1 = None;
-        } else if let (Some(Stage1::Request(lookup)), Some(shown_set)) = (&mut self.stage1, shown_set) {
-            lookup.compared_ways = cache.tags.compare(lookup.request.line, shown_set);
+        } else if let Some(Stage1::Request(lookup)) = self.stage1.as_mut().filter(|_| stalled.is_some()) {
+            lookup.compared_ways = cache.tags.compare(lookup.request.line, self.shown_set);
             lookup.hit = lookup.ways | lookup.compared_ways != 0;
         }
         self.input_set = cache.tags.set_of(inputs.request.line);
@@ -346,7 +352,9 @@ impl Stalling {
                 None
             }
             Some(_) if new_fill.is_some() && cache.is_deadlocked() => None,
-            waiting => waiting.or(wires.fill_way.and_then(|way| way.dirty_line)),
+            // While it waits, its address follows the SRAM. The RTL so corrupts another line; here only time is lost.
+            Some(_) => Some(cache.tags.victim_as_shown(self.shown_set)),
+            None => wires.fill_way.and_then(|way| way.dirty_line),
         };
         if let (Some(line), Some(way)) = (self.filling, wires.fill_way) {
             cache.tags.claim(way);

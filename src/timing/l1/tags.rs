@@ -163,6 +163,11 @@ impl Tags {
         FillWay { set, way, was_empty: empty.is_some(), dirty_line }
     }
 
+    /// The line that the last fill's way seems to hold while the SRAM shows the tags of `shown_set`.
+    pub fn victim_as_shown(&self, shown_set: usize) -> u32 {
+        self.tags[shown_set * self.ways + self.fill_way().way] << self.set_bits | self.fill_set as u32
+    }
+
     /// The cycle after [`Tags::begin_fill`]. The way becomes valid whether or not its tag is written then.
     pub fn claim(&mut self, target: FillWay) {
         self.write_stamp(self.stamp(target.set, bit(target.way)));

@@ -84,6 +84,7 @@ impl L2 {
             && self.responder.is_free()
             && self.memory_writes.is_empty()
             && self.memory.is_idle()
+            && self.returned.is_none()
     }
 
     pub fn forget_lines(&mut self) {
@@ -142,11 +143,9 @@ impl L2 {
         if fill.is_some() {
             self.mshrs.filled(turn.mshr);
         }
-        if let Some(mshr) = std::mem::replace(&mut self.returned, from_memory.and_then(|transfer| transfer.reader)) {
-            self.mshrs.line_returned(mshr.into());
-        }
         let outcome_done = self.act_on(&outcome, awaiting, outcome_leaves, result_has_room);
-        self.mshrs.release_if_empty(turn.mshr);
+        let returned = std::mem::replace(&mut self.returned, from_memory.and_then(|transfer| transfer.reader));
+        self.mshrs.tick(turn.mshr, sent.and_then(|transfer| transfer.reader), returned);
 
         let request = request.filter(|request| request.kind != Kind::Flush || self.buffered_writes == 0);
         let request = request.map(|request| self.take(request));
@@ -193,9 +192,8 @@ impl L2 {
             return None;
         }
         let transfer = self.memory_writes.front().map(|line| Transfer { line, reader: None }).or(fetch)?;
-        match transfer.reader {
-            Some(mshr) => self.mshrs.fetched(mshr.into()),
-            None => self.memory_writes.pop(),
+        if transfer.reader.is_none() {
+            self.memory_writes.pop();
         }
         self.memory.send(transfer);
         Some(transfer)
@@ -214,10 +212,13 @@ impl L2 {
         }
         let replaces = !outcome.hit && kind != Kind::Write && awaiting.is_none();
         let job = match source {
-            Source::Lookup(_) if !leaves => return false,
             Source::Lookup(request) if outcome.hit => Some(Job::after_hit(request)),
             Source::Lookup(request) => {
-                self.mshrs.push(awaiting, request, outcome.way);
+                // A miss that finds the lists full takes an MSHR all the same, and does so anew in every cycle.
+                let mshr = awaiting.or_else(|| self.mshrs.allocate(request, outcome.way));
+                if let Some(mshr) = mshr.filter(|_| leaves) {
+                    self.mshrs.push(mshr, request);
+                }
                 self.directory.dirty_victim(outcome).filter(|_| replaces).map(Job::eviction)
             }
             // The RTL can drop even the answer to the flush, and then hangs.

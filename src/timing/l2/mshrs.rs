@@ -6,7 +6,7 @@ use super::directory::Fill;
 use crate::machine::Machine;
 use crate::timing::memory::Transfer;
 use crate::timing::message::{Kind, Message};
-use crate::timing::parts::{RoundRobin, assign_bit, bit, lowest, members};
+use crate::timing::parts::{RoundRobin, assign_bit, bit, first_bits, lowest, members};
 
 #[derive(Clone, Default)]
 struct Mshr {
@@ -30,6 +30,7 @@ pub struct Mshrs {
     /// Requests in all the lists. There is room for as many as there are MSHRs.
     waiting: usize,
     occupied: u64,
+    just_allocated: u64,
     to_fetch: u64,
     returned: u64,
     /// Those that will put their line in the cache: they began with a read and have seen nothing else.
@@ -44,6 +45,7 @@ impl Mshrs {
             mshrs: vec![Mshr::default(); machine.l2_mshrs as usize].into(),
             waiting: 0,
             occupied: 0,
+            just_allocated: 0,
             to_fetch: 0,
             returned: 0,
             allocating: 0,
@@ -53,7 +55,7 @@ impl Mshrs {
     }
 
     pub fn is_idle(&self) -> bool {
-        self.occupied | self.to_fill == 0
+        self.occupied | self.to_fetch | self.to_fill == 0
     }
 
     pub fn has_room(&self) -> bool {
@@ -67,7 +69,8 @@ impl Mshrs {
     /// Chooses among the MSHRs that can do something. The chosen one offers all that it has, possible or not.
     pub fn take_turn(&mut self, may_fetch: bool, may_answer: bool, may_fill: bool) -> Turn {
         let only_if = |condition: bool, set: u64| if condition { set } else { 0 };
-        let (to_fetch, to_answer) = (only_if(may_fetch, self.to_fetch), self.occupied & self.returned);
+        let to_fetch = only_if(may_fetch, self.to_fetch);
+        let to_answer = self.occupied & self.returned & !self.to_fetch;
         let able = to_fetch | only_if(may_answer, to_answer) | only_if(may_fill, self.to_fill);
         let Some(mshr) = self.arbiter.grant(able) else { return Turn::default() };
         let Mshr { line, way, .. } = self.mshrs[mshr];
@@ -79,17 +82,19 @@ impl Mshrs {
         }
     }
 
-    /// Adds a miss to the MSHR that awaits its line, or else to the lowest that was free when the cycle began.
-    pub fn push(&mut self, awaiting: Option<usize>, request: Message, way: usize) {
-        let mshr = awaiting.unwrap_or_else(|| {
-            let mshr = lowest(!self.occupied).expect("there are as many MSHRs as requests");
-            (self.mshrs[mshr].line, self.mshrs[mshr].way) = (request.line, way);
-            self.to_fetch |= bit(mshr);
-            self.returned &= !bit(mshr);
-            self.to_fill &= !bit(mshr);
-            assign_bit(&mut self.allocating, mshr, request.kind == Kind::Read);
-            mshr
-        });
+    /// Sets up the lowest MSHR that was free when the cycle began. It stays free until a request is pushed.
+    pub fn allocate(&mut self, request: Message, way: usize) -> Option<usize> {
+        let mshr = lowest(first_bits(self.mshrs.len() as u32) & !self.occupied)?;
+        (self.mshrs[mshr].line, self.mshrs[mshr].way) = (request.line, way);
+        self.just_allocated = bit(mshr);
+        self.to_fetch |= bit(mshr);
+        self.returned &= !bit(mshr);
+        self.to_fill &= !bit(mshr);
+        assign_bit(&mut self.allocating, mshr, request.kind == Kind::Read);
+        Some(mshr)
+    }
+
+    pub fn push(&mut self, mshr: usize, request: Message) {
         self.mshrs[mshr].waiting.push_back(request);
         self.occupied |= bit(mshr);
         self.waiting += 1;
@@ -100,18 +105,13 @@ impl Mshrs {
         self.mshrs[mshr].waiting.pop_front().expect("an MSHR answers only while it holds a request")
     }
 
-    /// Ends the cycle of this MSHR's turn.
-    pub fn release_if_empty(&mut self, mshr: usize) {
-        assign_bit(&mut self.occupied, mshr, !self.mshrs[mshr].waiting.is_empty());
-    }
-
-    pub fn fetched(&mut self, mshr: usize) {
-        self.to_fetch &= !bit(mshr);
-    }
-
-    pub fn line_returned(&mut self, mshr: usize) {
-        self.returned |= bit(mshr);
-        self.to_fill |= self.allocating & bit(mshr);
+    /// Ends the cycle, given the MSHRs whose turn it was, whose read went to memory, and whose line came back.
+    pub fn tick(&mut self, turn: usize, fetched: Option<u8>, returned: Option<u8>) {
+        let [fetched, returned] = [fetched, returned].map(|mshr| mshr.map_or(0, |mshr| bit(mshr.into())));
+        assign_bit(&mut self.occupied, turn, !self.mshrs[turn].waiting.is_empty());
+        self.to_fetch &= !fetched;
+        self.returned |= returned;
+        self.to_fill |= returned & self.allocating & !std::mem::take(&mut self.just_allocated);
     }
 
     pub fn filled(&mut self, mshr: usize) {
