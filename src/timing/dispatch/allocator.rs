@@ -75,6 +75,10 @@ impl Allocator {
         self.is_free() && self.releases.is_empty()
     }
 
+    pub fn has_found_place(&self) -> bool {
+        matches!(self.state, State::Allocate { .. }) || self.placed.is_some()
+    }
+
     /// What it asks of the resource tables.
     pub fn request(&self, demand: Demand) -> Option<(Place, Demand)> {
         match self.state {
@@ -96,6 +100,7 @@ impl Allocator {
         self.releases.push((place, warps));
     }
 
+    #[inline(always)]
     pub fn tick(
         &mut self,
         demand: Demand,

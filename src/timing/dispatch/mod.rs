@@ -9,7 +9,7 @@ mod splitter;
 use self::allocator::Allocator;
 use self::gatherer::Gatherer;
 use self::group_buffer::GroupBuffer;
-use self::resource_table::ResourceTables;
+use self::resource_table::{Report, ResourceTables};
 use self::splitter::Splitter;
 use super::observer::{Event, Observer};
 use crate::exec::Launch;
@@ -100,11 +100,12 @@ impl Dispatcher {
     }
 
     pub fn is_idle(&self) -> bool {
-        !self.has_groups_to_start()
-            && self.splitter.is_idle()
-            && self.gatherer.is_idle()
-            && self.tables.is_idle()
-            && self.allocator.is_idle()
+        !self.has_groups_to_start() && self.allocator.is_idle() && self.is_only_searching()
+    }
+
+    /// Whether no group is on its way to or from an SM. So it is for most of a long launch, while the SMs are full.
+    fn is_only_searching(&self) -> bool {
+        self.splitter.is_idle() && self.gatherer.is_idle() && self.tables.is_idle() && !self.allocator.has_found_place()
     }
 
     /// Call it after [`Dispatcher::tick`].
@@ -114,7 +115,13 @@ impl Dispatcher {
 
     #[inline]
     pub fn tick(&mut self, now: u64, observer: &mut impl Observer) -> Option<Arrival> {
-        if self.is_idle() { None } else { self.work(now, observer) }
+        if !self.is_only_searching() {
+            return self.work(now, observer);
+        }
+        if !self.is_idle() {
+            self.search(now, [None; 3], false, observer);
+        }
+        None
     }
 
     fn work(&mut self, now: u64, observer: &mut impl Observer) -> Option<Arrival> {
@@ -141,15 +148,20 @@ impl Dispatcher {
         let (allocated, released) = self.tables.tick(self.allocator.request(self.demand), release, reports);
         self.gatherer.tick(released);
 
-        let candidate = if self.allocator.is_free() { self.buffer.take_candidate() } else { None };
-        let verdict = self.allocator.tick(self.demand, candidate, reports, allocated, self.buffer.placed.is_none());
+        self.search(now, reports, allocated, observer);
         if let Some((place, demand)) = release.filter(|_| released) {
             self.allocator.queue_release(place, demand.warps);
         }
+        arrival
+    }
+
+    #[inline(always)]
+    fn search(&mut self, now: u64, reports: [Option<Report>; 3], allocated: bool, observer: &mut impl Observer) {
+        let candidate = if self.allocator.is_free() { self.buffer.take_candidate() } else { None };
+        let verdict = self.allocator.tick(self.demand, candidate, reports, allocated, self.buffer.placed.is_none());
         if self.buffer.tick((self.accepted < self.groups).then_some(self.accepted), verdict) {
             observer.observe(now, Event::GroupAccepted(self.accepted));
             self.accepted += 1;
         }
-        arrival
     }
 }

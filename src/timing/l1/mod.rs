@@ -115,6 +115,10 @@ impl DataCache {
         self.shared.tags.forget_lines();
     }
 
+    pub fn is_idle(&self) -> bool {
+        self.drained && self.shared.answers.is_empty()
+    }
+
     pub fn answer(&self) -> Option<Answer> {
         self.shared.answers.front()
     }

@@ -57,6 +57,7 @@ impl Fetcher {
     }
 
     /// Starts a fetch for one of the `hungry` warps.
+    #[inline]
     pub fn start(&mut self, hungry: u64, cache: &InstructionCache) -> Option<Fetch> {
         let warp = match self.policy {
             FetchPolicy::RoundRobin if self.misses_in_a_row < THRASHING_MISSES => self.arbiter.grant(hungry),

@@ -2,7 +2,7 @@
 
 use super::decode::FpuPipe;
 use super::units::Completion;
-use crate::timing::parts::advance;
+use crate::timing::parts::{advance, assign_bit, bit, members};
 
 /// `FCMP`, `FPMV`, `FPToInt` and `IntToFP` each have two stages.
 const SIMPLE_STAGES: usize = 2;
@@ -18,6 +18,7 @@ pub struct Fpu {
     /// `FADDPipe`, and its output queue.
     adder: [Option<Completion>; 2],
     simple: [[Option<Completion>; SIMPLE_STAGES]; SIMPLE_PIPES],
+    busy_simple: u64,
     in_flight: u32,
 }
 
@@ -45,7 +46,10 @@ impl Fpu {
             }
         }
         advance(&mut self.multiplier);
-        self.simple.iter_mut().for_each(|stages| advance(stages));
+        for index in members(self.busy_simple) {
+            advance(&mut self.simple[index]);
+            assign_bit(&mut self.busy_simple, index, self.simple[index][SIMPLE_STAGES - 1].is_some());
+        }
     }
 
     pub fn takes(&self, pipe: FpuPipe) -> bool {
@@ -61,7 +65,10 @@ impl Fpu {
         match pipe {
             FpuPipe::Add => self.plain_to_add = Some(completion),
             FpuPipe::Multiply | FpuPipe::Fused => self.multiplier[0] = Some((completion, pipe == FpuPipe::Fused)),
-            _ => self.simple[simple_index(pipe)][0] = Some(completion),
+            _ => {
+                self.simple[simple_index(pipe)][0] = Some(completion);
+                self.busy_simple |= bit(simple_index(pipe));
+            }
         }
     }
 }

@@ -46,12 +46,14 @@ impl InstructionBuffer {
     }
 
     /// The next instruction. An empty register goes on showing the last of its block.
+    #[inline]
     pub fn shown(&self) -> &Op {
         let block = &self.blocks[self.held];
         &block.ops[(block.left.trailing_zeros() as usize).min(self.width - 1)]
     }
 
     /// Drops the instruction that is shown, if it is real, and reloads the register if that leaves it empty.
+    #[inline]
     pub fn step(&mut self) {
         let left = &mut self.blocks[self.held].left;
         *left &= left.wrapping_sub(1);

@@ -100,6 +100,7 @@ impl Issuer {
         }
     }
 
+    #[inline(always)]
     fn refresh(&mut self, warp: usize) {
         let buffer = &self.slots[warp].buffer;
         assign_bit(&mut self.full, warp, buffer.is_full());
@@ -110,6 +111,7 @@ impl Issuer {
         self.check_registers(warp);
     }
 
+    #[inline(always)]
     fn check_registers(&mut self, warp: usize) {
         let slot = &self.slots[warp];
         let Op { reads: [a, b, c], write, .. } = *slot.buffer.shown();

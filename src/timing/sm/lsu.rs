@@ -19,6 +19,7 @@ enum State {
 }
 
 /// What the LSU did in a cycle.
+#[derive(Default)]
 pub struct Outcome {
     pub retired: Option<Completion>,
     pub took_flush: bool,
@@ -90,7 +91,15 @@ impl Lsu {
         assign_bit(&mut self.at_limit, warp, count == self.limit_per_warp);
     }
 
-    #[inline]
+    /// Whether it and its memories are empty, and its wires have settled.
+    pub fn is_idle(&self) -> bool {
+        self.accessing == 0
+            && self.state == State::Idle
+            && self.request.kind == Kind::Read
+            && self.tracker.is_open()
+            && self.cache.is_idle()
+    }
+
     pub fn tick(
         &mut self,
         now: u64,

@@ -229,7 +229,11 @@ impl Sm {
     ) -> bool {
         wires.moved |= !self.units.is_empty();
         let mut ports = self.units.write_back_early();
-        let lsu = self.lsu.tick(context.now, wants_flush, l2_has_room, &mut ports, context.observer);
+        let lsu = if self.lsu.is_idle() && !wants_flush {
+            lsu::Outcome::default()
+        } else {
+            self.lsu.tick(context.now, wants_flush, l2_has_room, &mut ports, context.observer)
+        };
         self.units.write_back_late(&mut ports);
         for (port, path) in ports.into_iter().zip([Path::Scalar, Path::Vector]) {
             if let Some(Completion { pc, warp, register }) = port {
@@ -269,6 +273,7 @@ impl Sm {
         }
     }
 
+    #[inline(always)]
     fn unit_takes(&self, warp: usize, unit: Unit, wires: &Wires) -> bool {
         match unit {
             Unit::Branch | Unit::Jump => self.branches.takes_scalar(),
@@ -290,18 +295,19 @@ impl Sm {
         self.collectors.release(path, collector);
         self.issuer.left_collector(warp);
         self.report(context, warp, op.pc, Stage::Execute(path));
-        self.start_unit(warp, &op, context.execution);
+        let completion = Completion { pc: op.pc, warp: warp as u8, register: op.write };
+        match op.unit {
+            Unit::Lsu | Unit::Sfu => self.start_with_operands(&op, completion, context.execution),
+            unit => self.units.start(unit, completion),
+        }
         let flow = context.execution.step(self.residents.get(warp).id)?;
         self.steer(warp, &op, flow, wires, context);
         Ok(())
     }
 
     /// The LSU and the SFU need the operands, so this comes before the instruction overwrites any.
-    fn start_unit(&mut self, warp: usize, op: &Op, execution: &mut Execution) {
-        let completion = Completion { pc: op.pc, warp: warp as u8, register: op.write };
-        if !matches!(op.unit, Unit::Lsu | Unit::Sfu) {
-            return self.units.start(op.unit, completion);
-        }
+    fn start_with_operands(&mut self, op: &Op, completion: Completion, execution: &mut Execution) {
+        let warp = completion.warp.into();
         let resident = self.residents.get(warp);
         match execution.instruction_at(op.pc).map(|instruction| instruction.with_prefix(op.prefix)) {
             Some(access) if op.unit == Unit::Lsu => {
@@ -316,6 +322,7 @@ impl Sm {
     }
 
     /// Goes by what the executor did, not by `op`: the word may have been overwritten since it was fetched.
+    #[inline(always)]
     fn steer<O: Observer>(&mut self, warp: usize, op: &Op, flow: Flow, wires: &mut Wires, context: &mut Context<O>) {
         let resident = self.residents.get(warp);
         let next_pc = context.execution.warp(resident.id).pc;

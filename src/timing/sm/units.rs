@@ -131,6 +131,7 @@ impl Units {
         }
     }
 
+    #[inline]
     pub fn takes(&self, unit: Unit) -> bool {
         match unit {
             Unit::Csr => self.csr.is_none(),
@@ -143,6 +144,7 @@ impl Units {
     }
 
     /// Does nothing for an instruction that has no result, or whose result comes from the LSU or the SFU.
+    #[inline]
     pub fn start(&mut self, unit: Unit, completion: Completion) {
         let input = match unit {
             Unit::Alu | Unit::Fence | Unit::Jump => return self.alus[0] = Some(completion),
