@@ -108,6 +108,7 @@ fn a_file_reads_however_it_was_saved() {
 fn a_bad_file_is_refused_at_its_line() {
     for (text, expected) in [
         ("sms = 2\n\nlanez = 4", "a.toml:3: a machine has no key `lanez`; did you mean lanes?"),
+        ("# nothing\n", "a.toml: this machine file sets no key"),
         ("sms = 2.5", "a.toml:1: sms cannot be `2.5`"),
         ("unknown = 1\nformat = 2", "a.toml:2: this version reads machine files of format 1"),
         ("[l2]\nsets = 4", "a.toml:1: a machine file has no tables"),

@@ -34,6 +34,9 @@ pub(super) fn apply(spec: &mut MachineSpec, name: &str, folder: &Path, depth: us
 
 fn apply_text(spec: &mut MachineSpec, path: &Path, text: &str, depth: usize) -> Result<(), Error> {
     let table: BTreeMap<Spanned<String>, Value> = files::parse_toml(path, text)?;
+    if table.is_empty() {
+        return Err(Error::in_file(path, "this machine file sets no key"));
+    }
     let mut entries: Vec<_> = table.iter().map(|(key, value)| (key, key.span().start, value)).collect();
     // The format decides how to read the rest, and the rest overrides what is extended.
     let rank = |key: &str| ["format", "extends"].iter().position(|first| first.eq_ignore_ascii_case(key)).unwrap_or(2);
