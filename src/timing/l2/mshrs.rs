@@ -30,12 +30,13 @@ pub struct Mshrs {
     /// Requests in all the lists. There is room for as many as there are MSHRs.
     waiting: usize,
     occupied: u64,
-    just_allocated: u64,
     to_fetch: u64,
     returned: u64,
     /// Those that will put their line in the cache: they began with a read and have seen nothing else.
     allocating: u64,
     to_fill: u64,
+    /// Those allocated or filled in this cycle. A line that returns to one of them now is not put in the cache.
+    just_cleared: u64,
     arbiter: RoundRobin,
 }
 
@@ -45,11 +46,11 @@ impl Mshrs {
             mshrs: vec![Mshr::default(); machine.l2_mshrs as usize].into(),
             waiting: 0,
             occupied: 0,
-            just_allocated: 0,
             to_fetch: 0,
             returned: 0,
             allocating: 0,
             to_fill: 0,
+            just_cleared: 0,
             arbiter: RoundRobin::FROM_FIRST,
         }
     }
@@ -86,7 +87,7 @@ impl Mshrs {
     pub fn allocate(&mut self, request: Message, way: usize) -> Option<usize> {
         let mshr = lowest(first_bits(self.mshrs.len() as u32) & !self.occupied)?;
         (self.mshrs[mshr].line, self.mshrs[mshr].way) = (request.line, way);
-        self.just_allocated = bit(mshr);
+        self.just_cleared |= bit(mshr);
         self.to_fetch |= bit(mshr);
         self.returned &= !bit(mshr);
         self.to_fill &= !bit(mshr);
@@ -111,10 +112,11 @@ impl Mshrs {
         assign_bit(&mut self.occupied, turn, !self.mshrs[turn].waiting.is_empty());
         self.to_fetch &= !fetched;
         self.returned |= returned;
-        self.to_fill |= returned & self.allocating & !std::mem::take(&mut self.just_allocated);
+        self.to_fill |= returned & self.allocating & !std::mem::take(&mut self.just_cleared);
     }
 
     pub fn filled(&mut self, mshr: usize) {
+        self.just_cleared |= bit(mshr);
         self.to_fill &= !bit(mshr);
     }
 
