@@ -7,9 +7,11 @@ use crate::measurements::{self, Measurement};
 use crate::timeline::Timeline;
 
 /// Each with the RTL's cycles less ours.
-const INEXACT: [(&str, &str, u64); 1] = [
+const INEXACT: [(&str, &str, u64); 2] = [
     // In cycle 4,554 the RTL's local memory loses the answer to a store, which then keeps an LSU entry for good.
     ("single-2026", "probes/reduce_32t2w12g64n", 34),
+    // A flush drops dirty lines while the queue to L2 is full. The one that reaches L2 in cycle 4,014 is not the RTL's.
+    ("narrow-2026", "timing/churn_8t4w5g3n", 9),
 ];
 
 /// A launch that the RTL gets wrong has no count, but must still end here with the right words.
@@ -39,7 +41,7 @@ fn ventus_2026_is_exact() {
 
 #[test]
 fn other_shapes_are_exact() {
-    assert_exact(100, |measurement| PRESETS.iter().all(|&(name, _)| name != measurement.machine));
+    assert_exact(250, |measurement| PRESETS.iter().all(|&(name, _)| name != measurement.machine));
 }
 
 #[test]
