@@ -175,13 +175,10 @@ impl Run<'_> {
         let mut monitor = |progress: Progress| monitor(progress);
         let mut execution = Execution::new(launch, memory, settings, &mut monitor);
         let (cycles, result) = match &mut self.gpu {
-            Some(gpu) => execution.poll().map_or_else(
-                |stop| (Some(0), Err(stop)),
-                |()| {
-                    let (cycles, result) = timer(gpu, &mut execution);
-                    (Some(cycles), result)
-                },
-            ),
+            Some(gpu) => {
+                let (cycles, result) = timer(gpu, &mut execution);
+                (Some(cycles), result)
+            }
             None => (None, execution.run_functional()),
         };
         let host_seconds = started.elapsed().as_secs_f64();

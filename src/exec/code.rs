@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::caveats::Caveats;
 use super::fast::{Op, Simd, Translation};
-use super::memory::Memory;
+use super::memory::{IMAGE, Memory};
 use super::step;
 use super::stop::Trap;
 use super::word_map::WordMap;
@@ -12,8 +12,6 @@ use crate::isa::{Instruction, Meaning, Operand, csr};
 
 /// Bounds how far a run can overshoot a budget of instructions.
 pub(super) const MAX_RUN_OPS: usize = 128;
-
-const IMAGE: Range<u64> = 0x8000_0000..0x9000_0000;
 
 /// A range of `Code::ops`.
 #[derive(Clone, Copy)]
@@ -36,8 +34,9 @@ pub(super) struct Code {
 
 impl Code {
     pub fn new(memory: &Memory, start_pc: u32, simd: Simd) -> Self {
-        let around_start = u64::from(start_pc)..u64::from(start_pc) + 1;
-        let mut loaded = memory.loaded_in(IMAGE).chain(memory.loaded_in(around_start));
+        let start = u64::from(start_pc);
+        let elsewhere = (!IMAGE.contains(&start)).then_some(start..start + 1);
+        let mut loaded = [IMAGE].into_iter().chain(elsewhere).flat_map(|range| memory.loaded_in(range));
         let keeps_flags =
             loaded.any(|bytes| bytes.as_chunks().0.iter().any(|word| reads_flags(u32::from_le_bytes(*word))));
         Self {

@@ -8,6 +8,9 @@ use memmap2::MmapMut;
 
 use crate::Error;
 
+/// Where programs are linked.
+pub const IMAGE: Range<u64> = 0x8000_0000..0x9000_0000;
+
 /// Dumps reserve hundreds of MiB that they never use, so the host maps only this much of a buffer at first.
 const FIRST_MAPPING: u64 = 16 << 20;
 const HOST_PAGE: usize = 4096;

@@ -224,7 +224,7 @@ impl Place {
     }
 
     #[inline(always)]
-    pub(super) fn address(&self, addressing: Addressing, a: u32, b: u32, lane: u32) -> u32 {
+    pub fn address(&self, addressing: Addressing, a: u32, b: u32, lane: u32) -> u32 {
         match addressing {
             Addressing::Flat => a.wrapping_add(b),
             Addressing::Consecutive => a.wrapping_add(4 * lane),

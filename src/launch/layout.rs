@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use crate::Error;
+pub use crate::exec::IMAGE;
 use crate::exec::{Launch, Memory};
 
-pub const IMAGE: Range<u64> = 0x8000_0000..0x9000_0000;
 /// Buffers, then each launch's arguments, private memory and metadata block.
 pub const HEAP: Range<u64> = 0x9000_0000..1 << 32;
 /// Unused by upstream. It holds private memory when a launch's own pool is too small.

@@ -39,10 +39,10 @@ fn apply_text(spec: &mut MachineSpec, path: &Path, text: &str, depth: usize) -> 
     }
     let mut entries: Vec<_> = table.iter().map(|(key, value)| (key, key.span().start, value)).collect();
     // The format decides how to read the rest, and the rest overrides what is extended.
-    let rank = |key: &str| ["format", "extends"].iter().position(|first| first.eq_ignore_ascii_case(key)).unwrap_or(2);
+    let rank = |key: &str| ["format", "extends"].iter().position(|first| *first == key).unwrap_or(2);
     entries.sort_by_key(|(key, offset, _)| (rank(key.get_ref()), *offset));
     for (key, offset, value) in entries {
-        apply_entry(spec, &key.get_ref().to_ascii_lowercase(), value, path, depth)
+        apply_entry(spec, key.get_ref(), value, path, depth)
             .map_err(|cause| Error::at_line(path, files::line_of(text, offset), cause))?;
     }
     Ok(())

@@ -53,6 +53,10 @@ impl Gpu {
     }
 
     pub fn run_observed(&mut self, execution: &mut Execution, observer: &mut impl Observer) -> (u64, Result<(), Stop>) {
+        // A short launch may end between two polls, and a long chain of them must still be interruptible.
+        if let Err(stop) = execution.poll() {
+            return (0, Err(stop));
+        }
         let decoder = &mut Decoder::new();
         if std::mem::replace(&mut self.has_run, true)
             && let Err(stop) = self.pass_launch_gap(execution, decoder)

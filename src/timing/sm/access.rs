@@ -3,7 +3,7 @@
 
 use super::residents::Resident;
 use super::units::Completion;
-use crate::exec::{Execution, LOCAL_WINDOW, Lanes};
+use crate::exec::{Execution, LOCAL_WINDOW, Lanes, Place};
 use crate::isa::{Addressing, Instruction, Meaning};
 use crate::machine::Machine;
 use crate::timing::message::Kind;
@@ -57,11 +57,14 @@ impl AddressMap {
         completion: Completion,
         execution: &Execution,
     ) -> Access {
-        let (mut addresses, lanes) = execution.addresses(resident.id, instruction);
         let meaning = instruction.meaning();
-        if let Meaning::Load(Addressing::Private, _) | Meaning::Store(Addressing::Private, _) = meaning {
-            addresses = self.private_addresses(instruction, resident, execution);
-        }
+        let (addresses, lanes) = match meaning {
+            Meaning::Load(Addressing::Private, _) | Meaning::Store(Addressing::Private, _) => {
+                let lanes = execution.warp(resident.id).lanes_for(instruction);
+                (self.private_addresses(instruction, resident, execution), lanes)
+            }
+            _ => execution.addresses(resident.id, instruction),
+        };
         // An access with no lane is timed as one with the first.
         let lanes = lanes.max(1);
         let in_window = |address: u32| address.wrapping_sub(LOCAL_WINDOW.start) < self.local_bytes;
@@ -78,11 +81,11 @@ impl AddressMap {
         let group = self.first_slot.map_or(warp.place.group_index, |first| first + resident.group_slot as u32);
         let warps_before = group.wrapping_mul(launch.warps_per_group).wrapping_add(resident.id.index);
         let bytes_per_warp = launch.private_bytes.wrapping_mul(launch.lanes);
-        let base = launch.private_base.wrapping_add(warps_before.wrapping_mul(bytes_per_warp));
+        let private_base = launch.private_base.wrapping_add(warps_before.wrapping_mul(bytes_per_warp));
+        let place = Place { lanes: self.lanes, private_base, ..warp.place };
         Lanes::from_fn(|lane| {
             let offset = warp.read(instruction.sources[0], lane).wrapping_add(warp.read(instruction.sources[1], lane));
-            let row = (offset & !3).wrapping_mul(launch.warps_per_group * self.lanes);
-            base.wrapping_add(row).wrapping_add(4 * (resident.id.index * self.lanes + lane as u32))
+            place.address(Addressing::Private, offset & !3, 0, lane as u32)
         })
     }
 }

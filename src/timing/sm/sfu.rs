@@ -3,7 +3,7 @@
 
 use std::num::FpCategory;
 
-use crate::exec::{Warp, lanes_in};
+use crate::exec::{Warp, first_lanes, lanes_in};
 use crate::isa::{FloatOp, Instruction, IntOp, Meaning};
 
 /// A divider's `s_idle` and `s_finish`, which is all that a special case takes.
@@ -35,7 +35,7 @@ pub fn passes(instruction: &Instruction, pc: u32, warp: &Warp, width: u32) -> u3
     // The idle lanes of a pass compute 1 / 1.
     let idle_cycles = if let Meaning::Int(_) = meaning { integer_divide(1, 1, false) } else { float_pass(false) };
 
-    let (active, whole_group) = (warp.lanes_for(instruction), u32::MAX >> (u32::BITS - width));
+    let (active, whole_group) = (warp.lanes_for(instruction), first_lanes(width));
     let pass = |first_lane: u32| {
         let group = active >> first_lane & whole_group;
         let slowest = lanes_in(group << first_lane).map(lane_cycles).max()?;
