@@ -33,6 +33,8 @@ pub mod launch;
 #[doc(hidden)]
 pub mod machine;
 #[doc(hidden)]
+pub mod source_map;
+#[doc(hidden)]
 pub mod timing;
 #[doc(hidden)]
 pub mod toolchain;

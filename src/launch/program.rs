@@ -9,6 +9,7 @@ use super::layout::{IMAGE, PRIVATE_SLOTS};
 use super::start_up::Generation;
 use crate::exec::Memory;
 use crate::isa::{Field, Instruction, Meaning, Operand};
+use crate::source_map::SourceMap;
 use crate::toolchain::{self, BuildFlags};
 use crate::{Error, files};
 
@@ -190,6 +191,11 @@ impl Program {
         self.segments.iter().find(|segment| pc.wrapping_sub(segment.address) < segment.size)?;
         let symbol = self.symbols[..self.symbols.partition_point(|symbol| symbol.address <= pc)].last()?;
         Some((&symbol.name, pc - symbol.address))
+    }
+
+    /// It reads the debug information anew, so keep the result.
+    pub fn source_map(&self) -> SourceMap {
+        SourceMap::parse(&self.file)
     }
 
     /// Each word with its address.

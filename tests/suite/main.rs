@@ -15,6 +15,7 @@ mod memory;
 mod mutations;
 mod notes;
 mod simt;
+mod source_lines;
 mod support;
 mod toolchain;
 mod upstream;
