@@ -38,6 +38,8 @@ pub mod source_map;
 pub mod timing;
 #[doc(hidden)]
 pub mod toolchain;
+#[doc(hidden)]
+pub mod validate;
 
 pub use error::Error;
 #[doc(inline)]

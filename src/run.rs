@@ -37,6 +37,11 @@ impl Outcome {
             .ok_or_else(|| Error::new(format!("there is no buffer `{name}`")))
             .and_then(|buffer| self.read(buffer.base, buffer.size))
     }
+
+    /// The size of the largest buffer that starts at `address`.
+    pub(crate) fn size_at(&self, address: u32) -> Option<u32> {
+        self.memory.buffers().iter().filter(|buffer| buffer.base == address).map(|buffer| buffer.size).max()
+    }
 }
 
 impl Job {
@@ -86,7 +91,7 @@ impl Job {
         self.check_and_save(run.outcome)
     }
 
-    fn initial_memory(&self) -> Result<Memory, Error> {
+    pub(crate) fn initial_memory(&self) -> Result<Memory, Error> {
         let mut memory = Memory::default();
         for buffer in &self.buffers {
             memory.allocate(&buffer.name, buffer.address, buffer.size)?;
@@ -97,7 +102,7 @@ impl Job {
     }
 
     /// Returns the program whose symbols apply.
-    fn load<'a>(
+    pub(crate) fn load<'a>(
         &'a self,
         step: &'a Step,
         launch: &mut Launch,

@@ -119,6 +119,10 @@ impl InputKind {
 }
 
 impl Inputs {
+    pub fn paths(&self) -> &[PathBuf] {
+        &self.paths
+    }
+
     pub fn job(&self) -> Result<Job, Error> {
         let mut job = self.launches()?;
         let Results { expect, ulps, dump } = &self.results;

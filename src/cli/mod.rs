@@ -1,6 +1,7 @@
 //! The command line: arguments in, text out.
 
 mod build;
+mod export;
 mod inputs;
 mod inspect;
 mod machine;
@@ -33,6 +34,9 @@ enum Command {
     /// Execute kernels and print a short report
     #[command(after_help = EXIT_STATUSES)]
     Run(Box<run::Arguments>),
+    /// Write a launch as a dump for upstream's RTL harness, with a job file that expects our results
+    #[command(after_help = EXIT_STATUSES)]
+    Export(Box<export::Arguments>),
     /// Assemble and link sources into a Ventus ELF file
     Build(build::Arguments),
     /// Show a file's kernels, sections, resources and ABI generation
@@ -44,6 +48,7 @@ enum Command {
 pub fn main() -> ExitCode {
     let result = match Arguments::try_parse() {
         Ok(Arguments { command: Command::Run(arguments) }) => run::run(&arguments),
+        Ok(Arguments { command: Command::Export(arguments) }) => export::export(&arguments),
         Ok(Arguments { command: Command::Build(arguments) }) => build::build(&arguments).map(|()| ExitCode::SUCCESS),
         Ok(Arguments { command: Command::Inspect(arguments) }) => {
             inspect::inspect(&arguments).map(|()| ExitCode::SUCCESS)

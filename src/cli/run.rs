@@ -1,9 +1,9 @@
-//! The `run` command.
+//! The `run` command, and the reporting that other commands share with it.
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use ventus_emu::{Error, Verdict, files};
+use ventus_emu::{Error, Job, Options, Outcome, Report, Verdict, files};
 
 use super::inputs::{Engine, Inputs};
 use super::progress::Terminal;
@@ -11,37 +11,65 @@ use super::{print, summary};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Write the report as JSON; with `-`, to standard output in place of the text
-    #[arg(long, value_name = "FILE")]
-    json: Option<PathBuf>,
+    #[command(flatten)]
+    json: Json,
     #[command(flatten)]
     inputs: Inputs,
     #[command(flatten)]
     engine: Engine,
 }
 
+#[derive(clap::Args)]
+pub struct Json {
+    /// Write the report as JSON; with `-`, to standard output in place of the text
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+}
+
 pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
     let options = arguments.engine.options()?;
     let job = arguments.inputs.job()?;
-    let json_only = arguments.json.as_deref() == Some(Path::new("-"));
-    let json_file = arguments.json.as_deref().filter(|_| !json_only);
-    json_file.map(files::check_writable).transpose()?;
+    arguments.json.check()?;
+    let outcome = run_in_terminal(&job, &options)?;
+    arguments.json.conclude(outcome.report(), &summary::text(outcome.report(), &job))
+}
 
+pub fn run_in_terminal(job: &Job, options: &Options) -> Result<Outcome, Error> {
     let mut terminal = Terminal::new()?;
-    let outcome = job.run_with_progress(&options, |progress| terminal.update(progress));
-    drop(terminal);
-    let outcome = outcome?;
-    let report = outcome.report();
+    job.run_with_progress(options, |progress| terminal.update(progress))
+}
 
-    if let Some(path) = json_file {
-        files::write_whole(path, |file| file.write_all(report.to_json().as_bytes()))?;
+impl Json {
+    fn replaces_text(&self) -> bool {
+        self.json.as_deref() == Some(Path::new("-"))
     }
-    print(&if json_only { report.to_json() } else { summary::text(report, &job) })?;
-    summary::tell_findings(report);
-    Ok(ExitCode::from(match report.verdict() {
-        Verdict::Success => 0,
-        Verdict::Mismatch => 1,
-        Verdict::Interrupted => 130,
-        _ => 3,
-    }))
+
+    fn file(&self) -> Option<&Path> {
+        self.json.as_deref().filter(|_| !self.replaces_text())
+    }
+
+    /// Refuses, before a long run, a file that could not be written after it.
+    pub fn check(&self) -> Result<(), Error> {
+        self.file().into_iter().try_for_each(files::check_writable)
+    }
+
+    /// Writes `json` where it was asked for, and prints `text` unless that has its place.
+    pub fn deliver(&self, json: &str, text: &str) -> Result<(), Error> {
+        self.file()
+            .into_iter()
+            .try_for_each(|path| files::write_whole(path, |file| file.write_all(json.as_bytes())))?;
+        print(if self.replaces_text() { json } else { text })
+    }
+
+    /// Delivers the report, tells its findings, and gives its exit status.
+    pub fn conclude(&self, report: &Report, text: &str) -> Result<ExitCode, Error> {
+        self.deliver(&report.to_json(), text)?;
+        summary::tell_findings(report);
+        Ok(ExitCode::from(match report.verdict() {
+            Verdict::Success => 0,
+            Verdict::Mismatch => 1,
+            Verdict::Interrupted => 130,
+            _ => 3,
+        }))
+    }
 }

@@ -1,5 +1,6 @@
 //! Launch dumps, as upstream's PoCL writes them for the RTL's test bench: `NAME.metadata` and `NAME.data`.
 
+use std::io::{self, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -12,6 +13,7 @@ use crate::{Error, files};
 const MAX_DATA_BYTES: u64 = 1 << 30;
 const MAX_BUFFERS: u32 = 1024;
 const MIN_LANES: u32 = 4;
+const LINE_BYTES: usize = "00000000\n".len();
 
 const HEADER: [&str; 14] = [
     "the start address",
@@ -67,6 +69,57 @@ impl Dump {
         let local = dump.buffers.iter().filter(|buffer| LOCAL_WINDOW.contains(&buffer.base));
         dump.launch.local_contents = local.map(|buffer| (buffer.base, dump.bytes(buffer).to_vec())).collect();
         Ok(dump)
+    }
+
+    /// A dump of `launch` that has no buffers yet.
+    pub fn new(launch: Launch) -> Self {
+        Self { path: PathBuf::new(), launch, buffers: Vec::new(), data: Vec::new() }
+    }
+
+    /// Adds a buffer that starts with `contents`. Both sizes are rounded up to whole words.
+    pub fn push(&mut self, name: &str, base: u32, reserved: u64, contents: &[u8]) -> Result<(), Error> {
+        let held = self.data.len()..self.data.len() + contents.len().next_multiple_of(4);
+        if (held.end / 4 * LINE_BYTES) as u64 > MAX_DATA_BYTES || self.buffers.len() >= MAX_BUFFERS as usize {
+            let limit = MAX_DATA_BYTES >> 20;
+            return Err(Error::new(format!(
+                "{name} does not fit: a dump is limited to {MAX_BUFFERS} buffers and {limit} MiB of text"
+            )));
+        }
+        self.data.extend_from_slice(contents);
+        self.data.resize(held.end, 0);
+        let reserved = reserved.next_multiple_of(4).max(held.len() as u64);
+        self.buffers.push(DumpedBuffer { name: name.to_owned(), base, reserved, held });
+        Ok(())
+    }
+
+    pub fn write_metadata(&self, file: &mut dyn Write) -> io::Result<()> {
+        let launch = &self.launch;
+        let [x, y, z] = launch.groups;
+        let header: [u32; HEADER.len()] = [
+            launch.start_pc,
+            0,
+            x,
+            y,
+            z,
+            launch.lanes,
+            launch.warps_per_group,
+            launch.metadata,
+            launch.local_bytes,
+            launch.private_bytes,
+            launch.scalar_registers,
+            launch.vector_registers,
+            launch.private_base,
+            self.buffers.len() as u32,
+        ];
+        let columns: [fn(&DumpedBuffer) -> u64; 3] =
+            [|buffer| buffer.base.into(), |buffer| buffer.held.len() as u64, |buffer| buffer.reserved];
+        let table = columns.into_iter().flat_map(|column| self.buffers.iter().map(column));
+        let mut values = header.into_iter().map(u64::from).chain(table);
+        values.try_for_each(|value| writeln!(file, "{:08x}\n{:08x}", value as u32, value >> 32))
+    }
+
+    pub fn write_data(&self, file: &mut dyn Write) -> io::Result<()> {
+        self.data.as_chunks().0.iter().try_for_each(|word| writeln!(file, "{:08x}", u32::from_le_bytes(*word)))
     }
 
     pub fn bytes(&self, buffer: &DumpedBuffer) -> &[u8] {

@@ -21,6 +21,6 @@ pub use expectation::Tolerance;
 pub use grid::{Extents, Grid};
 pub use job::Job;
 pub(crate) use job::Step;
-pub use layout::{ARGUMENTS_NAME, prepare_private_memory};
+pub use layout::{ARGUMENTS_NAME, METADATA_NAME, PAGE, PRIVATE_NAME, prepare_private_memory};
 pub use program::{Kernel, Program, Resources, Section, Symbol};
 pub use start_up::Generation;

@@ -4,6 +4,7 @@ mod arithmetic;
 mod command_line;
 mod decoding;
 mod documents;
+mod export;
 mod fast_path;
 mod faults;
 mod floats;

@@ -1,0 +1,5 @@
+//! Validating hardware against the emulator.
+
+mod export;
+
+pub use export::Export;

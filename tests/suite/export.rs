@@ -1,0 +1,74 @@
+//! `export`: the dumps must run as their source did, and have the form that upstream's harness reads.
+
+use std::fs;
+
+use crate::support::project_file;
+use crate::support::sandbox::{Sandbox, assert_has};
+
+#[test]
+fn exported_jobs_take_the_same_cycles_and_meet_their_expectations() {
+    let sandbox = Sandbox::new();
+    for name in ["vecadd", "collatz", "distance", "reduce"] {
+        sandbox.succeeds(&format!("export {name}.toml -o 'out \"{name}\".v1'"));
+        let original = sandbox.report(&format!("{name}.toml"), 0);
+        let exported = sandbox.report(&format!("'out \"{name}\".v1.toml'"), 0);
+        let figures = |report: &serde_json::Value| -> Vec<_> {
+            let launches = report["launches"].as_array().unwrap().iter();
+            launches.map(|launch| [launch["warp_instructions"].as_u64(), launch["cycles"].as_u64()]).collect()
+        };
+        assert_eq!(figures(&exported), figures(&original), "{name}");
+        assert!(exported["expectations_met"].as_u64() >= original["expectations_met"].as_u64());
+    }
+}
+
+#[test]
+fn an_exported_dump_is_the_dump_and_expects_what_numpy_computed() {
+    let (sandbox, probe) = (Sandbox::new(), project_file("tests/data/probes/reduce_32t4w4g128n"));
+    sandbox.succeeds(&format!("export '{}.metadata' -o copy", probe.display()));
+    for ending in ["metadata", "data"] {
+        assert_eq!(sandbox.text(&format!("copy.{ending}")), fs::read_to_string(probe.with_extension(ending)).unwrap());
+    }
+    let job = sandbox.text("copy.toml");
+    let results = job.split("address = 0x90400000").nth(1).unwrap();
+    let words = results.split("0x").skip(1).map(|word| &word[..8]);
+    assert!(fs::read_to_string(probe.with_extension("expected")).unwrap().lines().eq(words));
+}
+
+#[test]
+fn a_wrong_input_fails_the_exported_expectation() {
+    let sandbox = Sandbox::new();
+    sandbox.succeeds("export vecadd.toml -o out");
+    let data = sandbox.text("out.data");
+    sandbox.write("out.data", format!("42280000{}", &data[8..]));
+    assert_eq!(sandbox.report("out.toml", 1)["findings"][0]["kind"], "mismatch");
+}
+
+#[test]
+fn zeros_are_written_out_and_large_results_get_a_file() {
+    let sandbox = Sandbox::new();
+    let ran = sandbox.succeeds("export collatz.riscv --global 64 --arg zero:2000001 -o big");
+    assert_has(&ran.stdout, &["big.90000000.expected"]);
+    assert!(sandbox.text("big.data").lines().count() > 500_000);
+    assert_eq!(sandbox.report("big.toml", 0)["expectations_met"], 1);
+}
+
+#[test]
+fn a_repeated_launch_does_not_load_its_buffers_again() {
+    let sandbox = Sandbox::new();
+    let buffer = "[[buffer]]\nname = 'x'\ntype = 'f32'\ncount = 32\nstart = 1\n";
+    let launch = "[[launch]]\nglobal = 32\nargs = ['x', 'x', 'x']\nrepeat = 3\n";
+    sandbox.write("double.toml", format!("program = 'vecadd.riscv'\n{buffer}{launch}"));
+    sandbox.succeeds("export double.toml -o out");
+    assert_has(&sandbox.text("out.toml"), &["out_1.metadata", "repeat = 2", &format!("{:#x}", 8f32.to_bits())]);
+    assert_eq!(sandbox.report("out.toml", 0)["launches"].as_array().unwrap().len(), 3);
+}
+
+#[test]
+fn nothing_is_written_over_an_input_or_after_a_fault() {
+    let sandbox = Sandbox::new();
+    sandbox.refuses("export vecadd.toml -o vecadd", &["vecadd.toml", "is an input"]);
+    sandbox.refuses("export vecadd.toml -o nowhere/out", &["nowhere/out.metadata", "cannot be written"]);
+    sandbox.refuses("export vecadd.toml -o ./", &["names a folder"]);
+    assert_eq!(sandbox.run("export collatz.riscv --global 64 --arg zero:8 -o out").status, 3);
+    assert!(!sandbox.path("out.metadata").exists() && !sandbox.path("vecadd.metadata").exists());
+}
