@@ -23,6 +23,8 @@ mod report;
 mod run;
 
 #[doc(hidden)]
+pub mod compiler;
+#[doc(hidden)]
 pub mod exec;
 #[doc(hidden)]
 pub mod files;

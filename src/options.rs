@@ -56,6 +56,12 @@ impl Options {
         Self { simd, ..self }
     }
 
+    /// The RTL that sources are built for.
+    #[doc(hidden)]
+    pub fn revision(&self) -> crate::machine::Revision {
+        self.machine.base().revision
+    }
+
     pub(crate) fn instruction_limit(&self) -> u64 {
         match (self.max_instructions, self.mode) {
             (Some(0), _) => u64::MAX,

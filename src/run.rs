@@ -1,10 +1,11 @@
 //! Runs a job: fits the machine, loads and executes each launch, then checks and saves the results.
 
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 use std::time::Instant;
 
 use crate::exec::{CaveatKind, Execution, Launch, Memory, Monitor, Progress, Settings, Stop};
-use crate::launch::{Array, Job, Program, Step, prepare_private_memory};
+use crate::launch::{Array, Job, Program, Step, prepare_private_memory, printed};
 use crate::machine::{Machine, Needs, Revision};
 use crate::report::explain::Explainer;
 use crate::report::{Finding, Kind, LaunchReport, Report, Verdict};
@@ -78,6 +79,8 @@ impl Job {
             machine: &machine,
         };
         run.outcome.report.notes.extend(adaptations.into_iter().map(|text| Finding::new(Kind::MachineAdapted, text)));
+        let warnings: BTreeSet<_> = self.warnings().cloned().collect();
+        run.outcome.report.notes.extend(warnings.into_iter().map(|text| Finding::new(Kind::BuildWarning, text)));
 
         for ((step, repeats), mut launch) in self.steps.iter().zip(plans) {
             for _ in 0..*repeats {
@@ -189,7 +192,17 @@ impl Run<'_> {
         let host_seconds = started.elapsed().as_secs_f64();
         let (counts, caveats) = (execution.counts(), execution.caveats().collect::<Vec<_>>());
 
+        let printed = printed::read(launch, memory);
+        if printed.as_ref().is_some_and(|printed| printed.is_cut_short) {
+            let text = format!(
+                "`{}` filled the printf buffer of {} MiB, and the rest is lost",
+                launch.kernel,
+                printed::BUFFER_BYTES >> 20
+            );
+            report.note(Finding::new(Kind::PrintCutShort, text));
+        }
         report.launches.push(LaunchReport {
+            printed: printed.map(|printed| printed.text),
             kernel: launch.kernel.clone(),
             groups: launch.groups,
             local_size: launch.local_size,

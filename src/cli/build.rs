@@ -1,39 +1,97 @@
 //! The `build` command, and the flags that every command takes for sources.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use ventus_emu::toolchain::{self, BuildFlags};
-use ventus_emu::{Error, files};
+use ventus_emu::{Error, Options, files};
+
+/// Those that clang knows, other than `-cl-std`, without their `-cl-`.
+const OPENCL_OPTIONS: [&str; 11] = [
+    "opt-disable",
+    "fast-relaxed-math",
+    "finite-math-only",
+    "unsafe-math-optimizations",
+    "no-signed-zeros",
+    "mad-enable",
+    "denorms-are-zero",
+    "single-precision-constant",
+    "fp32-correctly-rounded-divide-sqrt",
+    "strict-aliasing",
+    "kernel-arg-info",
+];
+const STANDARDS: [&str; 5] = ["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0"];
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Assembly files: .s, or .S to run the C preprocessor first
+    /// OpenCL C (.cl), LLVM IR for spir (.ll, .bc), or assembly (.s, or .S to run the C preprocessor first)
     #[arg(required = true, value_name = "SOURCE")]
     sources: Vec<PathBuf>,
     /// The ELF file to write [default: the first source's name, ending in .riscv]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
-    flags: Flags,
+    flags: Standalone,
 }
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Building sources")]
 pub struct Flags {
-    /// Define a symbol in a .s file, or a macro in a .S file
+    /// Define a macro, or in a .s file a symbol
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     defines: Vec<String>,
     /// Look for included files here too
     #[arg(short = 'I', value_name = "FOLDER")]
     include_folders: Vec<PathBuf>,
-    /// Taken as clang takes it; assembly is never optimised
+    /// How hard to optimise OpenCL C and IR: 0 to 3, s or z [default: 2]
     #[arg(short = 'O', value_name = "LEVEL", value_parser = ["0", "1", "2", "3", "s", "z"], hide_possible_values = true, overrides_with = "level")]
     level: Option<String>,
+    /// One of OpenCL's options, also as clang spells it: -cl-std=CL2.0, -cl-opt-disable, -cl-fast-relaxed-math, ...
+    #[arg(long = "cl", value_name = "OPTION")]
+    opencl: Vec<String>,
+}
+
+/// For the commands that run nothing, and so have no other machine.
+#[derive(clap::Args)]
+pub struct Standalone {
+    #[command(flatten)]
+    flags: Flags,
+    /// Keep clear of the faults of this machine's RTL [default: ventus-2025]
+    #[arg(long, value_name = "NAME|FILE")]
+    machine: Option<String>,
+}
+
+/// clang's `-cl-OPTION` would be read as a run of one-letter options.
+pub fn as_long_option(argument: OsString) -> OsString {
+    let option = argument.to_str().and_then(|text| text.strip_prefix("-cl-").or(text.strip_prefix("--cl-")));
+    option.map(|option| format!("--cl={option}").into()).unwrap_or(argument)
 }
 
 impl Flags {
-    pub fn get(&self) -> BuildFlags {
-        BuildFlags { defines: self.defines.clone(), include_folders: self.include_folders.clone() }
+    pub fn get(&self, options: &Options) -> Result<BuildFlags, Error> {
+        let mut flags = BuildFlags { revision: options.revision(), ..BuildFlags::default() };
+        (flags.defines, flags.include_folders) = (self.defines.clone(), self.include_folders.clone());
+        flags.level = self.level.clone().unwrap_or(flags.level);
+        for option in &self.opencl {
+            match option.strip_prefix("std=").map(str::to_ascii_uppercase) {
+                Some(standard) if STANDARDS.contains(&standard.as_str()) => {
+                    flags.opencl.push(format!("-cl-std={standard}"))
+                }
+                None if option == "opt-disable" => flags.level = "0".to_owned(),
+                None if OPENCL_OPTIONS.contains(&option.as_str()) => flags.opencl.push(format!("-cl-{option}")),
+                _ => {
+                    let (standards, others) = (STANDARDS.join("|"), OPENCL_OPTIONS.join(", -cl-"));
+                    return Err(Error::new(format!("-cl-{option} is none of -cl-std={standards}, -cl-{others}")));
+                }
+            }
+        }
+        Ok(flags)
+    }
+}
+
+impl Standalone {
+    pub fn get(&self) -> Result<BuildFlags, Error> {
+        self.flags.get(&self.machine.iter().try_fold(Options::default(), |options, name| options.machine(name))?)
     }
 }
 
@@ -42,7 +100,7 @@ pub fn build(arguments: &Arguments) -> Result<(), Error> {
     if toolchain::is_source(&output) {
         return Err(Error::in_file(output, "the output would replace a source; end its name in .riscv"));
     }
-    let built = toolchain::build(&arguments.sources, &arguments.flags.get())?;
+    let built = toolchain::build(&arguments.sources, &arguments.flags.get()?)?;
     built.warnings.iter().for_each(|warning| super::tell("warning", warning));
     files::write_whole(&output, |file| file.write_all(&built.elf))
 }

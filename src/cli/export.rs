@@ -25,7 +25,7 @@ pub struct Arguments {
 
 pub fn export(arguments: &Arguments) -> Result<ExitCode, Error> {
     let options = arguments.engine.options()?;
-    let job = arguments.inputs.job()?;
+    let job = arguments.inputs.job(&options)?;
     arguments.json.check()?;
     let export = Export::new(&job, &options, &arguments.output)?;
     let inputs: Vec<_> = arguments.inputs.paths().iter().flat_map(|path| path.canonicalize()).collect();

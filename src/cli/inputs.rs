@@ -10,7 +10,7 @@ use super::build;
 
 #[derive(clap::Args)]
 pub struct Inputs {
-    /// An ELF file, assembly sources, a chain of .metadata dumps, or a .toml job file
+    /// An ELF file, sources (.cl, .ll, .bc, .s), a chain of .metadata dumps, or a .toml job file
     #[arg(required = true, value_name = "INPUT")]
     paths: Vec<PathBuf>,
     /// Load this program before the dumps, for its constants and symbols
@@ -48,7 +48,7 @@ struct Call {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Results")]
 struct Results {
-    /// At the end, memory must equal this buffer file. PLACE is an address, argN (from 0) or a buffer's name
+    /// At the end, memory must equal this buffer file. PLACE is an address, argN (from 0), or a parameter's or buffer's name
     #[arg(long, value_name = "PLACE=FILE")]
     expect: Vec<String>,
     /// How many floats away from those of --expect a result may be
@@ -123,8 +123,9 @@ impl Inputs {
         &self.paths
     }
 
-    pub fn job(&self) -> Result<Job, Error> {
-        let mut job = self.launches()?;
+    /// Sources are built for the machine of `options`.
+    pub fn job(&self, options: &Options) -> Result<Job, Error> {
+        let mut job = self.launches(&self.flags.get(options)?)?;
         let Results { expect, ulps, dump } = &self.results;
         for text in expect {
             let mut add = || {
@@ -144,7 +145,7 @@ impl Inputs {
         Ok(job)
     }
 
-    fn launches(&self) -> Result<Job, Error> {
+    fn launches(&self, flags: &toolchain::BuildFlags) -> Result<Job, Error> {
         let (first, call) = (&self.paths[0], &self.call);
         let kind = InputKind::of(first)?;
         for other in &self.paths[1..] {
@@ -164,14 +165,14 @@ impl Inputs {
                 "describes its own launch, so it takes no --kernel, --global, --local, --offset or --arg",
             )),
             InputKind::Dump => Job::from_dumps(&self.paths, self.elf.as_deref()),
-            InputKind::Job => Job::open_with(first, &self.flags.get()),
+            InputKind::Job => Job::open_with(first, flags),
             InputKind::Source | InputKind::Elf => {
                 let grid = call
                     .global
                     .as_ref()
                     .map(|global| Grid::new(global, call.local.as_ref(), call.offset.as_ref()))
                     .transpose()?;
-                let program = Program::open(&self.paths, &self.flags.get())?;
+                let program = Program::open(&self.paths, flags)?;
                 let grid =
                     grid.ok_or_else(|| Error::in_file(first, "needs --global, the number of work-items to launch"))?;
                 Job::from_program(program, call.kernel.as_deref(), grid, &call.arguments)

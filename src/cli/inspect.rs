@@ -11,13 +11,13 @@ use super::{build, print, printable};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// An ELF file, an assembly source or a .metadata dump
+    /// An ELF file, a source or a .metadata dump
     file: PathBuf,
     /// List the code too
     #[arg(short, long)]
     disassemble: bool,
     #[command(flatten)]
-    flags: build::Flags,
+    flags: build::Standalone,
 }
 
 pub fn inspect(Arguments { file, disassemble, flags }: &Arguments) -> Result<(), Error> {
@@ -27,7 +27,7 @@ pub fn inspect(Arguments { file, disassemble, flags }: &Arguments) -> Result<(),
             return Err(Error::in_file(file, "is a job file; inspect the program or the dumps that it names"));
         }
         InputKind::Source | InputKind::Elf => {
-            program(&Program::open(std::slice::from_ref(file), &flags.get())?, *disassemble)
+            program(&Program::open(std::slice::from_ref(file), &flags.get()?)?, *disassemble)
         }
     };
     print(&printable(&(lines.join("\n") + "\n")))
@@ -41,6 +41,7 @@ fn program(program: &Program, disassemble: bool) -> Vec<String> {
     for kernel in &program.kernels {
         let needs = kernel.resources.map_or_else(|| "no resources recorded".to_owned(), resources);
         lines.push(format!("  {:#010x}  {:width$}  {needs}", kernel.address, kernel.name));
+        lines.extend(kernel.signature.iter().map(|signature| format!("              {}{signature}", kernel.name)));
     }
     lines.push("\nsections".to_owned());
     lines.extend(

@@ -37,7 +37,7 @@ enum Command {
     /// Write a launch as a dump for upstream's RTL harness, with a job file that expects our results
     #[command(after_help = EXIT_STATUSES)]
     Export(Box<export::Arguments>),
-    /// Assemble and link sources into a Ventus ELF file
+    /// Compile, assemble and link sources into a Ventus ELF file
     Build(build::Arguments),
     /// Show a file's kernels, sections, resources and ABI generation
     Inspect(inspect::Arguments),
@@ -46,7 +46,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let result = match Arguments::try_parse() {
+    let result = match Arguments::try_parse_from(std::env::args_os().map(build::as_long_option)) {
         Ok(Arguments { command: Command::Run(arguments) }) => run::run(&arguments),
         Ok(Arguments { command: Command::Export(arguments) }) => export::export(&arguments),
         Ok(Arguments { command: Command::Build(arguments) }) => build::build(&arguments).map(|()| ExitCode::SUCCESS),

@@ -28,7 +28,7 @@ pub struct Json {
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
     let options = arguments.engine.options()?;
-    let job = arguments.inputs.job()?;
+    let job = arguments.inputs.job(&options)?;
     arguments.json.check()?;
     let outcome = run_in_terminal(&job, &options)?;
     arguments.json.conclude(outcome.report(), &summary::text(outcome.report(), &job))

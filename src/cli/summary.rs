@@ -1,7 +1,7 @@
 //! The report as text.
 
 use indicatif::HumanCount;
-use ventus_emu::{Job, LaunchReport, Mode, Report, Verdict};
+use ventus_emu::{Job, Kind, LaunchReport, Mode, Report, Verdict};
 
 use super::{printable, tell};
 
@@ -27,7 +27,7 @@ pub fn text(report: &Report, job: &Job) -> String {
     }
     let shown = |column: &usize| timed || !matches!(column, 4 | 5);
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let mut text = String::new();
+    let mut text = printed(report);
     for row in &rows {
         text += &format!("{:<1$}", row[0], width(0));
         text.extend((1..row.len()).filter(shown).map(|column| format!("  {:>1$}", row[column], width(column))));
@@ -46,6 +46,13 @@ pub fn text(report: &Report, job: &Job) -> String {
         text.extend(job.output_paths().map(|path| format!("wrote {}\n", path.display())));
     }
     text
+}
+
+/// What the kernels printed, on whole lines. It keeps its tabs.
+fn printed(report: &Report) -> String {
+    let all: String = report.launches.iter().filter_map(|launch| launch.printed.as_deref()).collect();
+    let text = all.split('\t').map(printable).collect::<Vec<_>>().join("\t");
+    if text.is_empty() || text.ends_with('\n') { text } else { text + "\n" }
 }
 
 fn row(name: &str, launches: &[LaunchReport]) -> [String; 7] {
@@ -73,7 +80,8 @@ fn row(name: &str, launches: &[LaunchReport]) -> [String; 7] {
 }
 
 pub fn tell_findings(report: &Report) {
-    report.notes.iter().take(MAX_NOTES).for_each(|note| tell("note", &note.message));
+    let label = |kind| if kind == Kind::BuildWarning { "warning" } else { "note" };
+    report.notes.iter().take(MAX_NOTES).for_each(|note| tell(label(note.kind), &note.message));
     if report.notes.len() > MAX_NOTES {
         tell("note", &format!("{} more notes are in the report that --json writes", report.notes.len() - MAX_NOTES));
     }

@@ -70,7 +70,7 @@ pub enum Unit {
 /// Declares an enum whose variants the fast engine can turn into compile-time constants.
 macro_rules! operations {
     ($name:ident: $($variant:ident)*) => {
-        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
         pub enum $name {
             $($variant),*
         }

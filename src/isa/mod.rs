@@ -4,6 +4,7 @@ pub mod csr;
 mod field;
 mod instruction;
 mod meaning;
+pub mod metadata;
 mod print;
 mod table;
 

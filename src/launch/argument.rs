@@ -12,7 +12,8 @@ pub const MAX_ARGUMENT_BYTES: u64 = 65535;
 /// What a kernel parameter receives.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Argument {
-    Value(Vec<u8>),
+    /// A struct has no element type.
+    Value(Vec<u8>, Option<Element>),
     Pointer(u32),
     Local(u32),
 }
@@ -51,7 +52,7 @@ pub fn parse(text: &str, folder: &Path) -> Result<Parsed, Error> {
         "null" if rest.is_empty() => Parsed::Ready(Argument::Pointer(0)),
         "bytes" => match files::read_bytes(&file(rest)?, files::MAX_TEXT_BYTES)? {
             bytes if bytes.is_empty() => return Err(Error::in_file(file(rest)?, "holds no data")),
-            bytes => Parsed::Ready(Argument::Value(bytes)),
+            bytes => Parsed::Ready(Argument::Value(bytes, None)),
         },
         "local" => {
             let (size, limit) = (parse_size(rest)?, LOCAL_WINDOW.len() as u64 / 2);
@@ -80,7 +81,7 @@ pub fn parse(text: &str, folder: &Path) -> Result<Parsed, Error> {
             let forms = "TYPE:VALUE, in:FILE, out:FILE:TYPE:COUNT, inout:FILE:FILE, zero:BYTES, local:BYTES, bytes:FILE or null";
             let element =
                 other.parse().map_err(|_| malformed(&format!("{forms}; the types are {}", Element::NAMES)))?;
-            Parsed::Ready(Argument::Value(value(element, rest)?))
+            Parsed::Ready(Argument::Value(value(element, rest)?, Some(element)))
         }
     })
 }

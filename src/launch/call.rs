@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use super::argument::{Argument, MAX_ARGUMENT_BYTES};
+use super::element::Element;
 use super::grid::Grid;
 use super::layout::{ARGUMENTS_NAME, HEAP, Heap, METADATA_NAME, PAGE, PRIVATE_NAME, metadata};
 use super::program::{Kernel, Program, Resources};
 use super::start_up::Generation;
+use super::{parameters, printed};
 use crate::Error;
+use crate::compiler::signature::argument_alignment;
 use crate::exec::{LOCAL_WINDOW, Launch, Memory};
 use crate::machine::{MachineSpec, Needs};
 
@@ -17,22 +20,28 @@ const POCL_RESOURCES: Resources =
 const POCL_MAX_POOL_BYTES: u64 = 256 << 20;
 /// As in `crt0/start.s`.
 const STACK_BYTES_PER_WARP: u32 = 1024;
+/// As the largest type is.
+const LOCAL_ALIGNMENT: u32 = 128;
+/// What a compiled kernel's private memory may grow to for the RTL's sake.
+const MAX_SPREAD_PRIVATE_BYTES: u32 = 64 << 10;
+const PRINT_NAME: &str = "the printf buffer";
 
 #[derive(Debug, Clone)]
 pub struct Call {
     pub program: Arc<Program>,
     pub kernel: Kernel,
     pub arguments: Vec<Argument>,
-    argument_bytes: Vec<u8>,
     grid: Grid,
 }
 
 impl Call {
+    /// `element_at` gives the type of the buffer at an address, where that is known.
     pub fn new(
         program: Arc<Program>,
         kernel: Option<&str>,
-        grid: Grid,
+        mut grid: Grid,
         arguments: Vec<Argument>,
+        element_at: impl Fn(u32) -> Option<Element>,
     ) -> Result<Self, Error> {
         if let generation @ (Generation::G3 | Generation::G4) = program.generation {
             return Err(Error::in_file(
@@ -40,8 +49,14 @@ impl Call {
                 format!("has ABI generation {generation}; only G1 and G2 can be run"),
             ));
         }
-        let argument_bytes = lay_out(&arguments)?;
-        Ok(Self { kernel: program.kernel(kernel)?, program, arguments, argument_bytes, grid })
+        let kernel = program.kernel(kernel)?;
+        if let Some(signature) = &kernel.signature {
+            grid = parameters::check(signature, &arguments, element_at)
+                .and_then(|()| parameters::fit(signature, grid))
+                .map_err(|why| Error::in_file(&program.path, format!("the kernel `{}` {why}", kernel.name)))?;
+        }
+        let call = Self { kernel, program, arguments, grid };
+        call.lay_out(1).map(|_| call)
     }
 
     /// The launch on this machine, before it has its addresses.
@@ -62,11 +77,20 @@ impl Call {
 
     fn with_local_size(&self, local_size: [u32; 3], lanes: u32) -> Launch {
         let warps_per_group = local_size.iter().product::<u32>().div_ceil(lanes);
-        let resources = if self.program.has_our_start_up {
-            let declared = self.kernel.resources.unwrap_or(Resources { local_bytes: 0, ..POCL_RESOURCES });
-            Resources { local_bytes: warps_per_group * STACK_BYTES_PER_WARP + declared.local_bytes, ..declared }
-        } else {
-            POCL_RESOURCES
+        let declared = self.kernel.resources.unwrap_or(Resources { local_bytes: 0, ..POCL_RESOURCES });
+        let resources = match &self.kernel.signature {
+            _ if !self.program.has_our_start_up => POCL_RESOURCES,
+            None => {
+                Resources { local_bytes: warps_per_group * STACK_BYTES_PER_WARP + declared.local_bytes, ..declared }
+            }
+            Some(signature) => {
+                // The RTL starts each warp's private memory at a share of the group's, but interleaves it as if it were
+                // the whole. So a share must hold as much as the whole group uses.
+                let spread = signature.private_bytes.saturating_mul(warps_per_group);
+                let private_bytes = if spread <= MAX_SPREAD_PRIVATE_BYTES { spread } else { signature.private_bytes };
+                let local_bytes = self.local_offsets(warps_per_group).last().unwrap_or_default();
+                Resources { local_bytes, private_bytes, ..declared }
+            }
         };
         Launch {
             kernel: self.kernel.name.clone(),
@@ -90,7 +114,7 @@ impl Call {
     pub fn load(&self, launch: &mut Launch, mut heap: Heap, memory: &mut Memory) -> Result<(), Error> {
         self.program.load(memory)?;
         memory.release(heap.next..HEAP.end);
-        let arguments = match self.argument_bytes.as_slice() {
+        let arguments = match self.lay_out(launch.warps_per_group)?.as_slice() {
             [] => 0,
             bytes => place(ARGUMENTS_NAME, bytes, &mut heap, memory)?,
         };
@@ -101,16 +125,72 @@ impl Call {
         if has_pool {
             memory.allocate(PRIVATE_NAME, launch.private_base, pool_bytes)?;
         }
+        let mut print = [0; 3];
+        if self.kernel.signature.as_ref().is_some_and(|signature| signature.prints) {
+            print = [heap.take(printed::BUFFER_BYTES.into())?, printed::BUFFER_BYTES, 0];
+            memory.allocate(PRINT_NAME, print[0], print[1].into())?;
+            // It is written, so that a dump of the launch has it too.
+            memory.write(print[0], &[0; 4])?;
+        }
         let fields = [
             [self.kernel.address, arguments, self.grid.dimensions],
             self.grid.global,
             launch.local_size,
             self.grid.offset,
+            print,
         ];
         let mut block: Vec<u8> = fields.as_flattened().iter().flat_map(|word| word.to_le_bytes()).collect();
         block.resize(metadata::BYTES, 0);
         launch.metadata = place(METADATA_NAME, &block, &mut heap, memory)?;
         Ok(())
+    }
+
+    /// Whether its local buffers are at fixed addresses, which all groups share on the RTL.
+    pub fn shares_local_buffers(&self) -> bool {
+        self.kernel.signature.is_none() && self.local_sizes().next().is_some()
+    }
+
+    fn local_sizes(&self) -> impl Iterator<Item = u32> {
+        self.arguments
+            .iter()
+            .filter_map(|argument| if let Argument::Local(size) = argument { Some(*size) } else { None })
+    }
+
+    /// Where each local buffer of a compiled kernel starts, after the stacks and the static objects, and where all ends.
+    fn local_offsets(&self, warps: u32) -> impl Iterator<Item = u32> {
+        let statics = self.kernel.signature.as_ref().map_or(0, |signature| signature.local_bytes);
+        [statics].into_iter().chain(self.local_sizes()).scan(warps * STACK_BYTES_PER_WARP, |end, size| {
+            *end = end.saturating_add(size).saturating_add(LOCAL_ALIGNMENT - 1) & !(LOCAL_ALIGNMENT - 1);
+            Some(*end)
+        })
+    }
+
+    /// A compiled kernel gets its local buffers as offsets. Others get addresses, downward from the top of the window.
+    fn lay_out(&self, warps: u32) -> Result<Vec<u8>, Error> {
+        let (mut buffer, mut local, mut offsets) = (Vec::new(), LOCAL_WINDOW.end, self.local_offsets(warps));
+        for argument in &self.arguments {
+            let bytes = match *argument {
+                Argument::Value(ref bytes, _) => bytes.clone(),
+                Argument::Pointer(address) => address.to_le_bytes().to_vec(),
+                Argument::Local(size) => {
+                    local -= (size / PAGE as u32 + 1) * PAGE as u32;
+                    if local <= LOCAL_WINDOW.start {
+                        let limit = LOCAL_WINDOW.len() >> 20;
+                        return Err(Error::new(format!("the local buffers are over the limit of {limit} MiB")));
+                    }
+                    offsets.next().filter(|_| self.kernel.signature.is_some()).unwrap_or(local).to_le_bytes().to_vec()
+                }
+            };
+            buffer.resize(buffer.len().next_multiple_of(argument_alignment(bytes.len())), 0);
+            buffer.extend(bytes);
+            if buffer.len() as u64 > MAX_ARGUMENT_BYTES {
+                return Err(Error::new(format!(
+                    "the arguments take more than the limit of {MAX_ARGUMENT_BYTES} bytes"
+                )));
+            }
+        }
+        buffer.resize(buffer.len().next_multiple_of(4), 0);
+        Ok(buffer)
     }
 }
 
@@ -119,34 +199,6 @@ fn place(name: &str, bytes: &[u8], heap: &mut Heap, memory: &mut Memory) -> Resu
     memory.allocate(name, address, bytes.len() as u64)?;
     memory.write(address, bytes)?;
     Ok(address)
-}
-
-/// Each argument is aligned to its own size. Local buffers are handed out downward from the top of the window.
-fn lay_out(arguments: &[Argument]) -> Result<Vec<u8>, Error> {
-    let (mut buffer, mut local) = (Vec::new(), LOCAL_WINDOW.end);
-    for argument in arguments {
-        let bytes = match *argument {
-            Argument::Value(ref bytes) => bytes.clone(),
-            Argument::Pointer(address) => address.to_le_bytes().to_vec(),
-            Argument::Local(size) => {
-                local -= (size / PAGE as u32 + 1) * PAGE as u32;
-                if local <= LOCAL_WINDOW.start {
-                    return Err(Error::new(format!(
-                        "the local buffers are over the limit of {} MiB",
-                        LOCAL_WINDOW.len() >> 20
-                    )));
-                }
-                local.to_le_bytes().to_vec()
-            }
-        };
-        buffer.resize(buffer.len().next_multiple_of(bytes.len().max(4).next_power_of_two()), 0);
-        buffer.extend(bytes);
-        if buffer.len() as u64 > MAX_ARGUMENT_BYTES {
-            return Err(Error::new(format!("the arguments take more than the limit of {MAX_ARGUMENT_BYTES} bytes")));
-        }
-    }
-    buffer.resize(buffer.len().next_multiple_of(4), 0);
-    Ok(buffer)
 }
 
 impl From<&Launch> for Needs {

@@ -12,7 +12,8 @@ use super::element::parse_u32;
 use super::expectation::{Expectation, Tolerance};
 use super::grid::{Extents, Grid};
 use super::layout::Heap;
-use super::program::Program;
+use super::program::{Kernel, Program};
+use crate::compiler::signature::{Parameter, Passing};
 use crate::exec::{Launch, Memory};
 use crate::machine::MachineSpec;
 use crate::toolchain::BuildFlags;
@@ -67,7 +68,7 @@ impl Job {
         Ok(Self { steps, dump_program: program.map(Arc::new), ..Self::default() })
     }
 
-    /// One kernel of an ELF file or an assembly source. `kernel` may be left out if there is only one; an empty `local`
+    /// One kernel of an ELF file or a source. `kernel` may be left out if there is only one; an empty `local`
     /// is chosen to fit the machine; `arguments` are spelled as after `--arg`.
     pub fn from_kernel(
         path: impl AsRef<Path>,
@@ -96,11 +97,12 @@ impl Job {
                 .map_err(|error| error.within(format_args!("--arg {text}")))
         });
         let arguments = arguments.collect::<Result<_, _>>()?;
-        job.steps.push((Step::Call(Call::new(Arc::new(program), kernel, grid, arguments)?), 1));
+        let call = job.call(Arc::new(program), kernel, grid, arguments)?;
+        job.steps.push((Step::Call(call), 1));
         Ok(job)
     }
 
-    /// `place` is an address, `argN` of the last launch, or a buffer's name.
+    /// `place` is an address, a buffer's name, or `argN` or a parameter's name of the last launch.
     pub fn expect(&mut self, place: &str, values: Array, tolerance: Tolerance) -> Result<(), Error> {
         let (address, size) = (self.address_of(place)?, values.bytes.len() as u64);
         if let Some(buffer) = self.buffers.iter().find(|buffer| buffer.address == address && buffer.size < size) {
@@ -128,6 +130,33 @@ impl Job {
 }
 
 impl Job {
+    pub(super) fn call(
+        &self,
+        program: Arc<Program>,
+        kernel: Option<&str>,
+        grid: Grid,
+        arguments: Vec<Argument>,
+    ) -> Result<Call, Error> {
+        let element_at =
+            |address| self.buffers.iter().find(|buffer| buffer.address == address)?.contents.layout.element;
+        Call::new(program, kernel, grid, arguments, element_at)
+    }
+
+    /// The warnings from building its programs.
+    pub(crate) fn warnings(&self) -> impl Iterator<Item = &String> {
+        let calls =
+            self.steps.iter().filter_map(|(step, _)| if let Step::Call(call) = step { Some(call) } else { None });
+        calls.map(|call| &call.program).chain(&self.dump_program).flat_map(|program| &program.warnings)
+    }
+
+    /// Those of the last launch's kernel, if they are known.
+    fn parameters(&self) -> &[Parameter] {
+        match self.steps.last() {
+            Some((Step::Call(Call { kernel: Kernel { signature: Some(known), .. }, .. }), _)) => &known.parameters,
+            _ => &[],
+        }
+    }
+
     pub(super) fn add_argument(&mut self, name: String, text: &str, folder: &Path) -> Result<Argument, Error> {
         match argument::parse(text, folder)? {
             Parsed::Ready(argument) => Ok(argument),
@@ -167,8 +196,11 @@ impl Job {
             return parse_u32(place);
         }
         let index = place.to_ascii_lowercase().strip_prefix("arg").and_then(|index| index.parse::<u32>().ok());
-        let Some(index) = index else {
-            let names: String = self.buffers.iter().map(|buffer| format!(", {}", buffer.name)).collect();
+        let named = self.parameters().iter().position(|parameter| parameter.name == place);
+        let Some(index) = named.map(|index| index as u32).or(index) else {
+            let pointers = self.parameters().iter().filter(|parameter| parameter.passing == Passing::Buffer);
+            let names = self.buffers.iter().map(|buffer| &buffer.name).chain(pointers.map(|parameter| &parameter.name));
+            let names: String = names.map(|name| format!(", {name}")).collect();
             return Err(Error::new(format!("`{place}` is not a place; the places are an address, argN{names}")));
         };
         let address = self.steps.last().and_then(|(step, _)| match step {
@@ -213,7 +245,7 @@ impl Step {
     pub fn has_local_arguments(&self) -> bool {
         match self {
             Self::Dump(dump) => !dump.launch.local_contents.is_empty(),
-            Self::Call(call) => call.arguments.iter().any(|argument| matches!(argument, Argument::Local(_))),
+            Self::Call(call) => call.shares_local_buffers(),
         }
     }
 }

@@ -219,7 +219,8 @@ impl Reader<'_> {
                     .map_err(|error| error.within(format_args!("argument `{text}`")))
             }
         });
-        Call::new(program, table.kernel.as_deref(), grid, arguments.collect::<Result<_, _>>()?)
+        let arguments = arguments.collect::<Result<_, _>>()?;
+        self.job.call(program, table.kernel.as_deref(), grid, arguments)
     }
 
     fn expect(&mut self, table: &ExpectTable) -> Result<(), Error> {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::Error;
 pub use crate::exec::IMAGE;
 use crate::exec::{Launch, Memory};
+pub use crate::isa::metadata;
 
 /// Buffers, then each launch's arguments, private memory and metadata block.
 pub const HEAP: Range<u64> = 0x9000_0000..1 << 32;
@@ -21,14 +22,6 @@ pub const PAGE: u64 = 4096;
 pub const ARGUMENTS_NAME: &str = "the arguments";
 pub const METADATA_NAME: &str = "the metadata block";
 pub const PRIVATE_NAME: &str = "the private memory";
-
-/// Offsets in the kernel metadata block.
-pub mod metadata {
-    pub const ENTRY: u32 = 0;
-    pub const ARGUMENTS: u32 = 4;
-    pub const LOCAL_SIZE: u32 = 24;
-    pub const BYTES: usize = 64;
-}
 
 /// Hands out the heap upward, as upstream's driver does, but leaves a page free after each buffer so that an overrun
 /// faults instead of landing in the next.

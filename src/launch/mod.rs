@@ -11,6 +11,9 @@ mod grid;
 mod job;
 mod job_file;
 mod layout;
+mod parameters;
+mod print_format;
+pub(crate) mod printed;
 mod program;
 mod start_up;
 

@@ -1,16 +1,17 @@
 //! A linked Ventus ELF file: its segments, symbols and kernels.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use goblin::elf::{Elf, header, program_header, sym};
 
 use super::layout::{IMAGE, PRIVATE_SLOTS};
 use super::start_up::Generation;
+use crate::compiler::signature::{self, Signature};
 use crate::exec::Memory;
 use crate::isa::{Field, Instruction, Meaning, Operand};
 use crate::source_map::SourceMap;
-use crate::toolchain::{self, BuildFlags};
+use crate::toolchain::{self, BuildFlags, Built};
 use crate::{Error, files};
 
 const MAX_ELF_BYTES: u64 = 512 << 20;
@@ -30,6 +31,8 @@ pub struct Program {
     /// Those in code, by address.
     pub symbols: Vec<Symbol>,
     pub kernels: Vec<Kernel>,
+    /// From building it.
+    pub warnings: Vec<String>,
     segments: Vec<Segment>,
     file: Vec<u8>,
 }
@@ -61,6 +64,8 @@ pub struct Kernel {
     pub name: String,
     pub address: u32,
     pub resources: Option<Resources>,
+    /// Our compiler records it.
+    pub signature: Option<Signature>,
 }
 
 /// What the compiler, or the `kernel` macro, recorded.
@@ -77,7 +82,10 @@ impl Program {
     pub fn open(paths: &[PathBuf], flags: &BuildFlags) -> Result<Self, Error> {
         match paths {
             [path] if !toolchain::is_source(path) => Self::parse(path, files::read_bytes(path, MAX_ELF_BYTES)?),
-            [first, ..] => Self::parse(first, toolchain::build(paths, flags)?.elf),
+            [first, ..] => {
+                let Built { elf, warnings } = toolchain::build(paths, flags)?;
+                Ok(Self { warnings, ..Self::parse(first, elf)? })
+            }
             [] => Err(Error::new("no program is named")),
         }
     }
@@ -92,7 +100,7 @@ impl Program {
 
     fn parse_elf(path: &Path, file: &[u8]) -> Result<Self, String> {
         if !file.starts_with(header::ELFMAG) {
-            return Err("not an ELF file; other inputs must end in .metadata, .toml or .s".to_owned());
+            return Err("not an ELF file; other inputs must end in .metadata, .toml, .cl, .ll, .bc or .s".to_owned());
         }
         let elf = Elf::parse(file).map_err(|cause| format!("the ELF file is damaged: {cause}"))?;
         if elf.header.e_machine != header::EM_RISCV || elf.is_64 || !elf.little_endian {
@@ -111,19 +119,28 @@ impl Program {
             executable: section.is_executable(),
         });
         let symbols = code_symbols(&elf);
+        let contents: HashMap<&str, &[u8]> = (elf.section_headers.iter())
+            .filter_map(|section| Some((section_name(section), file.get(section.file_range()?)?)))
+            .collect();
+        let signature = |name: &str| contents.get(format!("{}{name}", signature::SECTION_PREFIX).as_str()).copied();
         let record = |name: &str, index: usize, count: usize| {
-            let section = elf.section_headers.iter().find(|section| section_name(section) == name)?;
-            let records = file.get(section.file_range()?)?.as_chunks::<8>().0;
+            let records = contents.get(name)?.as_chunks::<8>().0;
             records.get(index).filter(|_| records.len() == count).map(Resources::parse)
         };
         let entry = elf.entry as u32;
-        let candidates = symbols.iter().filter(|symbol| symbol.address != entry && symbol.may_be_kernel());
+        let candidates = symbols
+            .iter()
+            .filter(|symbol| symbol.address != entry && (symbol.may_be_kernel() || signature(&symbol.name).is_some()));
         let count = candidates.clone().count();
-        let kernels = candidates.enumerate().map(|(index, symbol)| Kernel {
-            name: symbol.name.clone(),
-            address: symbol.address,
-            resources: record(&format!("{RESOURCES_OF_ONE}{}", symbol.name), 0, 1)
-                .or_else(|| record(RESOURCES_OF_ALL, index, count)),
+        let kernels = candidates.enumerate().map(|(index, symbol)| {
+            Ok(Kernel {
+                signature: (signature(&symbol.name).map(serde_json::from_slice).transpose())
+                    .map_err(|cause| format!("the signature of `{}` is damaged: {cause}", symbol.name))?,
+                name: symbol.name.clone(),
+                address: symbol.address,
+                resources: record(&format!("{RESOURCES_OF_ONE}{}", symbol.name), 0, 1)
+                    .or_else(|| record(RESOURCES_OF_ALL, index, count)),
+            })
         });
         Ok(Self {
             path: path.to_owned(),
@@ -131,7 +148,8 @@ impl Program {
             generation: Generation::Unknown,
             has_our_start_up: symbols.iter().any(|symbol| symbol.name == toolchain::START_UP_MARK),
             sections: sections.collect(),
-            kernels: kernels.collect(),
+            kernels: kernels.collect::<Result<_, String>>()?,
+            warnings: Vec::new(),
             segments: segments(&elf, file.len())?,
             symbols,
             file: Vec::new(),
@@ -145,7 +163,7 @@ impl Program {
         self.kernels.retain(|kernel| !called.contains(&kernel.address));
         if self.kernels.is_empty() && !self.has_our_start_up {
             let name = self.symbol_at(self.entry).map_or("_start", |(name, _)| name).to_owned();
-            self.kernels.push(Kernel { name, address: self.entry, resources: None });
+            self.kernels.push(Kernel { name, address: self.entry, resources: None, signature: None });
         }
     }
 
@@ -173,11 +191,15 @@ impl Program {
         let names = || self.kernels.iter().map(|kernel| kernel.name.as_str()).collect::<Vec<_>>().join(", ");
         let found = match (name, &self.kernels[..]) {
             (None, [only]) => Ok(only.clone()),
-            (None, []) => Err("has no kernel; start one with `kernel NAME`, or make its label `.globl`".to_owned()),
+            (None, []) => {
+                Err("has no kernel; mark one with `kernel`, or in assembly make its label `.globl`".to_owned())
+            }
             (None, _) => Err(format!("has several kernels; name one of {}", names())),
             (Some(name), kernels) => kernels.iter().find(|kernel| kernel.name == name).cloned().map_or_else(
                 || match self.symbols.iter().find(|symbol| symbol.name == name) {
-                    Some(symbol) => Ok(Kernel { name: name.to_owned(), address: symbol.address, resources: None }),
+                    Some(symbol) => {
+                        Ok(Kernel { name: name.to_owned(), address: symbol.address, resources: None, signature: None })
+                    }
                     None => Err(format!("has no kernel `{name}`; its kernels are: {}", names())),
                 },
                 Ok,

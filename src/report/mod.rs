@@ -47,6 +47,9 @@ pub struct LaunchReport {
     /// The launch does something that the RTL cannot, so no RTL run would confirm its cycles.
     pub cycles_are_estimate: bool,
     pub host_seconds: f64,
+    /// What `printf` wrote, if the kernel calls it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub printed: Option<String>,
 }
 
 /// A fault, a wrong result or a note. The fields other than `kind` and `message` are present where they apply.
@@ -100,6 +103,10 @@ pub enum Kind {
     Doubtful,
     /// A key of the machine was changed to hold the launch.
     MachineAdapted,
+    /// From building a source.
+    BuildWarning,
+    /// `printf` filled its buffer.
+    PrintCutShort,
 }
 
 /// How a job ended.

@@ -14,6 +14,9 @@ const MAX_DIAGNOSTICS: usize = 10;
 const OLDEST_VERSION: u32 = 14;
 
 pub const ASSEMBLER: Tool = Tool { name: "clang", package: "clang", variable: "VENTUS_EMU_CLANG" };
+/// The compiler reads this version's IR.
+pub const COMPILER: Tool =
+    Tool { name: "clang-19", package: "clang-19 lld-19 libclc-19", variable: "VENTUS_EMU_CLANG" };
 pub const LINKER: Tool = Tool { name: "ld.lld", package: "lld", variable: "VENTUS_EMU_LLD" };
 
 pub struct Tool {
@@ -22,7 +25,11 @@ pub struct Tool {
     variable: &'static str,
 }
 
-pub struct Installed(PathBuf);
+pub struct Installed {
+    path: PathBuf,
+    /// Scratch files, and the sources that diagnostics name in their place.
+    aliases: Vec<[String; 2]>,
+}
 
 impl Tool {
     /// The one that the environment names, else the newest `NAME-VERSION` on the path, else `NAME`.
@@ -38,7 +45,7 @@ impl Tool {
             Some((std::cmp::Reverse(version), entry.path())).filter(|(_, path)| path.is_file())
         });
         let found = env::var_os(variable).map(PathBuf::from).or_else(|| Some(versions.min_by_key(|entry| entry.0)?.1));
-        found.map(Installed).ok_or_else(|| {
+        found.map(|path| Installed { path, aliases: Vec::new() }).ok_or_else(|| {
             Error::new(format!(
                 "building needs {name}, which is not on the PATH; on Debian or Ubuntu: sudo apt install {package}"
             ))
@@ -48,12 +55,16 @@ impl Tool {
 
 impl Installed {
     pub fn command(&self) -> Command {
-        Command::new(&self.0)
+        Command::new(&self.path)
+    }
+
+    pub fn alias(&mut self, copy: PathBuf, source: &Path) {
+        self.aliases.push([&copy, source].map(|path| path.display().to_string()));
     }
 
     /// Returns the warnings. `source` is blamed for whatever names no place of its own.
     pub fn run(&self, mut command: Command, source: &Path, scratch: &Path) -> Result<Vec<String>, Error> {
-        let failed = |cause| Error::in_file(&self.0, format!("cannot be run: {cause}"));
+        let failed = |cause| Error::in_file(&self.path, format!("cannot be run: {cause}"));
         let log = scratch.join("log");
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(fs::File::create(&log).map_err(failed)?);
         let (mut child, started) = (command.spawn().map_err(failed)?, Instant::now());
@@ -71,11 +82,12 @@ impl Installed {
             }
         };
         let log = String::from_utf8_lossy(&fs::read(&log).map_err(failed)?).into_owned();
+        let log = self.aliases.iter().fold(log, |log, [copy, source]| log.replace(copy, source));
         let of_kind = |marker| diagnostics(&log, marker, source, &scratch.to_string_lossy());
         match of_kind("error: ") {
             _ if status.success() => Ok(of_kind("warning: ")),
             errors if errors.is_empty() => {
-                Err(Error::in_file(source, format!("{} failed with {status}", self.0.display())))
+                Err(Error::in_file(source, format!("{} failed with {status}", self.path.display())))
             }
             errors => Err(Error::new(errors.join("\n"))),
         }
@@ -96,7 +108,9 @@ fn diagnostics(log: &str, marker: &str, source: &Path, scratch: &str) -> Vec<Str
             let referrer = || line.strip_prefix(">>> referenced by ")?.split(" (").next();
             line.strip_suffix(": note: while in macro instantiation").or_else(referrer)
         });
-        let place = std::iter::once(place.trim_end_matches([':', ' '])).chain(callers).find(is_users);
+        let place = std::iter::once(place.trim_end_matches("fatal ").trim_end_matches([':', ' ']))
+            .chain(callers)
+            .find(is_users);
         let text =
             format!("{}: {}", place.map_or_else(|| source.to_string_lossy(), Into::into), message.replace(scratch, ""));
         if !found.contains(&text) {

@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::support::sandbox::Sandbox;
-use crate::support::{has_toolchain, project_file};
+use crate::support::{has_compiler, has_toolchain, project_file};
 
 /// The words of each line, without host times.
 fn steady(text: &str) -> Vec<String> {
@@ -32,7 +32,8 @@ fn console_blocks_show_what_happens() {
         {
             let arguments =
                 command.strip_prefix("ventus-emu ").or(command.strip_prefix("cargo run --release -- ")).unwrap();
-            if arguments.split(' ').any(|word| word.ends_with(".s")) && !has_toolchain() {
+            let names = |ending| arguments.split(' ').any(|word| word.ends_with(ending));
+            if names(".s") && !has_toolchain() || names(".cl") && !has_compiler() {
                 continue;
             }
             let ran = sandbox.run(arguments);

@@ -15,6 +15,7 @@ mod long_runs;
 mod memory;
 mod mutations;
 mod notes;
+mod opencl;
 mod simt;
 mod source_lines;
 mod support;

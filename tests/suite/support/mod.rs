@@ -25,19 +25,31 @@ pub fn bytes(words: &[u32]) -> Vec<u8> {
 
 /// Whether `clang` and `lld` are installed. If not, it says that the test is skipped, or fails it under CI.
 pub fn has_toolchain() -> bool {
-    static FOUND: LazyLock<bool> = LazyLock::new(|| {
-        let output =
-            Command::new(sandbox::BINARY).arg("inspect").arg(project_file("examples/vecadd.s")).output().unwrap();
-        !String::from_utf8_lossy(&output.stderr).contains("is not on the PATH")
-    });
-    if !*FOUND {
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "clang and lld must be installed under CI");
+    static FOUND: LazyLock<bool> = LazyLock::new(|| can_build("examples/vecadd.s"));
+    is_installed(*FOUND, "clang and lld")
+}
+
+/// Likewise, for what OpenCL C needs.
+pub fn has_compiler() -> bool {
+    static FOUND: LazyLock<bool> = LazyLock::new(|| can_build("examples/saxpy.cl"));
+    is_installed(*FOUND, "clang-19, lld-19 and libclc-19")
+}
+
+fn can_build(source: &str) -> bool {
+    let output = Command::new(sandbox::BINARY).arg("inspect").arg(project_file(source)).output().unwrap();
+    !String::from_utf8_lossy(&output.stderr).contains("sudo apt install")
+}
+
+/// Passes on `found`. Without the tools, it says that the test is skipped, or fails it under CI.
+pub fn is_installed(found: bool, tools: &str) -> bool {
+    if !found {
+        assert!(std::env::var("CI").as_deref() != Ok("true"), "{tools} must be installed under CI");
         // Not `eprintln`, which the test harness would swallow.
         let name = std::thread::current().name().unwrap_or_default().to_owned();
-        let line = format!("skipped {name}: clang and lld are not installed\n");
+        let line = format!("skipped {name}: it needs {tools}\n");
         std::io::stderr().write_all(line.as_bytes()).unwrap();
     }
-    *FOUND
+    found
 }
 
 /// Random words, many of them at the edges of the integers and of the floats.

@@ -1,0 +1,110 @@
+//! The program's `__constant` and `__global` variables, as assembly.
+
+use std::collections::HashMap;
+
+use super::llvm::{LOCAL_SPACE, Module, Type, Typed, Value};
+use super::quoted_symbol;
+
+const MAX_DATA_BYTES: u64 = 128 << 20;
+
+/// Only variables that the code mentions are written.
+#[derive(Default)]
+pub struct Data {
+    /// Of the module that is being lowered.
+    pub symbols: HashMap<String, usize>,
+    count: usize,
+    bytes: u64,
+    pub assembly: String,
+}
+
+pub fn label(symbol: usize) -> String {
+    format!(".Lvariable{symbol}")
+}
+
+impl Data {
+    pub fn symbol_for(&mut self, name: &str, module: &Module) -> Result<usize, String> {
+        if let Some(&known) = self.symbols.get(name) {
+            return Ok(known);
+        }
+        let variable = module.variables.get(name).filter(|variable| variable.space != LOCAL_SPACE);
+        let variable =
+            variable.ok_or_else(|| format!("the address of `{name}` cannot be a variable's initial value"))?;
+        let initial =
+            variable.initial.as_ref().ok_or_else(|| format!("the variable `{name}` is used but never defined"))?;
+        let (symbol, size) = (self.count, variable.ty.size());
+        (self.count, self.bytes) = (symbol + 1, self.bytes + size);
+        if self.bytes > MAX_DATA_BYTES {
+            return Err(format!("with `{name}`, the variables are over the limit of {} MiB", MAX_DATA_BYTES >> 20));
+        }
+        self.symbols.insert(name.to_owned(), symbol);
+
+        let section = if variable.is_constant { ".rodata" } else { ".data" };
+        let mut text = format!(".section {section}\n.balign {}\n{}:\n", variable.alignment.max(4), label(symbol));
+        // The compiler's own variables, such as strings, start with a dot.
+        if !name.starts_with('.') {
+            text += &format!(".type {0}, @object\n.size {0}, {size}\n{0}:\n", quoted_symbol(name));
+        }
+        self.write(&variable.ty, initial, module, &mut text)?;
+        self.assembly += &text;
+        Ok(symbol)
+    }
+
+    fn write(&mut self, ty: &Type, value: &Value, module: &Module, text: &mut String) -> Result<(), String> {
+        let mut end = 0;
+        let mut bytes = |bytes: &[u8]| {
+            text.extend(bytes.iter().map(|byte| format!(".byte {byte}\n")));
+            bytes.len() as u64
+        };
+        match value {
+            Value::Zero | Value::Undefined => {}
+            Value::Bits(bits) => end = bytes(&bits.to_le_bytes()[..ty.bits().div_ceil(8).min(16) as usize]),
+            Value::Bytes(all) => end = bytes(all),
+            Value::Elements(parts) => {
+                for ((offset, member), part) in ty.members().zip(parts) {
+                    pad(offset - end, text);
+                    self.write(member, &part.value, module, text)?;
+                    end = offset + member.size();
+                }
+            }
+            address => {
+                *text += &format!(".word {}\n", self.address(address, module)?);
+                end = 4;
+            }
+        }
+        pad(ty.size().saturating_sub(end), text);
+        Ok(())
+    }
+
+    fn address(&mut self, value: &Value, module: &Module) -> Result<String, String> {
+        let unsupported = || "a variable's initial value is an expression that is not supported".to_owned();
+        let number =
+            |index: &Typed| if let Value::Bits(bits) = index.value { Ok(bits as i64) } else { Err(unsupported()) };
+        match value {
+            Value::Global(name) => self.symbol_for(name, module).map(label),
+            Value::Zero => Ok("0".to_owned()),
+            Value::Bits(bits) => Ok((*bits as u32).to_string()),
+            Value::Expression(expression) => {
+                let (base, steps) = expression.operands.split_first().ok_or_else(unsupported)?;
+                if !steps.is_empty() && expression.opcode != "getelementptr" {
+                    return Err(unsupported());
+                }
+                let (mut offset, mut ty) = (0i64, &expression.ty);
+                for (position, step) in steps.iter().enumerate() {
+                    let (index, field) = (number(step)?, None);
+                    let (field, inner) = if position == 0 { (field, ty) } else { ty.step_into(index as usize) };
+                    offset = offset
+                        .wrapping_add(field.map_or(index.wrapping_mul(inner.size() as i64), |start| start as i64));
+                    ty = inner;
+                }
+                Ok(format!("{} + {}", self.address(&base.value, module)?, offset as i32))
+            }
+            _ => Err(unsupported()),
+        }
+    }
+}
+
+fn pad(bytes: u64, text: &mut String) {
+    if bytes > 0 {
+        *text += &format!(".zero {bytes}\n");
+    }
+}

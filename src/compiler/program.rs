@@ -1,0 +1,161 @@
+//! What the functions of a program share: source files, variables, and places in local and private memory.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
+
+use super::Settings;
+use super::data::Data;
+use super::ir::Line;
+use super::llvm::{Function, LOCAL_SPACE, Module};
+
+const MAX_PRIVATE_BYTES: u64 = 256 << 10;
+const MAX_LOCAL_BYTES: u64 = 16 << 20;
+
+pub struct Program {
+    pub settings: Settings,
+    pub has_generic_pointers: bool,
+    pub data: Data,
+    /// The first is the first source.
+    pub files: Vec<PathBuf>,
+    /// The symbols of the functions that are called. Each one's index is its id.
+    pub callees: Vec<String>,
+    pub warnings: Vec<String>,
+    kernels: Vec<String>,
+    /// For each function or variable, the kernels that can reach it.
+    users: HashMap<String, BTreeSet<usize>>,
+    /// For each kernel, how much is taken.
+    pub local_bytes: Vec<u64>,
+    pub private_bytes: Vec<u64>,
+    local_offsets: HashMap<String, u32>,
+    /// Of the module that is being lowered.
+    lines: HashMap<u32, Line>,
+}
+
+impl Program {
+    pub fn new(settings: Settings, module: &Module, kernels: &[&Function]) -> Result<Self, String> {
+        let mut program = Self {
+            has_generic_pointers: module.metadata.has_generic_pointers(),
+            data: Data::default(),
+            files: vec![settings.source.clone()],
+            callees: Vec::new(),
+            warnings: Vec::new(),
+            kernels: kernels.iter().map(|kernel| kernel.name.to_owned()).collect(),
+            users: users(module, kernels),
+            local_bytes: vec![0; kernels.len()],
+            private_bytes: vec![0; kernels.len()],
+            local_offsets: HashMap::new(),
+            lines: HashMap::new(),
+            settings,
+        };
+        let mut locals: Vec<_> =
+            module.variables.iter().filter(|(_, variable)| variable.space == LOCAL_SPACE).collect();
+        locals.sort_by_key(|(name, variable)| (std::cmp::Reverse(variable.alignment), **name));
+        for (name, variable) in locals {
+            let users = program.users.get(*name).cloned().unwrap_or_default();
+            let offset = reserve(
+                &mut program.local_bytes,
+                &users,
+                variable.ty.size(),
+                variable.alignment.max(4),
+                MAX_LOCAL_BYTES,
+            );
+            let offset = offset.ok_or_else(|| {
+                format!("`{name}` takes local memory over the limit of {} MiB", MAX_LOCAL_BYTES >> 20)
+            })?;
+            program.local_offsets.insert((*name).to_owned(), offset);
+        }
+        Ok(program)
+    }
+
+    /// Forgets the names and numbers that only one module knows.
+    pub fn start_module(&mut self) {
+        self.lines.clear();
+        self.data.symbols.clear();
+    }
+
+    pub fn line(&mut self, module: &Module, node: Option<u32>) -> Line {
+        let Some(node) = node else { return Line::default() };
+        *self.lines.entry(node).or_insert_with(|| match module.metadata.place(node) {
+            Some((path, line, column)) => Line { file: index_in(&mut self.files, path), line, column },
+            None => Line::default(),
+        })
+    }
+
+    /// The message behind its file and line.
+    pub fn placed(&self, Line { file, line, .. }: Line, message: impl std::fmt::Display) -> String {
+        let line = if line == 0 { String::new() } else { format!(":{line}") };
+        format!("{}{line}: {message}", self.files[file].display())
+    }
+
+    pub fn warn_once(&mut self, line: Line, message: &str) {
+        if !self.warnings.iter().any(|warning| warning.ends_with(message)) {
+            self.warnings.push(self.placed(line, message));
+        }
+    }
+
+    pub fn callee(&mut self, symbol: &str) -> usize {
+        index_in(&mut self.callees, symbol.to_owned())
+    }
+
+    pub fn is_kernel(&self, symbol: &str) -> bool {
+        self.kernels.iter().any(|kernel| kernel == symbol)
+    }
+
+    pub fn reaches(&self, kernel: usize, symbol: &str) -> bool {
+        self.users.get(symbol).is_some_and(|users| users.contains(&kernel))
+    }
+
+    pub fn local_offset(&self, variable: &str) -> u32 {
+        self.local_offsets[variable]
+    }
+
+    /// Bytes of each work-item's private memory, for this function alone. Any kernel may call our own library.
+    pub fn reserve_private(&mut self, function: &str, size: u64, alignment: u32) -> Result<u32, String> {
+        let users = self.users.get(function).cloned().unwrap_or_else(|| (0..self.private_bytes.len()).collect());
+        let users = if size == 0 { BTreeSet::new() } else { users };
+        reserve(&mut self.private_bytes, &users, size, alignment, MAX_PRIVATE_BYTES).ok_or_else(|| {
+            format!("a work-item needs more private memory than the limit of {} KiB", MAX_PRIVATE_BYTES >> 10)
+        })
+    }
+}
+
+fn index_in<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
+    list.iter().position(|known| *known == item).unwrap_or_else(|| {
+        list.push(item);
+        list.len() - 1
+    })
+}
+
+/// A place beyond all that any of these kernels has taken.
+fn reserve(taken: &mut [u64], kernels: &BTreeSet<usize>, size: u64, alignment: u32, limit: u64) -> Option<u32> {
+    let start = kernels.iter().map(|&kernel| taken[kernel]).max().unwrap_or(0).next_multiple_of(alignment.into());
+    let end = start.checked_add(size).filter(|&end| end <= limit)?.next_multiple_of(4);
+    kernels.iter().for_each(|&kernel| taken[kernel] = end);
+    Some(start as u32)
+}
+
+fn users(module: &Module, kernels: &[&Function]) -> HashMap<String, BTreeSet<usize>> {
+    let mentions_in = |function| {
+        let mut symbols = BTreeSet::new();
+        for instruction in Function::instructions(function) {
+            symbols.extend(Some(instruction.detail).filter(|_| instruction.opcode == "call"));
+            instruction
+                .operands
+                .iter()
+                .for_each(|operand| operand.value.each_global(&mut |name| symbols.extend([name])));
+        }
+        symbols
+    };
+    let mentions: HashMap<_, _> =
+        module.functions.iter().map(|function| (function.name, mentions_in(function))).collect();
+    let mut users: HashMap<String, BTreeSet<usize>> = HashMap::new();
+    for (index, kernel) in kernels.iter().enumerate() {
+        let mut pending = vec![kernel.name];
+        while let Some(symbol) = pending.pop() {
+            if users.entry(symbol.to_owned()).or_default().insert(index) {
+                pending.extend(mentions.get(symbol).into_iter().flatten());
+            }
+        }
+    }
+    users
+}

@@ -1,0 +1,132 @@
+//! What a kernel takes and needs. It is kept in the ELF file as JSON, so fields are only ever added.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::llvm::{self, LOCAL_SPACE, Metadata, Type};
+
+/// The kernel's name follows.
+pub const SECTION_PREFIX: &str = ".ventus.signature.";
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Signature {
+    pub parameters: Vec<Parameter>,
+    /// From `reqd_work_group_size`.
+    pub local_size: Option<[u32; 3]>,
+    /// These two can be too large for upstream's resource record.
+    pub local_bytes: u32,
+    pub private_bytes: u32,
+    pub prints: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Parameter {
+    pub name: String,
+    /// As the source spells it.
+    pub r#type: String,
+    pub passing: Passing,
+    /// The type of the scalars in a value or a buffer, as `--arg` spells it. A struct or `void` has none.
+    pub element: Option<String>,
+    /// In the argument buffer.
+    pub bytes: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Passing {
+    Value,
+    Buffer,
+    Local,
+}
+
+/// As in upstream's PoCL, each argument is aligned to its own size.
+pub fn argument_alignment(bytes: usize) -> usize {
+    bytes.max(4).next_power_of_two()
+}
+
+impl Signature {
+    /// The error names a parameter that Ventus cannot take.
+    pub(super) fn of(kernel: &llvm::Function, metadata: &Metadata) -> Result<Self, String> {
+        let strings = |kind| kernel.attachments.get(kind).map(|&node| metadata.strings(node)).unwrap_or_default();
+        let [names, types, base_types, qualifiers] =
+            ["kernel_arg_name", "kernel_arg_type", "kernel_arg_base_type", "kernel_arg_type_qual"].map(strings);
+        let parameters = kernel.parameters.iter().enumerate().map(|(index, parameter)| {
+            let own_name = Some(parameter.name).filter(|name| name.parse::<u32>().is_err());
+            let name =
+                names.get(index).map(String::as_str).or(own_name).map_or_else(|| format!("arg{index}"), str::to_owned);
+            let spelled = types.get(index).cloned().unwrap_or_else(|| spelling(&parameter.ty));
+            let (base, qualifier) =
+                (base_types.get(index).unwrap_or(&spelled), qualifiers.get(index).map_or("", String::as_str));
+            let lacking = match base.as_str() {
+                _ if qualifier.contains("pipe") => Some("a pipe, and Ventus has no pipes".to_owned()),
+                image if image.starts_with("image") && image.ends_with("_t") || image == "sampler_t" => {
+                    Some(format!("of type `{image}`, and Ventus has no images; pass a buffer"))
+                }
+                _ => (parameter.ty == Type::Void).then(|| format!("of type `{spelled}`, which Ventus lacks")),
+            };
+            if let Some(what) = lacking {
+                return Err(format!("the parameter `{name}` of `{}` is {what}", kernel.name));
+            }
+            let (passing, space) = match parameter.ty {
+                _ if parameter.by_value.is_some() => (Passing::Value, ""),
+                Type::Pointer(LOCAL_SPACE) => (Passing::Local, "local "),
+                Type::Pointer(llvm::CONSTANT_SPACE) => (Passing::Buffer, "constant "),
+                Type::Pointer(_) if qualifier.contains("const") => (Passing::Buffer, "global const "),
+                Type::Pointer(_) => (Passing::Buffer, "global "),
+                _ => (Passing::Value, ""),
+            };
+            let bytes = parameter.by_value.as_ref().unwrap_or(&parameter.ty).size() as usize;
+            Ok(Parameter { name, element: element_of(base), r#type: format!("{space}{spelled}"), passing, bytes })
+        });
+        let required = kernel.attachments.get("reqd_work_group_size").map(|&node| metadata.numbers(node));
+        Ok(Self {
+            parameters: parameters.collect::<Result<_, _>>()?,
+            local_size: required.and_then(|sizes| sizes.try_into().ok()),
+            ..Self::default()
+        })
+    }
+}
+
+const SCALARS: [(&str, &str); 10] = [
+    ("char", "i8"),
+    ("uchar", "u8"),
+    ("short", "i16"),
+    ("ushort", "u16"),
+    ("int", "i32"),
+    ("uint", "u32"),
+    ("long", "i64"),
+    ("ulong", "u64"),
+    ("float", "f32"),
+    ("double", "f64"),
+];
+
+/// A vector is spelled `float4`, or as `float` with an attribute.
+fn element_of(base_type: &str) -> Option<String> {
+    let scalar = base_type.split([' ', '*']).next()?.trim_end_matches(|c: char| c.is_ascii_digit());
+    SCALARS.iter().find(|(name, _)| *name == scalar).map(|(_, element)| (*element).to_owned())
+}
+
+/// For IR that says nothing of the source's types.
+fn spelling(ty: &Type) -> String {
+    let element = format!("{}{}", if let Type::Float(_) = ty.element() { 'f' } else { 'i' }, ty.element().bits());
+    let name = SCALARS.iter().find(|scalar| scalar.1 == element).map_or("struct", |scalar| scalar.0);
+    match ty {
+        Type::Pointer(_) => "void*".to_owned(),
+        Type::Vector(count, _) => format!("{name}{count}"),
+        _ => name.to_owned(),
+    }
+}
+
+impl fmt::Display for Parameter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.r#type, self.name)
+    }
+}
+
+impl fmt::Display for Signature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "({})", self.parameters.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
+    }
+}
