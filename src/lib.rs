@@ -19,6 +19,7 @@
 
 mod error;
 mod options;
+mod page;
 mod report;
 mod run;
 
@@ -35,7 +36,11 @@ pub mod launch;
 #[doc(hidden)]
 pub mod machine;
 #[doc(hidden)]
+pub mod profile;
+#[doc(hidden)]
 pub mod source_map;
+#[doc(hidden)]
+pub mod sweep;
 #[doc(hidden)]
 pub mod timing;
 #[doc(hidden)]

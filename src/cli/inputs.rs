@@ -70,13 +70,13 @@ pub struct Engine {
     machine: Option<String>,
     /// Change one key of the machine, such as sms, warps_per_sm or lanes
     #[arg(long, value_name = "KEY=VALUE")]
-    set: Vec<String>,
+    pub set: Vec<String>,
     /// Stop a launch as hung after N warp instructions; 0 lifts the limit [default: 10^9 timed, 10^10 functional]
     #[arg(long, value_name = "N")]
     max_instructions: Option<u64>,
     /// The most host threads to use. Both engines use one
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-    threads: Option<u32>,
+    pub threads: Option<u32>,
 }
 
 fn mode_parser() -> impl TypedValueParser<Value = Mode> {
@@ -86,11 +86,16 @@ fn mode_parser() -> impl TypedValueParser<Value = Mode> {
 
 impl Engine {
     pub fn options(&self) -> Result<Options, Error> {
+        self.options_with(&self.set)
+    }
+
+    /// With these settings in place of those of `--set`.
+    pub fn options_with(&self, settings: &[String]) -> Result<Options, Error> {
         let mut options = Options::default().mode(self.mode);
         if let Some(name) = &self.machine {
             options = options.machine(name)?;
         }
-        for setting in &self.set {
+        for setting in settings {
             let (key, value) = key_and_value(setting)?;
             options = options.set(key, value)?;
         }
@@ -125,7 +130,12 @@ impl Inputs {
 
     /// Sources are built for the machine of `options`.
     pub fn job(&self, options: &Options) -> Result<Job, Error> {
-        let mut job = self.launches(&self.flags.get(options)?)?;
+        self.job_of(&self.paths, options)
+    }
+
+    /// Of some of the inputs.
+    pub fn job_of(&self, paths: &[PathBuf], options: &Options) -> Result<Job, Error> {
+        let mut job = self.launches(paths, &self.flags.get(options)?)?;
         let Results { expect, ulps, dump } = &self.results;
         for text in expect {
             let mut add = || {
@@ -145,10 +155,10 @@ impl Inputs {
         Ok(job)
     }
 
-    fn launches(&self, flags: &toolchain::BuildFlags) -> Result<Job, Error> {
-        let (first, call) = (&self.paths[0], &self.call);
+    fn launches(&self, paths: &[PathBuf], flags: &toolchain::BuildFlags) -> Result<Job, Error> {
+        let (first, call) = (&paths[0], &self.call);
         let kind = InputKind::of(first)?;
-        for other in &self.paths[1..] {
+        for other in &paths[1..] {
             if InputKind::of(other)? != kind || matches!(kind, InputKind::Job | InputKind::Elf) {
                 return Err(Error::in_file(
                     other,
@@ -164,7 +174,7 @@ impl Inputs {
                 first,
                 "describes its own launch, so it takes no --kernel, --global, --local, --offset or --arg",
             )),
-            InputKind::Dump => Job::from_dumps(&self.paths, self.elf.as_deref()),
+            InputKind::Dump => Job::from_dumps(paths, self.elf.as_deref()),
             InputKind::Job => Job::open_with(first, flags),
             InputKind::Source | InputKind::Elf => {
                 let grid = call
@@ -172,7 +182,7 @@ impl Inputs {
                     .as_ref()
                     .map(|global| Grid::new(global, call.local.as_ref(), call.offset.as_ref()))
                     .transpose()?;
-                let program = Program::open(&self.paths, flags)?;
+                let program = Program::open(paths, flags)?;
                 let grid =
                     grid.ok_or_else(|| Error::in_file(first, "needs --global, the number of work-items to launch"))?;
                 Job::from_program(program, call.kernel.as_deref(), grid, &call.arguments)

@@ -1,13 +1,17 @@
 //! The command line: arguments in, text out.
 
 mod build;
+mod columns;
 mod export;
 mod inputs;
 mod inspect;
 mod machine;
+mod profile;
+mod profile_text;
 mod progress;
 mod run;
 mod summary;
+mod sweep;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -34,6 +38,12 @@ enum Command {
     /// Execute kernels and print a short report
     #[command(after_help = EXIT_STATUSES)]
     Run(Box<run::Arguments>),
+    /// Execute kernels, and explain where the cycles went
+    #[command(after_help = EXIT_STATUSES)]
+    Profile(Box<profile::Arguments>),
+    /// Execute kernels on many shapes of machine
+    #[command(after_help = EXIT_STATUSES)]
+    Sweep(Box<sweep::Arguments>),
     /// Write a launch as a dump for upstream's RTL harness, with a job file that expects our results
     #[command(after_help = EXIT_STATUSES)]
     Export(Box<export::Arguments>),
@@ -48,6 +58,8 @@ enum Command {
 pub fn main() -> ExitCode {
     let result = match Arguments::try_parse_from(std::env::args_os().map(build::as_long_option)) {
         Ok(Arguments { command: Command::Run(arguments) }) => run::run(&arguments),
+        Ok(Arguments { command: Command::Profile(arguments) }) => profile::profile(&arguments),
+        Ok(Arguments { command: Command::Sweep(arguments) }) => sweep::sweep(&arguments),
         Ok(Arguments { command: Command::Export(arguments) }) => export::export(&arguments),
         Ok(Arguments { command: Command::Build(arguments) }) => build::build(&arguments).map(|()| ExitCode::SUCCESS),
         Ok(Arguments { command: Command::Inspect(arguments) }) => {

@@ -19,11 +19,16 @@ pub struct Terminal {
     bar: Option<ProgressBar>,
 }
 
+/// A flag that Ctrl-C sets, in place of ending the process.
+pub fn interruption() -> Result<Arc<AtomicBool>, Error> {
+    let interrupted = Arc::new(AtomicBool::new(false));
+    signal_hook::flag::register(SIGINT, interrupted.clone()).map_err(Error::new)?;
+    Ok(interrupted)
+}
+
 impl Terminal {
     pub fn new() -> Result<Self, Error> {
-        let interrupted = Arc::new(AtomicBool::new(false));
-        signal_hook::flag::register(SIGINT, interrupted.clone()).map_err(Error::new)?;
-        Ok(Self { interrupted, next_draw: Instant::now() + FIRST_DRAW, bar: None })
+        Ok(Self { interrupted: interruption()?, next_draw: Instant::now() + FIRST_DRAW, bar: None })
     }
 
     pub fn update(&mut self, progress: Progress) -> ControlFlow<()> {

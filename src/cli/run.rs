@@ -44,7 +44,11 @@ impl Json {
         self.json.as_deref() == Some(Path::new("-"))
     }
 
-    fn file(&self) -> Option<&Path> {
+    pub fn is_wanted(&self) -> bool {
+        self.json.is_some()
+    }
+
+    pub fn file(&self) -> Option<&Path> {
         self.json.as_deref().filter(|_| !self.replaces_text())
     }
 
@@ -65,11 +69,15 @@ impl Json {
     pub fn conclude(&self, report: &Report, text: &str) -> Result<ExitCode, Error> {
         self.deliver(&report.to_json(), text)?;
         summary::tell_findings(report);
-        Ok(ExitCode::from(match report.verdict() {
-            Verdict::Success => 0,
-            Verdict::Mismatch => 1,
-            Verdict::Interrupted => 130,
-            _ => 3,
-        }))
+        Ok(status_of(report))
     }
+}
+
+pub fn status_of(report: &Report) -> ExitCode {
+    ExitCode::from(match report.verdict() {
+        Verdict::Success => 0,
+        Verdict::Mismatch => 1,
+        Verdict::Interrupted => 130,
+        _ => 3,
+    })
 }

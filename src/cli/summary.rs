@@ -37,6 +37,12 @@ pub fn text(report: &Report, job: &Job) -> String {
     if report.launches.iter().any(|launch| launch.cycles_are_estimate) {
         text += "~ an estimate: the RTL cannot run this launch\n";
     }
+    text + &results(report, job)
+}
+
+/// What was checked and written.
+pub fn results(report: &Report, job: &Job) -> String {
+    let mut text = String::new();
     match report.expectations_met {
         0 => {}
         1 => text += "1 result is as expected\n",
@@ -49,7 +55,7 @@ pub fn text(report: &Report, job: &Job) -> String {
 }
 
 /// What the kernels printed, on whole lines. It keeps its tabs.
-fn printed(report: &Report) -> String {
+pub fn printed(report: &Report) -> String {
     let all: String = report.launches.iter().filter_map(|launch| launch.printed.as_deref()).collect();
     let text = all.split('\t').map(printable).collect::<Vec<_>>().join("\t");
     if text.is_empty() || text.ends_with('\n') { text } else { text + "\n" }

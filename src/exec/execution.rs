@@ -95,6 +95,10 @@ impl<'a> Execution<'a> {
         self.launch
     }
 
+    pub fn memory(&self) -> &Memory {
+        self.memory
+    }
+
     pub fn counts(&self) -> Counts {
         self.counts
     }

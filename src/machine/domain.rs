@@ -14,7 +14,7 @@ pub enum Domain {
 
 impl Domain {
     /// Takes text in lower case. The error is the advice to give, if there is any beyond naming the domain.
-    pub(super) fn parse(self, text: &str) -> Result<u32, Option<String>> {
+    pub fn parse(self, text: &str) -> Result<u32, Option<String>> {
         match self {
             Self::Range(least, most) | Self::PowerOfTwo(least, most) => {
                 let number = parse_number(text).ok_or(None)?;

@@ -10,7 +10,7 @@ pub use file::PRESETS;
 pub use keys::{
     DataCacheDesign, FetchPolicy, KEYS, Key, L1Replacement, L2Replacement, Machine, Revision, WarpScheduler,
 };
-pub use spec::{MachineSpec, Needs};
+pub use spec::{MachineSpec, Needs, find_key};
 
 /// The candidate that `typed` was most likely meant to be, if any is close.
 fn nearest<'a>(typed: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {

@@ -109,7 +109,7 @@ impl MachineSpec {
     }
 }
 
-fn find_key(typed: &str) -> Result<&'static Key, Error> {
+pub fn find_key(typed: &str) -> Result<&'static Key, Error> {
     let name = typed.trim().to_ascii_lowercase().replace('-', "_");
     KEYS.iter().find(|key| key.name == name).ok_or_else(|| {
         let advice = nearest(&name, KEYS.iter().map(|key| key.name)).map(|name| format!("did you mean {name}? "));

@@ -41,6 +41,20 @@ impl Gpu {
         }
     }
 
+    pub fn machine(&self) -> &Machine {
+        &self.machine
+    }
+
+    /// The cycle from reset in which the next launch begins.
+    pub fn next_start(&self) -> u64 {
+        self.now + if self.has_run { u64::from(self.machine.launch_gap) + INVALIDATE_CYCLES } else { 0 }
+    }
+
+    /// The first cycle that has yet to run.
+    pub fn now(&self) -> u64 {
+        self.now
+    }
+
     /// The plain path: every SM works through every cycle. It is slower and gives the same events.
     pub fn keep_awake(&mut self) {
         (self.lets_sms_sleep, self.awake) = (false, first_bits(self.machine.sms));
@@ -66,12 +80,13 @@ impl Gpu {
         self.dispatcher.begin(execution.launch());
         let first_cycle = self.now;
         let ending = self.run_to_end(execution, decoder, observer);
+        self.sms.iter().for_each(|sm| sm.report_unsent(self.now, observer));
         ((self.now - first_cycle).saturating_sub(1), ending)
     }
 
     /// The host waits, and then invalidates the instruction caches. No warp is resident, so nothing executes.
     fn pass_launch_gap(&mut self, execution: &mut Execution, decoder: &mut Decoder) -> Result<(), Stop> {
-        let end = self.now + u64::from(self.machine.launch_gap) + INVALIDATE_CYCLES;
+        let end = self.next_start();
         while self.now < end && !(self.awake | self.needing_l2 == 0 && self.l2.is_idle() && self.dispatcher.is_idle()) {
             self.tick(execution, decoder, &mut ())?;
         }
@@ -123,6 +138,7 @@ impl Gpu {
     ) -> Result<(), Stop> {
         let now = self.now;
         self.now += 1;
+        observer.begin_cycle(now, self.l2.is_flushing());
         let arrival = self.dispatcher.tick(now, observer);
         let response = self.l2.answer().filter(|answer| self.sms[usize::from(answer.sm)].takes(answer));
         let mut l2_has_room = self.l2.has_room();

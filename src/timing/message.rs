@@ -1,5 +1,7 @@
 //! What travels between the caches. Only addresses do: the data stays in the executor's memory.
 
+use super::detail::Level;
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Kind {
     #[default]
@@ -28,4 +30,6 @@ pub struct Message {
     pub entry: u8,
     /// A write's entry in the atomic unit.
     pub tracking: u8,
+    /// Who served it, in an answer. Only profiles look at it.
+    pub level: Level,
 }

@@ -2,6 +2,7 @@
 //!
 //! It decides when each instruction acts, and the executor decides what it does. `docs/timing.md` has the overview.
 
+mod detail;
 mod dispatch;
 mod gpu;
 mod l1;
@@ -12,6 +13,9 @@ mod observer;
 mod parts;
 mod sm;
 
+pub use detail::{Decode, Detail, Exposure, Level, Standing};
+pub use dispatch::group_limits;
 pub use gpu::Gpu;
 pub use message::Kind;
 pub use observer::{Event, Observer, Path, Port, Stage};
+pub(crate) use parts::{assign_bit, bit, members};

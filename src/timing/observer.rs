@@ -1,11 +1,25 @@
 //! What the timing model shows of itself as it runs.
 
+use super::detail::{Decode, Detail};
 use super::message::Kind;
 
 /// Receives every event, in the order of cycles. The unit type ignores them, and then they cost nothing.
 pub trait Observer {
+    /// Whether the model should work out what only the other methods are told.
+    const WANTS_DETAIL: bool = false;
+
     /// `cycle` counts from reset.
     fn observe(&mut self, cycle: u64, event: Event);
+
+    #[inline(always)]
+    fn detail(&mut self, _cycle: u64, _sm: u8, _: Detail) {}
+
+    #[inline(always)]
+    fn issued(&mut self, _cycle: u64, _sm: u8, _slot: usize, _pc: u32, _: &mut Decode) {}
+
+    /// Begins every cycle.
+    #[inline(always)]
+    fn begin_cycle(&mut self, _cycle: u64, _l2_is_flushing: bool) {}
 }
 
 impl Observer for () {

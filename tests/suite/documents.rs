@@ -22,8 +22,10 @@ fn console_blocks_show_what_happens() {
         pages.filter(|path| path.extension().is_some_and(|ending| ending == "md")).chain([project_file("README.md")])
     {
         let sandbox = Sandbox::new();
-        for entry in fs::read_dir(project_file("examples")).unwrap().flatten().filter(|entry| entry.path().is_file()) {
-            sandbox.write(&format!("examples/{}", entry.file_name().display()), fs::read(entry.path()).unwrap());
+        for folder in ["examples", "examples/tuning"] {
+            for entry in fs::read_dir(project_file(folder)).unwrap().flatten().filter(|entry| entry.path().is_file()) {
+                sandbox.write(&format!("{folder}/{}", entry.file_name().display()), fs::read(entry.path()).unwrap());
+            }
         }
         let text = fs::read_to_string(&page).unwrap().replace("\\\n", "");
         let blocks = text.split("```console").skip(1).map(|rest| rest.split("```").next().unwrap());
@@ -33,7 +35,7 @@ fn console_blocks_show_what_happens() {
             let arguments =
                 command.strip_prefix("ventus-emu ").or(command.strip_prefix("cargo run --release -- ")).unwrap();
             let names = |ending| arguments.split(' ').any(|word| word.ends_with(ending));
-            if names(".s") && !has_toolchain() || names(".cl") && !has_compiler() {
+            if names(".s") && !has_toolchain() || (names(".cl") || arguments.contains("tuning/")) && !has_compiler() {
                 continue;
             }
             let ran = sandbox.run(arguments);

@@ -1,5 +1,6 @@
 //! The tests of everything but the timing model, in one binary because each binary is slow to link.
 
+mod advice;
 mod arithmetic;
 mod command_line;
 mod decoding;
@@ -16,9 +17,13 @@ mod memory;
 mod mutations;
 mod notes;
 mod opencl;
+mod pages;
+mod profiles;
 mod simt;
 mod source_lines;
 mod support;
+mod sweeps;
 mod toolchain;
+mod traces;
 mod upstream;
 mod work_items;

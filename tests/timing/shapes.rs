@@ -52,9 +52,19 @@ fn random_value(key: &Key, random: &mut Rng) -> String {
     key.domain.show(code).to_string().replace('"', "")
 }
 
+pub fn random_settings(random: &mut Rng) -> Vec<(&'static str, String)> {
+    const HOLD_THE_LAUNCH: [&str; 4] = ["lanes", "vector_registers", "scalar_registers", "local_memory_bytes"];
+    let mut settings = Vec::new();
+    for key in KEYS.iter().filter(|key| !HOLD_THE_LAUNCH.contains(&key.name)) {
+        if random.bool() {
+            settings.push((key.name, random_value(key, random)));
+        }
+    }
+    settings
+}
+
 #[test]
 fn random_machines_give_right_results_and_sleeping_changes_no_event() {
-    const HOLD_THE_LAUNCH: [&str; 4] = ["lanes", "vector_registers", "scalar_registers", "local_memory_bytes"];
     let seeds = std::env::var("VENTUS_RANDOM_MACHINES").map_or(150, |count| count.parse().unwrap());
     let mut chains = measurements::all();
     chains.retain(|measured| !measured.is_upstreams() && measured.cycles.is_none_or(|cycles| cycles < 12_000));
@@ -62,12 +72,7 @@ fn random_machines_give_right_results_and_sleeping_changes_no_event() {
     for seed in 0..seeds {
         let random = &mut Rng::with_seed(seed);
         let chain = &chains[random.usize(..chains.len())].chain;
-        let mut settings = Vec::new();
-        for key in KEYS.iter().filter(|key| !HOLD_THE_LAUNCH.contains(&key.name)) {
-            if random.bool() {
-                settings.push((key.name, random_value(key, random)));
-            }
-        }
+        let settings = random_settings(random);
         let events = digest(chain, &settings, true);
         assert_eq!(events, digest(chain, &settings, false), "seed {seed}: {chain:?} with {settings:?}");
         ran += u64::from(events.is_some());

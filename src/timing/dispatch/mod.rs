@@ -44,6 +44,29 @@ pub struct Arrival {
 /// 4aa6893 gives a group's register totals nine bits.
 const WRAPPED_REGISTER_TOTAL: u32 = 1 << 9;
 
+impl Demand {
+    fn of(launch: &Launch, wraps_register_totals: bool) -> Self {
+        let total = |per_warp: u32| {
+            let total = per_warp.saturating_mul(launch.warps_per_group);
+            if wraps_register_totals { total % WRAPPED_REGISTER_TOTAL } else { total }
+        };
+        let resources = [launch.local_bytes, total(launch.scalar_registers), total(launch.vector_registers)];
+        Self { warps: launch.warps_per_group, resources }
+    }
+}
+
+/// For each key of the machine that limits the groups on an SM: its name, its value, and what one group takes of it.
+pub fn group_limits(machine: &Machine, launch: &Launch) -> [(&'static str, u32, u32); 5] {
+    let Demand { warps, resources: [local, scalar, vector] } = Demand::of(launch, machine.register_totals_wrap);
+    [
+        ("warps_per_sm", machine.warps_per_sm, warps),
+        ("groups_per_sm", machine.groups_per_sm, 1),
+        ("local_memory_bytes", machine.local_memory_bytes, local),
+        ("vector_registers", machine.vector_registers, vector),
+        ("scalar_registers", machine.scalar_registers, scalar),
+    ]
+}
+
 pub struct Dispatcher {
     wraps_register_totals: bool,
     demand: Demand,
@@ -82,12 +105,7 @@ impl Dispatcher {
     }
 
     pub fn begin(&mut self, launch: &Launch) {
-        let total = |per_warp: u32| {
-            let total = per_warp.saturating_mul(launch.warps_per_group);
-            if self.wraps_register_totals { total % WRAPPED_REGISTER_TOTAL } else { total }
-        };
-        let resources = [launch.local_bytes, total(launch.scalar_registers), total(launch.vector_registers)];
-        self.demand = Demand { warps: launch.warps_per_group, resources };
+        self.demand = Demand::of(launch, self.wraps_register_totals);
         (self.groups, self.accepted, self.started, self.finished) = (launch.group_count(), 0, 0, 0);
     }
 

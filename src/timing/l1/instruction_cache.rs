@@ -68,7 +68,11 @@ impl InstructionCache {
     pub fn request(&self) -> Option<Message> {
         let entry = lowest(self.unsent)?;
         let (line, entry) = (self.awaited_lines[entry], entry as u8);
-        Some(Message { kind: Kind::Read, line, sm: self.sm, cache: Cache::Instruction, entry, tracking: 0 })
+        Some(Message { kind: Kind::Read, line, sm: self.sm, cache: Cache::Instruction, entry, ..Message::default() })
+    }
+
+    pub fn awaits_l2(&self) -> bool {
+        self.used != 0
     }
 
     pub fn takes_response(&self) -> bool {

@@ -16,6 +16,7 @@ use self::outbound::Outbound;
 use self::replaying::Replaying;
 use self::stalling::Stalling;
 use self::tags::Tags;
+use super::detail::Level;
 use super::message::{Kind, Message};
 use super::parts::Queue;
 use crate::machine::{DataCacheDesign, Machine};
@@ -38,6 +39,8 @@ pub struct Request {
 pub struct Answer {
     pub entry: u8,
     pub lanes: u32,
+    /// Only profiles look at it.
+    pub level: Level,
 }
 
 /// What a data cache sees in a cycle.
@@ -134,6 +137,15 @@ impl DataCache {
 
     pub fn needs_l2(&self) -> bool {
         !self.shared.outbound.is_empty()
+    }
+
+    pub fn awaits_l2(&self) -> bool {
+        self.needs_l2() || !self.shared.mshrs.is_empty() || self.shared.outbound.awaits_writes()
+    }
+
+    /// Whether a flush has closed it. The replaying design goes on serving.
+    pub fn is_flushing(&self) -> bool {
+        matches!(&self.pipeline, Pipeline::Stalling(pipeline) if pipeline.is_flushing())
     }
 
     pub fn takes_response(&self) -> bool {

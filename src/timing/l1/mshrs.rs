@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use super::Answer;
 use crate::machine::Machine;
+use crate::timing::message::Message;
 use crate::timing::parts::{assign_bit, bit, lowest, positions_of};
 
 pub struct Mshrs {
@@ -56,8 +57,10 @@ impl Mshrs {
         entry
     }
 
-    pub fn release(&mut self, entry: usize) -> Option<Answer> {
-        let target = self.targets[entry].pop_front();
+    /// The next request that waited for the line that `fill` brings.
+    pub fn release(&mut self, fill: Message) -> Option<Answer> {
+        let entry = usize::from(fill.entry);
+        let target = self.targets[entry].pop_front().map(|target| Answer { level: fill.level, ..target });
         assign_bit(&mut self.used, entry, !self.targets[entry].is_empty());
         target
     }

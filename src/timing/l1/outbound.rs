@@ -3,6 +3,7 @@
 
 use super::Answer;
 use crate::machine::{DataCacheDesign, Machine};
+use crate::timing::detail::Level;
 use crate::timing::message::{Cache, Kind, Message};
 use crate::timing::parts::{Queue, bit, first_bits, lowest, positions_of};
 
@@ -27,6 +28,10 @@ impl Outgoing {
 
     pub const fn write(line: u32, answer: Option<Answer>) -> Self {
         Self { kind: Kind::Write, line, entry: 0, answer, replay_slot: 0 }
+    }
+
+    pub const fn write_through(line: u32, answer: Answer) -> Self {
+        Self::write(line, Some(Answer { level: Level::L2, ..answer }))
     }
 
     pub const fn read(line: u32, entry: usize) -> Self {
@@ -124,7 +129,8 @@ impl Outbound {
         }
         let Outgoing { kind, line, entry, .. } = outgoing;
         self.previous_line = line;
-        self.output = Some(Message { kind, line, sm: self.sm, cache: Cache::Data, entry: entry as u8, tracking: 0 });
+        let (sm, entry) = (self.sm, entry as u8);
+        self.output = Some(Message { kind, line, sm, cache: Cache::Data, entry, ..Message::default() });
         Some(outgoing)
     }
 }

@@ -164,8 +164,8 @@ impl Replaying {
         if fill_may_answer {
             self.stage2 = self.released.take();
         }
-        if let Some(entry) = releasing {
-            self.released = cache.mshrs.release(entry);
+        if let Some(fill) = releasing {
+            self.released = cache.mshrs.release(fill);
         }
         if let Some(Message { line, .. }) = new_fill {
             self.filling = Some(Filling { line, first_cycle: true, eviction: Eviction::None });
@@ -234,7 +234,7 @@ impl Replaying {
             (Step::Stays, _) => return,
             (Step::StepsAside(wait), _) => self.replays.push(request, wait),
             (Step::Hits, _) => self.stage2 = Some(answer),
-            (Step::Misses, _) if kind == Kind::Write => self.send(cache, Outgoing::write(line, Some(answer))),
+            (Step::Misses, _) if kind == Kind::Write => self.send(cache, Outgoing::write_through(line, answer)),
             (Step::Misses, Vacancy::Target(entry)) => _ = cache.mshrs.add(Some(entry), line, answer),
             (Step::Misses, _) => {
                 let entry = cache.mshrs.add(None, line, answer);
@@ -271,14 +271,14 @@ impl Replaying {
         done.then_some(line)
     }
 
-    /// Returns whether the response leaves its queue, and the MSHR that releases a target.
-    fn take_response(&self, cache: &Shared, wires: &Wires, fill_may_answer: bool) -> (bool, Option<usize>) {
+    /// Returns whether the response leaves its queue, and the fill that releases a target.
+    fn take_response(&self, cache: &Shared, wires: &Wires, fill_may_answer: bool) -> (bool, Option<Message>) {
         let Some(fill) = wires.fill else { return (true, None) };
         let targets = cache.mshrs.targets(fill.entry.into());
         let releases = targets > 0 && (self.released.is_none() || fill_may_answer);
         // The RTL lets the response go even if its last target cannot, and then hangs.
         let emptied = targets == 0 || targets == 1 && releases && !matches!(wires.vacancy, Vacancy::NoTarget(_));
-        (emptied && self.filling.is_none(), releases.then_some(fill.entry.into()))
+        (emptied && self.filling.is_none(), releases.then_some(fill))
     }
 
     /// A replay goes before the LSU's request.

@@ -130,6 +130,10 @@ impl Stalling {
             && self.write_back.is_none()
     }
 
+    pub fn is_flushing(&self) -> bool {
+        self.last_kind == Kind::Flush && self.stage1.is_some()
+    }
+
     fn lookup(&self) -> Option<Lookup> {
         if let Some(Stage1::Request(lookup)) = self.stage1 { Some(lookup) } else { None }
     }
@@ -264,7 +268,7 @@ impl Stalling {
         match kind {
             Kind::Flush => {}
             _ if lookup.hit => self.stage2 = Some(Stage2 { answer, from_fill: false }),
-            Kind::Write => cache.outbound.push(Outgoing::write(line, Some(answer))),
+            Kind::Write => cache.outbound.push(Outgoing::write_through(line, answer)),
             Kind::Read => {
                 let entry = cache.mshrs.add(cache.mshrs.awaiting(line), line, answer);
                 if wires.vacancy == Vacancy::Entry {
@@ -376,7 +380,7 @@ impl Stalling {
         }
         let Some((fill, targets)) = wires.releasing else { return };
         if targets > 0 && self.released.is_none() {
-            self.released = cache.mshrs.release(fill.entry.into());
+            self.released = cache.mshrs.release(fill);
         }
         let done = targets == 0 && (!wires.read_misses || cache.is_deadlocked());
         self.releasing = !(done && self.releasing);

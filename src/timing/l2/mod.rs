@@ -72,6 +72,10 @@ impl L2 {
         self.responder.answer()
     }
 
+    pub fn is_flushing(&self) -> bool {
+        self.flushing
+    }
+
     pub fn is_idle(&self) -> bool {
         self.requests.is_empty() && !self.flushing && self.is_drained()
     }

@@ -1,5 +1,6 @@
 //! L2's response stage (`SourceD`). It works on one job at a time, for at least a cycle after taking it.
 
+use crate::timing::detail::Level;
 use crate::timing::message::{Kind, Message};
 
 #[derive(Clone, Copy, Default)]
@@ -14,13 +15,14 @@ pub struct Job {
 
 impl Job {
     pub fn after_hit(request: Message) -> Self {
-        Self { answer: Some(request), stores: request.kind == Kind::Write, ..Self::default() }
+        let answer = Some(Message { level: Level::L2, ..request });
+        Self { answer, stores: request.kind == Kind::Write, ..Self::default() }
     }
 
     /// A write that missed has read its line, and now writes it through.
     pub fn after_miss(request: Message) -> Self {
         let memory_write = (request.kind == Kind::Write).then_some(request.line);
-        Self { answer: Some(request), memory_write, ..Self::default() }
+        Self { answer: Some(Message { level: Level::Dram, ..request }), memory_write, ..Self::default() }
     }
 
     pub fn eviction(line: u32) -> Self {

@@ -72,10 +72,18 @@ impl Collectors {
 
     /// The one instruction that a path offers to the units. If its unit is busy, nothing leaves on that path.
     pub fn next_ready(&self, path: Path) -> Option<(usize, usize, Op)> {
-        let on_path = if path == Path::Vector { self.on_vector_path } else { !self.on_vector_path };
-        let collector = self.arbiters[path as usize].peek(self.ready & on_path)?;
+        let collector = self.arbiters[path as usize].peek(self.ready_on(path))?;
         let (warp, op) = self.held[collector];
         Some((collector, warp, op))
+    }
+
+    fn ready_on(&self, path: Path) -> u64 {
+        self.ready & if path == Path::Vector { self.on_vector_path } else { !self.on_vector_path }
+    }
+
+    /// The warps whose instructions wait only to enter their units.
+    pub fn ready_warps(&self, path: Path) -> u64 {
+        members(self.ready_on(path)).fold(0, |warps, collector| warps | bit(self.held[collector].0))
     }
 
     pub fn release(&mut self, path: Path, collector: usize) {

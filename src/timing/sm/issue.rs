@@ -5,6 +5,7 @@ use super::decode::{Decoder, Op, Register, Unit};
 use super::instruction_buffer::InstructionBuffer;
 use crate::exec::Execution;
 use crate::machine::{Machine, WarpScheduler};
+use crate::timing::detail::Standing;
 use crate::timing::observer::Path;
 use crate::timing::parts::{RoundRobin, assign_bit, bit, lowest, members};
 
@@ -65,6 +66,24 @@ impl Issuer {
         let blocked = self.awaits_register | self.collecting | self.awaits_resolution | self.fenced & self.shows_access;
         let unblocked = running & !blocked & (self.holding | self.queued);
         [unblocked & !self.shows_vector, unblocked & self.shows_vector]
+    }
+
+    /// What the scoreboards and buffers know of why warps wait. An empty register's stale instruction blocks its
+    /// reload as a real one would.
+    pub fn standing(&self) -> Standing {
+        let fetched = self.holding | self.queued;
+        Standing {
+            collecting: self.collecting,
+            resolving: self.awaits_resolution,
+            awaits_register: self.awaits_register & fetched,
+            fenced: self.fenced & self.shows_access & fetched,
+            unfetched: !self.holding,
+            ..Standing::default()
+        }
+    }
+
+    pub fn collecting(&self) -> u64 {
+        self.collecting
     }
 
     /// Issues for one of the `unblocked` warps of a path that has a collector.
@@ -140,11 +159,14 @@ impl Issuer {
         self.awaits_resolution &= !bit(warp);
     }
 
-    pub fn written_back(&mut self, warp: usize, register: Register) {
+    /// Returns whether that ends the warp's wait for registers.
+    pub fn written_back(&mut self, warp: usize, register: Register) -> bool {
         self.slots[warp].pending[usize::from(register.0)] = false;
-        if self.awaits_register & bit(warp) != 0 {
+        let waited = self.awaits_register & bit(warp) != 0;
+        if waited {
             self.check_registers(warp);
         }
+        waited && self.awaits_register & bit(warp) == 0
     }
 
     /// Ends the cycle. A fence holds only while its warp has accesses in flight.

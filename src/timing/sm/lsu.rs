@@ -5,6 +5,7 @@ use super::access::Access;
 use super::tracker::{Entry, Tracker};
 use super::units::{Completion, Ports};
 use crate::machine::Machine;
+use crate::timing::detail::{Detail, Exposure, Level};
 use crate::timing::l1::{Answer, DataCache, Inputs, LocalMemory, Request};
 use crate::timing::message::Kind;
 use crate::timing::observer::{Event, Observer, Port};
@@ -43,6 +44,8 @@ pub struct Lsu {
     limit_per_warp: u32,
     accessing: u64,
     at_limit: u64,
+    /// Whether the address stage moved in its last cycle. Only profiles look at it.
+    advanced: bool,
 }
 
 impl Lsu {
@@ -61,6 +64,7 @@ impl Lsu {
             limit_per_warp: machine.lsu_entries_per_warp,
             accessing: 0,
             at_limit: 0,
+            advanced: false,
         }
     }
 
@@ -100,13 +104,35 @@ impl Lsu {
             && self.cache.is_idle()
     }
 
-    pub fn tick(
+    pub fn report_unsent(&self, now: u64, observer: &mut impl Observer) {
+        let accesses = self.access.filter(|_| self.state != State::Idle).into_iter().chain(self.queued);
+        for mut access in accesses.filter(|access| !access.is_local) {
+            while access.lanes != 0 {
+                let (lanes, pc) = (access.next_line(self.line_bits).1, access.completion.pc);
+                let address = access.addresses[lanes.trailing_zeros() as usize];
+                observer.detail(now, self.sm, Detail::Unsent { pc, kind: access.kind, address, lanes });
+                access.lanes &= !lanes;
+            }
+        }
+    }
+
+    /// The data side's.
+    pub fn exposure(&self) -> Exposure {
+        Exposure {
+            flushes_own_cache: self.cache.is_flushing() || self.state == State::ToCache && self.access.is_none(),
+            data_awaits_l2: self.cache.awaits_l2(),
+            lsu_is_stuck: self.state != State::Idle && !self.advanced,
+            code_awaits_l2: false,
+        }
+    }
+
+    pub fn tick<O: Observer>(
         &mut self,
         now: u64,
         wants_flush: bool,
         l2_has_room: bool,
         ports: &mut Ports,
-        observer: &mut impl Observer,
+        observer: &mut O,
     ) -> Outcome {
         let (cache_port, local_port) = (Port::DataCache { sm: self.sm }, Port::LocalMemory { sm: self.sm });
         let cache_answer = self.cache.answer().filter(|_| self.tracker.is_open());
@@ -122,6 +148,18 @@ impl Lsu {
         if cache.accepted || to_local {
             let port = if to_local { local_port } else { cache_port };
             observer.observe(now, Event::Request { port, kind: request.kind, line: request.line });
+            if O::WANTS_DETAIL
+                && let Some(access) = &self.access
+            {
+                let Answer { entry, lanes, .. } = request.answer;
+                let address = access.addresses[(lanes.trailing_zeros() % u32::BITS) as usize];
+                let (entry, pc, kind) = (entry.into(), access.completion.pc, request.kind);
+                observer.detail(
+                    now,
+                    self.sm,
+                    Detail::Requested { entry, pc, kind, address, lanes, is_local: to_local },
+                );
+            }
         }
         if let Some(answer) = cache_answer {
             self.cache.pop_answer();
@@ -135,14 +173,23 @@ impl Lsu {
         let tracked = entry.and(self.access.as_ref());
         let new = tracked.map(|access| Entry { completion: Some(access.completion), lanes_left: access.lanes });
         let answer = cache_answer.or(local_answer);
+        if let Some(Answer { entry, lanes, level }) = answer {
+            let level = if cache_answer.is_some() { level } else { Level::LocalMemory };
+            observer.detail(now, self.sm, Detail::Served { entry: entry.into(), lanes, level });
+        }
+        let retiring = self.tracker.next_to_retire();
         let tracks = answer.is_some() || new.is_some() || !self.tracker.is_waiting();
         let retired = if tracks { self.tracker.tick(answer, new, ports) } else { None };
         if let Some(retired) = retired {
             self.count(retired.warp.into(), -1);
+            observer.detail(now, self.sm, Detail::Retired { entry: retiring, slot: retired.warp.into() });
         }
 
         let before = self.state;
         self.advance_address_stage(wants_flush, entry, cache.accepted || to_local);
+        if O::WANTS_DETAIL {
+            self.advanced = cache.accepted || to_local || self.state != before;
+        }
         let moved = tracks || cache.moved || self.state != before || self.local_memory.is_busy();
         Outcome { retired, took_flush: wants_flush && before == State::Idle, moved }
     }

@@ -17,7 +17,7 @@ mod sfu;
 mod tracker;
 mod units;
 
-use self::access::AddressMap;
+use self::access::{Access, AddressMap};
 use self::branches::{Branches, Resolution};
 use self::collector::Collectors;
 pub use self::decode::Decoder;
@@ -27,12 +27,14 @@ use self::issue::Issuer;
 use self::lsu::Lsu;
 use self::residents::Residents;
 use self::units::{Completion, Units};
+use super::detail::{Detail, Exposure, Standing};
 use super::dispatch::{Arrival, Dispatcher, Place};
 use super::l1::InstructionCache;
-use super::message::{Cache, Message};
+use super::message::{Cache, Kind, Message};
 use super::observer::{Event, Observer, Path, Stage};
 use super::parts::{bit, members};
 use crate::exec::{Execution, Flow, Stop};
+use crate::isa;
 use crate::machine::Machine;
 
 /// After this many cycles in which nothing has moved, the registers that merely delay a signal have caught up too.
@@ -123,6 +125,10 @@ impl Sm {
         }
     }
 
+    pub fn report_unsent(&self, now: u64, observer: &mut impl Observer) {
+        self.lsu.report_unsent(now, observer);
+    }
+
     pub fn forget_instructions(&mut self) {
         self.instruction_cache.forget_lines();
     }
@@ -140,7 +146,11 @@ impl Sm {
 
         wires.moved |= self.instruction_cache.tick(self.fetcher.missed_line(), inputs.l2_has_room);
         let fetch = self.fetcher.start(active & !full_buffers, &self.instruction_cache);
-        self.issue(&mut wires, context);
+        let before_issue = O::WANTS_DETAIL.then(|| self.issuer.standing());
+        let lacks_collector = self.issue(&mut wires, context);
+        if let Some(before_issue) = before_issue {
+            self.detail(context, Detail::Standing(self.standing(before_issue, lacks_collector)));
+        }
         let replayed = self.deliver_fetch(full_buffers, context);
         wires.scheduler_is_busy = replayed != 0;
 
@@ -164,6 +174,9 @@ impl Sm {
         if took_flush {
             self.residents.flush_taken(flush_requests, context.dispatcher.has_groups_to_start());
         }
+        if let Some(Message { line, cache, level, .. }) = inputs.response.filter(|answer| answer.kind != Kind::Flush) {
+            self.detail(context, Detail::L2Answered { line, is_code: cache == Cache::Instruction, level });
+        }
         match inputs.response {
             Some(response) if response.cache == Cache::Data => self.lsu.cache.respond(response),
             Some(response) => self.instruction_cache.respond(response),
@@ -178,18 +191,35 @@ impl Sm {
         context.observer.observe(context.now, Event::Warp { sm: self.index, slot: warp as u8, pc, stage });
     }
 
+    #[inline(always)]
+    fn detail<O: Observer>(&self, context: &mut Context<O>, detail: Detail) {
+        context.observer.detail(context.now, self.index, detail);
+    }
+
+    fn standing(&self, before_issue: Standing, lacks_collector: u64) -> Standing {
+        Standing {
+            collecting: self.issuer.collecting(),
+            at_barrier: self.residents.at_barrier(),
+            lacks_collector,
+            exposure: Exposure { code_awaits_l2: self.instruction_cache.awaits_l2(), ..self.lsu.exposure() },
+            ..before_issue
+        }
+    }
+
     fn admit<O: Observer>(&mut self, arrival: Arrival, taken_slots: u64, context: &mut Context<O>) {
         let warp = self.residents.admit(arrival, taken_slots, context.execution);
         let pc = context.execution.launch().start_pc;
         self.fetcher.set_pc(warp, pc);
         self.issuer.warp_started(warp, context.now);
+        self.detail(context, Detail::Admitted { slot: warp, group: arrival.group, warp: arrival.warp });
         self.report(context, warp, pc, Stage::Start);
     }
 
-    fn issue<O: Observer>(&mut self, wires: &mut Wires, context: &mut Context<O>) {
+    /// Returns the warps that lacked only a collector.
+    fn issue<O: Observer>(&mut self, wires: &mut Wires, context: &mut Context<O>) -> u64 {
         let unblocked = self.issuer.unblocked(self.residents.running());
         if unblocked == [0, 0] {
-            return;
+            return 0;
         }
         let offers = self.collectors.offers(context.now);
         for path in [Path::Scalar, Path::Vector] {
@@ -198,8 +228,13 @@ impl Sm {
             if let Some((warp, op)) = self.issuer.issue(path, unblocked[path as usize]) {
                 self.collectors.accept(collector, warp, op);
                 self.report(context, warp, op.pc, Stage::Issue(path));
+                let decode = &mut || Some(context.execution.instruction_at(op.pc)?.with_prefix(op.prefix));
+                context.observer.issued(context.now, self.index, warp, op.pc, decode);
             }
         }
+        let lacking =
+            |path: Path| if O::WANTS_DETAIL && offers[path as usize].is_none() { unblocked[path as usize] } else { 0 };
+        lacking(Path::Scalar) | lacking(Path::Vector)
     }
 
     /// Returns the warp that has to fetch again, as a set. A buffer that was full takes nothing as it drains.
@@ -237,7 +272,9 @@ impl Sm {
         self.units.write_back_late(&mut ports);
         for (port, path) in ports.into_iter().zip([Path::Scalar, Path::Vector]) {
             if let Some(Completion { pc, warp, register }) = port {
-                self.issuer.written_back(warp.into(), register);
+                if self.issuer.written_back(warp.into(), register) {
+                    self.detail(context, Detail::Released { slot: warp.into(), pc });
+                }
                 self.report(context, warp.into(), pc, Stage::Writeback(path));
             }
         }
@@ -289,35 +326,69 @@ impl Sm {
     fn execute<O: Observer>(&mut self, path: Path, wires: &mut Wires, context: &mut Context<O>) -> Result<(), Stop> {
         let Some((collector, warp, op)) = self.collectors.next_ready(path) else { return Ok(()) };
         if !self.unit_takes(warp, op.unit, wires) {
+            self.report_held(path, Some(op.unit), context);
             return Ok(());
         }
         wires.moved = true;
         self.collectors.release(path, collector);
+        self.report_held(path, None, context);
         self.issuer.left_collector(warp);
         self.report(context, warp, op.pc, Stage::Execute(path));
         let completion = Completion { pc: op.pc, warp: warp as u8, register: op.write };
         match op.unit {
-            Unit::Lsu | Unit::Sfu => self.start_with_operands(&op, completion, context.execution),
+            Unit::Lsu | Unit::Sfu => self.start_with_operands(&op, completion, context),
             unit => self.units.start(unit, completion),
         }
-        let flow = context.execution.step(self.residents.get(warp).id)?;
+        let flow = self.step(warp, context)?;
         self.steer(warp, &op, flow, wires, context);
         Ok(())
     }
 
+    #[inline(always)]
+    fn report_held<O: Observer>(&self, path: Path, busy_unit: Option<Unit>, context: &mut Context<O>) {
+        if O::WANTS_DETAIL {
+            let by = match busy_unit {
+                Some(Unit::Lsu) => Some(isa::Unit::Lsu),
+                Some(Unit::Sfu) => Some(isa::Unit::Sfu),
+                _ => None,
+            };
+            self.detail(context, Detail::Held { warps: self.collectors.ready_warps(path), by });
+        }
+    }
+
+    #[inline(always)]
+    fn step<O: Observer>(&self, slot: usize, context: &mut Context<O>) -> Result<Flow, Stop> {
+        let id = self.residents.get(slot).id;
+        if !O::WANTS_DETAIL {
+            return context.execution.step(id);
+        }
+        let state = |execution: &Execution| {
+            (execution.warp(id).pc, execution.warp(id).mask(), execution.counts().warp_instructions)
+        };
+        let (pc, mask, count) = state(context.execution);
+        let flow = context.execution.step(id);
+        let (_, next_mask, next_count) = state(context.execution);
+        self.detail(context, Detail::Executed { slot, pc, words: (next_count - count) as u32, mask, next_mask });
+        flow
+    }
+
     /// The LSU and the SFU need the operands, so this comes before the instruction overwrites any.
-    fn start_with_operands(&mut self, op: &Op, completion: Completion, execution: &mut Execution) {
-        let warp = completion.warp.into();
+    fn start_with_operands<O: Observer>(&mut self, op: &Op, completion: Completion, context: &mut Context<O>) {
+        let (warp, execution) = (completion.warp.into(), &mut *context.execution);
         let resident = self.residents.get(warp);
         match execution.instruction_at(op.pc).map(|instruction| instruction.with_prefix(op.prefix)) {
             Some(access) if op.unit == Unit::Lsu => {
-                self.lsu.start(self.address_map.access(&access, resident, completion, execution));
+                let access = self.address_map.access(&access, resident, completion, execution);
+                let Access { ref addresses, lanes, is_local, .. } = access;
+                self.detail(context, Detail::Accesses { pc: op.pc, addresses, lanes, is_local });
+                self.lsu.start(access);
             }
             Some(divide) => {
                 let passes = sfu::passes(&divide, op.pc, execution.warp(resident.id), self.sfu_lanes);
                 self.units.start_sfu(completion, passes);
+                self.detail(context, Detail::Divides { pc: op.pc, cycles: passes });
             }
-            None => self.issuer.written_back(warp, op.write),
+            None => _ = self.issuer.written_back(warp, op.write),
         }
     }
 

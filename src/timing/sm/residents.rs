@@ -53,6 +53,10 @@ impl Residents {
         self.active & !self.at_barrier
     }
 
+    pub fn at_barrier(&self) -> u64 {
+        self.at_barrier
+    }
+
     pub fn get(&self, warp: usize) -> Resident {
         self.warps[warp]
     }

@@ -48,10 +48,14 @@ impl Tracker {
         lowest(self.free).filter(|_| self.is_open())
     }
 
+    pub fn next_to_retire(&self) -> usize {
+        lowest(self.complete).unwrap_or(0)
+    }
+
     /// Returns the instruction that retires, which then has its writeback port, if it needs one.
     pub fn tick(&mut self, answer: Option<Answer>, new: Option<Entry>, ports: &mut Ports) -> Option<Completion> {
         // Until an entry is complete, the port that is tested is that of the first entry's last instruction.
-        let next = lowest(self.complete).unwrap_or(0);
+        let next = self.next_to_retire();
         let needs_port = |completion: &Completion| completion.register.file().is_some();
         let can_retire = self.entries[next].completion.filter(|next| !needs_port(next) || ports[next.port()].is_none());
         let retiring = can_retire.filter(|_| self.complete != 0);

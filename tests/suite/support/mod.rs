@@ -35,6 +35,11 @@ pub fn has_compiler() -> bool {
     is_installed(*FOUND, "clang-19, lld-19 and libclc-19")
 }
 
+/// Likewise for any tool, which is there if `probe` succeeds.
+pub fn has_tool(tool: &str, probe: &mut Command) -> bool {
+    is_installed(probe.output().is_ok_and(|output| output.status.success()), tool)
+}
+
 fn can_build(source: &str) -> bool {
     let output = Command::new(sandbox::BINARY).arg("inspect").arg(project_file(source)).output().unwrap();
     !String::from_utf8_lossy(&output.stderr).contains("sudo apt install")

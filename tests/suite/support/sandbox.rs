@@ -86,7 +86,13 @@ impl Sandbox {
     /// The JSON report of a `run` that must end with `status`.
     #[track_caller]
     pub fn report(&self, arguments: &str, status: i32) -> Value {
-        let ran = self.run(&format!("run {arguments} --json -"));
+        self.json(&format!("run {arguments}"), status)
+    }
+
+    /// The same for any command.
+    #[track_caller]
+    pub fn json(&self, arguments: &str, status: i32) -> Value {
+        let ran = self.run(&format!("{arguments} --json -"));
         assert_eq!(ran.status, status, "{arguments}: {ran:?}");
         serde_json::from_str(&ran.stdout).unwrap()
     }

@@ -1,0 +1,93 @@
+//! The `profile` command.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use ventus_emu::profile::{Baseline, CycleRange, Profile, Selection, Window, Wishes};
+use ventus_emu::{Error, files};
+
+use super::inputs::{Engine, Inputs};
+use super::progress::Terminal;
+use super::run::{Json, status_of};
+use super::{profile_text, summary};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Write a page with the source, a timeline, the memory traffic and a roofline. It works offline
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Show what changed since the run that wrote this JSON report
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Show and trace this launch of a job, from 1 [default: the text shows the longest, and the files show all]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    launch: Option<u32>,
+    #[command(flatten)]
+    json: Json,
+    #[command(flatten)]
+    traces: Traces,
+    #[command(flatten, next_help_heading = None)]
+    inputs: Inputs,
+    #[command(flatten)]
+    engine: Engine,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Traces")]
+struct Traces {
+    /// Write a trace for ui.perfetto.dev, in which a nanosecond is a cycle
+    #[arg(long, value_name = "FILE")]
+    perfetto: Option<PathBuf>,
+    /// Write waves for GTKWave, in which a cycle is 10 ps, as in upstream's harness
+    #[arg(long, value_name = "FILE")]
+    vcd: Option<PathBuf>,
+    /// The time at which the waves begin, such as that of the first "dispatched" in the RTL's log
+    #[arg(long, value_name = "TIME", default_value_t = 0, value_parser = clap::value_parser!(u64).range(..1 << 62))]
+    vcd_start: u64,
+    /// Keep only these cycles of each launch in the traces and the page's timeline
+    #[arg(long, value_name = "FROM:TO")]
+    cycles: Option<CycleRange>,
+    /// Keep only these SMs, such as 0,2-3
+    #[arg(long, value_name = "LIST")]
+    sm: Option<Selection>,
+    /// Keep only these warp slots
+    #[arg(long, value_name = "LIST")]
+    warp: Option<Selection>,
+}
+
+pub fn profile(arguments: &Arguments) -> Result<ExitCode, Error> {
+    let Arguments { html, json, traces, .. } = arguments;
+    let options = arguments.engine.options()?;
+    let job = arguments.inputs.job(&options)?;
+    let baseline = arguments.baseline.as_deref().map(Baseline::read).transpose()?;
+    let written: Vec<_> =
+        [html, &traces.perfetto, &traces.vcd].into_iter().filter_map(|path| path.as_deref()).collect();
+    files::check_all_writable(&Vec::from_iter(written.iter().copied().chain(json.file()).chain(job.output_paths())))?;
+    let wishes = Wishes {
+        timelines: html.is_some(),
+        perfetto: traces.perfetto.clone(),
+        vcd: traces.vcd.clone(),
+        vcd_start_time: traces.vcd_start,
+        launch: arguments.launch.map(|number| number as usize - 1),
+        window: Window { cycles: traces.cycles.clone(), sms: traces.sm, slots: traces.warp },
+    };
+
+    let mut terminal = Terminal::new()?;
+    let mut profile = Profile::run(&job, &options, &wishes, |progress| terminal.update(progress))?;
+    drop(terminal);
+    baseline.iter().for_each(|baseline| baseline.compare(&mut profile));
+    if let Some(path) = html {
+        files::write_whole(path, |file| file.write_all(profile.page().as_bytes()))?;
+    }
+    let shown = wishes.launch.filter(|&index| index < profile.launches.len()).unwrap_or_else(|| profile.longest());
+    let mut text = summary::printed(&profile.report) + &profile_text::text(&profile, shown);
+    let mut results = summary::results(&profile.report, &job);
+    results.extend(written.iter().map(|path| format!("wrote {}\n", path.display())));
+    if !results.is_empty() {
+        text += &format!("\n{results}");
+    }
+    // A long job's report is large, so it is made only if it is wanted.
+    json.deliver(&if json.is_wanted() { profile.to_json() } else { String::new() }, &text)?;
+    summary::tell_findings(&profile.report);
+    Ok(status_of(&profile.report))
+}

@@ -1,0 +1,193 @@
+//! A profile on one screen.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use indicatif::HumanCount;
+use ventus_emu::profile::words::{bytes, count, decimal, percent};
+use ventus_emu::profile::{Cause, Comparison, LaunchProfile, Profile, Tally, share};
+
+use super::columns::{Align, columns};
+use super::printable;
+
+const WIDTH: usize = 100;
+const BAR_WIDTH: f64 = 30.0;
+const KERNELS: usize = 4;
+const CAUSES: usize = 5;
+const LINES: usize = 5;
+const ADVICE: usize = 3;
+const CHANGES: usize = 3;
+
+/// `shown` is the index of the launch to explain.
+pub fn text(profile: &Profile, shown: usize) -> String {
+    let Some(launch) = profile.launches.get(shown) else { return String::new() };
+    let sections = [
+        kernels(profile),
+        headline(profile, shown),
+        launch.baseline.as_ref().map(changes).unwrap_or_default(),
+        causes(launch),
+        hottest(launch),
+        advice(launch),
+    ];
+    sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+fn left_but(right: &[usize]) -> impl Fn(usize) -> Align {
+    move |column| if right.contains(&column) { Align::Right } else { Align::Left }
+}
+
+fn kernels(profile: &Profile) -> String {
+    if profile.launches.len() < 2 {
+        return String::new();
+    }
+    let mut kernels = BTreeMap::<_, (u64, u64)>::new();
+    for (report, launch) in profile.report.launches.iter().zip(&profile.launches) {
+        let (launches, cycles) = kernels.entry(&report.kernel).or_default();
+        (*launches, *cycles) = (*launches + 1, *cycles + launch.cycles);
+    }
+    let total = kernels.values().map(|&(_, cycles)| cycles).sum();
+    let mut kernels = Vec::from_iter(kernels);
+    kernels.sort_by_key(|&(_, (_, cycles))| Reverse(cycles));
+    let mut rows = vec![Vec::from(["kernel", "launches", "cycles", "share", ""].map(str::to_owned))];
+    for &(kernel, (launches, cycles)) in kernels.iter().take(KERNELS) {
+        let counts = [launches, cycles].map(|count| HumanCount(count).to_string());
+        rows.push([&[kernel.clone()][..], &counts, &[percent(share(cycles, total)), String::new()]].concat());
+    }
+    if kernels.len() > KERNELS {
+        rows.push(vec![format!("and {} more", kernels.len() - KERNELS)]);
+    }
+    columns(&rows, left_but(&[1, 2, 3]))
+}
+
+fn headline(profile: &Profile, index: usize) -> String {
+    let (report, launch) = (&profile.report.launches[index], &profile.launches[index]);
+    let (memory, occupancy) = (&launch.memory, &launch.occupancy);
+    let which = match profile.launches.len() {
+        1 => String::new(),
+        launches => format!(" (--launch {} of {launches})", index + 1),
+    };
+    let title = format!(
+        "{}{which}: {}{}, {}, IPC {:.2}, lane use {}\n",
+        printable(&report.kernel),
+        if report.cycles_are_estimate { "about " } else { "" },
+        count(launch.cycles, "cycle"),
+        count(report.warp_instructions, "warp instruction"),
+        launch.ipc,
+        percent(launch.lane_use),
+    );
+    let mut units = Vec::from_iter(&launch.units);
+    units.sort_by(|a, b| b.busy.total_cmp(&a.busy));
+    let list = |parts: &[Option<String>]| parts.iter().flatten().cloned().collect::<Vec<_>>().join(", ");
+    let facts = [
+        (
+            "occupancy",
+            format!(
+                "{} of {} warps per SM, limited by {}",
+                decimal(occupancy.mean_warps_per_sm),
+                occupancy.warps_per_sm,
+                occupancy.limit_in_words()
+            ),
+        ),
+        (
+            "busiest",
+            list(&Vec::from_iter(
+                units.iter().take(4).map(|unit| Some(format!("{} {}", unit.label, percent(unit.busy)))),
+            )),
+        ),
+        (
+            "memory",
+            list(&[
+                memory.global.requests_per_access().map(|requests| format!("{requests:.1} requests per access")),
+                memory.global.l1_hit_rate().map(|rate| format!("L1 hits {}", percent(rate))),
+                memory.backing.l2_hit_rate().map(|rate| format!("L2 hits {}", percent(rate))),
+                Some(format!("DRAM {}", bytes(memory.backing.dram_bytes()))),
+                (memory.local.accesses > 0).then(|| count(memory.local.bank_conflicts(), "bank conflict")),
+            ]),
+        ),
+    ];
+    title + &columns(&facts.map(|(name, fact)| vec![format!("  {name}"), fact]), left_but(&[]))
+}
+
+fn changes(comparison: &Comparison) -> String {
+    let verdict = match comparison.speedup {
+        1.0 => "the same cycles".to_owned(),
+        faster if faster > 1.0 => format!("{faster:.2} times as fast"),
+        slower => format!("{:.2} times as slow", 1.0 / slower),
+    };
+    let row = |name: &str, before: String, after: String| {
+        vec![format!("  {name}"), before, "->".to_owned(), after, String::new()]
+    };
+    let number = |count: u64| HumanCount(count).to_string();
+    let machine = comparison.machine.iter().map(|key| row(&key.name, key.before.to_string(), key.after.to_string()));
+    let cycles = comparison.figures.iter().take(1).map(|it| &it.change);
+    let cycles = cycles.map(|it| row(&it.name, number(it.before as u64), number(it.after as u64)));
+    let stalls = comparison.stalls.iter().take(CHANGES).map(|it| row(&it.name, number(it.before), number(it.after)));
+    let rows: Vec<_> = machine.take(CHANGES).chain(cycles).chain(stalls).collect();
+    format!("Against {}: {verdict}\n{}", printable(&comparison.file), columns(&rows, left_but(&[1, 3])))
+}
+
+fn causes(launch: &LaunchProfile) -> String {
+    let row = |&(cause, cycles): &(Cause, u64)| {
+        let part = share(cycles, launch.warp_cycles);
+        vec![
+            format!("  {:>4}", percent(part)),
+            cause.label().to_owned(),
+            "█".repeat((part * BAR_WIDTH).round() as usize),
+        ]
+    };
+    let rows: Vec<_> = launch.stalls.ranked().iter().take(CAUSES).map(row).collect();
+    format!("Where {} went\n{}", count(launch.warp_cycles, "warp cycle"), columns(&rows, left_but(&[])))
+}
+
+/// Source lines, and instructions where there are none.
+fn hottest(launch: &LaunchProfile) -> String {
+    let lines = launch.by_line.iter().filter_map(|row| {
+        let file = Path::new(row.file.as_ref()?).file_name()?.display();
+        // Where the source is not to be found, its costliest instruction stands in.
+        let instructions = launch.by_pc.iter().filter(|pc| pc.line == row.line && pc.file == row.file);
+        let costliest = || instructions.max_by_key(|pc| pc.tally.cost.total()).map(|pc| pc.instruction.as_str());
+        Some((format!("{file}:{}", row.line?), row.text.as_deref().or_else(costliest)?, &row.tally))
+    });
+    let instructions = launch.by_pc.iter().filter(|row| row.line.is_none());
+    let instructions = instructions.map(|row| (format!("{:#010x}", row.pc), row.instruction.as_str(), &row.tally));
+    let mut places: Vec<_> = lines.chain(instructions).collect();
+    places.sort_by_key(|(.., tally)| Reverse(tally.cost.total()));
+    let row = |(place, text, tally): (String, &str, &Tally)| {
+        let (cause, _) = *tally.cost.ranked().first()?;
+        Some(vec![
+            format!("  {:>4}", percent(share(tally.cost.total(), launch.warp_cycles))),
+            place,
+            cause.label().to_owned(),
+            text.to_owned(),
+        ])
+    };
+    let rows: Vec<_> = places.into_iter().take(LINES).filter_map(row).collect();
+    let cut = |line: &str| match line.char_indices().nth(WIDTH) {
+        Some(_) => line.chars().take(WIDTH - 1).collect::<String>() + "…\n",
+        None => format!("{line}\n"),
+    };
+    let what = if launch.by_pc.iter().any(|row| row.line.is_some()) { "lines" } else { "instructions" };
+    format!(
+        "Hottest {what}, each with its main cause\n{}",
+        columns(&rows, left_but(&[])).lines().map(cut).collect::<String>()
+    )
+}
+
+fn advice(launch: &LaunchProfile) -> String {
+    if launch.advice.is_empty() {
+        return "Advice\n  No one cause stands out.\n".to_owned();
+    }
+    let mut text = "Advice\n".to_owned();
+    for (number, advice) in (1..).zip(launch.advice.iter().take(ADVICE)) {
+        let mut line = format!("  {number}.");
+        for word in printable(&format!("{}: {} {}", advice.title, advice.evidence, advice.remedy)).split_whitespace() {
+            if line.chars().count() + 1 + word.chars().count() > WIDTH {
+                text += &(std::mem::replace(&mut line, "    ".to_owned()) + "\n");
+            }
+            line += &format!(" {word}");
+        }
+        text += &(line + "\n");
+    }
+    text
+}

@@ -1,0 +1,169 @@
+//! Where the cycles went. `docs/profiling.md` says what each figure means.
+//!
+//! `record` counts while a launch runs, `trace` draws it over time, and the rest work from the counts.
+
+mod advice;
+mod baseline;
+mod cause;
+mod counts;
+mod launch;
+mod occupancy;
+mod page;
+mod record;
+mod sources;
+mod throughput;
+mod trace;
+pub mod words;
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+pub use self::advice::{Advice, Problem};
+pub use self::baseline::{Baseline, Comparison};
+pub use self::cause::{Cause, Family, Stalls};
+pub use self::counts::{Backing, Global, Tally, ratio, share};
+pub use self::launch::{LaunchProfile, LineRow, PcRow};
+pub(crate) use self::page::legend;
+use self::record::Recorder;
+use self::sources::Sources;
+pub use self::trace::{CycleRange, Selection, Window};
+use self::trace::{Perfetto, Timeline, Traces, Vcd};
+use crate::exec::{Execution, Stop};
+use crate::timing::Gpu;
+use crate::{Error, Job, Mode, Options, Progress, Report};
+
+/// A page shows no more launches than this in detail: the longest.
+const DETAILED_LAUNCHES: usize = 24;
+
+/// What to make besides the counts. The default is nothing.
+#[derive(Debug, Clone, Default)]
+pub struct Wishes {
+    /// For [`Profile::page`].
+    pub timelines: bool,
+    pub perfetto: Option<PathBuf>,
+    pub vcd: Option<PathBuf>,
+    pub vcd_start_time: u64,
+    /// The one launch to draw, from 0.
+    pub launch: Option<usize>,
+    pub window: Window,
+}
+
+pub struct Profile {
+    pub report: Report,
+    /// One for each of the report's.
+    pub launches: Vec<LaunchProfile>,
+    /// Each with its launch's index.
+    timelines: Vec<(usize, Timeline)>,
+    sources: Sources,
+}
+
+impl Profile {
+    /// Runs the job as [`Job::run_with_progress`] does. Traces hold whatever ran, even if a kernel faults.
+    pub fn run(
+        job: &Job,
+        options: &Options,
+        wishes: &Wishes,
+        monitor: impl FnMut(Progress) -> ControlFlow<()>,
+    ) -> Result<Self, Error> {
+        if options.mode != Mode::Timed {
+            return Err(Error::new("a profile needs the timing model, so it takes no --mode functional"));
+        }
+        let sources = Sources::new(job);
+        if let Some(index) = wishes.launch.filter(|&index| index >= sources.launches()) {
+            return Err(Error::new(format!(
+                "--launch {}: the last launch is number {}",
+                index + 1,
+                sources.launches()
+            )));
+        }
+        let mut session = Session {
+            wishes,
+            sources,
+            perfetto: wishes.perfetto.as_deref().map(Perfetto::create).transpose()?,
+            vcd: wishes.vcd.as_deref().map(|path| Vcd::create(path, wishes.vcd_start_time)).transpose()?,
+            launches: Vec::new(),
+            timelines: Vec::new(),
+        };
+        let mut refusal = Ok(());
+        let outcome = job.run_with_timer(options, monitor, &mut |gpu, execution| {
+            session.launch(gpu, execution).unwrap_or_else(|error| {
+                refusal = Err(error);
+                (0, Err(Stop::Interrupted))
+            })
+        })?;
+        refusal?;
+        let Session { sources, perfetto, vcd, launches, timelines, .. } = session;
+        perfetto.map(Perfetto::finish).transpose()?;
+        vcd.map(Vcd::finish).transpose()?;
+        Ok(Self { report: outcome.report().clone(), launches, timelines, sources })
+    }
+
+    /// The index of the launch that took the most cycles. Of equals it is the first.
+    pub fn longest(&self) -> usize {
+        (0..self.launches.len()).rev().max_by_key(|&index| self.launches[index].cycles).unwrap_or(0)
+    }
+
+    /// The report, with each launch's profile among its fields.
+    pub fn to_json(&self) -> String {
+        let mut report = to_value(&self.report);
+        report["launches"] = (0..self.launches.len()).map(|index| self.launch_json(index)).collect();
+        format!("{report:#}\n")
+    }
+
+    fn launch_json(&self, index: usize) -> Value {
+        #[derive(serde::Serialize)]
+        struct Both<'a> {
+            #[serde(flatten)]
+            report: &'a crate::LaunchReport,
+            #[serde(flatten)]
+            profile: &'a LaunchProfile,
+        }
+        to_value(&Both { report: &self.report.launches[index], profile: &self.launches[index] })
+    }
+}
+
+fn to_value(data: &impl serde::Serialize) -> Value {
+    serde_json::to_value(data).expect("a profile has only plain data")
+}
+
+/// What lasts from one launch of a job to the next.
+struct Session<'a> {
+    wishes: &'a Wishes,
+    sources: Sources,
+    perfetto: Option<Perfetto>,
+    vcd: Option<Vcd>,
+    launches: Vec<LaunchProfile>,
+    timelines: Vec<(usize, Timeline)>,
+}
+
+impl Session<'_> {
+    fn launch(&mut self, gpu: &mut Gpu, execution: &mut Execution) -> Result<(u64, Result<(), Stop>), Error> {
+        let (index, machine, launch) = (self.launches.len(), gpu.machine().clone(), execution.launch());
+        let source = self.sources.open(index);
+        let view = self.wishes.window.view(&machine, gpu.next_start())?;
+        let is_drawn = self.wishes.launch.is_none_or(|only| only == index);
+        let drawn_launches = if self.wishes.launch.is_some() { 1 } else { self.sources.launches() };
+
+        let mut timeline = (is_drawn && self.wishes.timelines).then(|| Timeline::new(&view, drawn_launches));
+        let mut perfetto = self.perfetto.as_mut().filter(|_| is_drawn);
+        let mut vcd = self.vcd.as_mut().filter(|_| is_drawn);
+        perfetto.iter_mut().for_each(|trace| trace.begin_launch(launch, &machine, source.clone(), &view));
+        vcd.iter_mut().for_each(|trace| trace.begin_launch(&machine, &view));
+        let draws = timeline.is_some() || perfetto.is_some() || vcd.is_some();
+        let traces = draws.then_some(Traces { view, timeline: timeline.as_mut(), perfetto, vcd });
+
+        let mut recorder = Recorder::new(&machine, execution, traces);
+        let (cycles, ending) = gpu.run_observed(execution, &mut recorder);
+        let recording = recorder.finish(gpu.now(), execution);
+        self.launches.push(LaunchProfile::new(&recording, cycles, launch, &machine, &source));
+
+        self.timelines.extend(timeline.map(|timeline| (index, timeline)));
+        if self.timelines.len() > DETAILED_LAUNCHES {
+            self.timelines.sort_by_key(|&(index, _)| std::cmp::Reverse(self.launches[index].cycles));
+            self.timelines.pop();
+        }
+        Ok((cycles, ending))
+    }
+}

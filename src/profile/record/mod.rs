@@ -1,0 +1,223 @@
+//! The observer that watches one launch, and hands each thing that it sees to whoever counts or draws it.
+
+mod divergence;
+mod flush_clock;
+mod ledger;
+mod sites;
+mod traffic;
+
+use self::divergence::Splits;
+use self::ledger::Ledger;
+pub use self::ledger::{Span, Wait};
+pub use self::sites::{Site, SiteId, Sites, Stride};
+pub use self::traffic::BufferTraffic;
+use self::traffic::Traffic;
+use super::trace::{Residence, Traces};
+use crate::exec::Execution;
+use crate::isa::Meaning;
+use crate::machine::Machine;
+use crate::timing::{Decode, Detail, Event, Observer, Port, Stage, members};
+
+/// Where a booked span goes.
+struct Books<'a> {
+    sites: Sites,
+    traces: Option<Traces<'a>>,
+}
+
+impl Books<'_> {
+    #[inline(always)]
+    fn show(&mut self, span: Span) {
+        if let Some(traces) = &mut self.traces {
+            traces.span(span, &self.sites);
+        }
+    }
+}
+
+/// What is counted over a whole launch.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Totals {
+    /// From when warps come and go, and so independent of the ledgers.
+    pub warp_cycles: u64,
+    /// On the scalar path, and on the vector path.
+    pub issues: [u64; 2],
+    /// Those that reached a buffer, and those that found it full.
+    pub fetches: u64,
+    pub refused_fetches: u64,
+    pub code_lines: u64,
+    /// To the data cache and to local memory.
+    pub lsu_requests: u64,
+    pub flushes: u64,
+    pub flush_cycles: u64,
+}
+
+pub struct Recording {
+    pub sites: Vec<Site>,
+    pub buffers: Vec<BufferTraffic>,
+    pub totals: Totals,
+}
+
+#[derive(Clone, Default)]
+struct Slot {
+    residence: Residence,
+    splits: Splits,
+}
+
+pub struct Recorder<'a> {
+    books: Books<'a>,
+    ledgers: Box<[Ledger]>,
+    slots: Box<[Box<[Slot]>]>,
+    traffic: Traffic,
+    totals: Totals,
+    l2_is_flushing: bool,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(machine: &Machine, execution: &Execution, traces: Option<Traces<'a>>) -> Self {
+        Self {
+            books: Books { sites: Sites::new(execution.launch().start_pc), traces },
+            ledgers: (0..machine.sms as u8).map(|sm| Ledger::new(sm, machine.warps_per_sm)).collect(),
+            slots: vec![vec![Slot::default(); machine.warps_per_sm as usize].into(); machine.sms as usize].into(),
+            traffic: Traffic::new(machine, execution.memory().buffers()),
+            totals: Totals::default(),
+            l2_is_flushing: false,
+        }
+    }
+
+    /// `end` is the first cycle that did not run.
+    pub fn finish(mut self, end: u64, execution: &mut Execution) -> Recording {
+        for sm in 0..self.ledgers.len() {
+            members(self.ledgers[sm].resident()).for_each(|slot| self.end_warp(sm as u8, slot, end));
+        }
+        if let Some(traces) = &mut self.books.traces {
+            traces.end_launch(end);
+        }
+        let mut sites = self.books.sites.all;
+        for site in &mut sites {
+            site.instruction = site.instruction.or_else(|| execution.instruction_at(site.pc));
+            if site.instruction.is_some_and(|instruction| matches!(instruction.meaning(), Meaning::SimtBranch(_))) {
+                site.tally.branch.executed = site.tally.executed;
+            }
+        }
+        let totals = Totals { code_lines: self.traffic.code_lines, ..self.totals };
+        Recording { sites, buffers: self.traffic.buffers, totals }
+    }
+
+    fn start_warp(&mut self, sm: u8, slot: usize, residence: Residence) {
+        self.slots[usize::from(sm)][slot] = Slot { residence, splits: Splits::default() };
+        self.ledgers[usize::from(sm)].start(slot, residence.from);
+        if let Some(traces) = &mut self.books.traces {
+            traces.start_warp(sm, slot, residence);
+        }
+    }
+
+    fn end_warp(&mut self, sm: u8, slot: usize, end: u64) {
+        let Slot { residence, ref mut splits } = self.slots[usize::from(sm)][slot];
+        splits.settle(&mut self.books.sites);
+        self.totals.warp_cycles += end - residence.from;
+        self.ledgers[usize::from(sm)].end(slot, end, &mut self.books);
+        if let Some(traces) = &mut self.books.traces {
+            traces.end_warp(sm, slot, residence, end);
+        }
+    }
+
+    #[inline(always)]
+    fn executed(&mut self, sm: usize, slot: usize, pc: u32, words: u32, mask: u32, next_mask: u32) {
+        let sites = &mut self.books.sites;
+        for word in 0..words {
+            let tally = &mut sites.at(pc.wrapping_add(4 * word)).tally;
+            tally.executed += 1;
+            tally.thread_instructions += u64::from(mask.count_ones());
+        }
+        self.slots[sm][slot].splits.run(self.ledgers[sm].current(slot), words, mask, next_mask, sites);
+    }
+}
+
+impl Observer for Recorder<'_> {
+    const WANTS_DETAIL: bool = true;
+
+    #[inline(always)]
+    fn begin_cycle(&mut self, now: u64, l2_is_flushing: bool) {
+        self.totals.flush_cycles += u64::from(l2_is_flushing);
+        if l2_is_flushing != self.l2_is_flushing {
+            self.l2_is_flushing = l2_is_flushing;
+            self.totals.flushes += u64::from(l2_is_flushing);
+            self.ledgers.iter_mut().for_each(|ledger| ledger.l2_changed(now, l2_is_flushing));
+        }
+        if let Some(traces) = &mut self.books.traces {
+            traces.begin_cycle(now, l2_is_flushing);
+        }
+    }
+
+    #[inline(always)]
+    fn observe(&mut self, now: u64, event: Event) {
+        if let Some(traces) = &mut self.books.traces {
+            traces.event(now, event);
+        }
+        match event {
+            Event::Warp { sm, slot, stage, .. } => match stage {
+                Stage::Issue(path) => self.totals.issues[path as usize] += 1,
+                Stage::Fetched => self.totals.fetches += 1,
+                Stage::FetchRefused => self.totals.refused_fetches += 1,
+                Stage::End => self.end_warp(sm, slot.into(), now + 1),
+                _ => {}
+            },
+            Event::Request { port: Port::Memory, kind, line } => self.traffic.dram_request(line, kind),
+            _ => {}
+        }
+    }
+
+    #[inline(always)]
+    fn issued(&mut self, now: u64, sm: u8, slot: usize, pc: u32, decode: &mut Decode) {
+        let id = self.books.sites.id(pc);
+        if self.books.sites[id].instruction.is_none() {
+            self.books.sites[id].identify(decode());
+        }
+        self.ledgers[usize::from(sm)].issue(slot, id, now, &mut self.books);
+    }
+
+    #[inline(always)]
+    fn detail(&mut self, now: u64, sm: u8, detail: Detail) {
+        let (ledger, books) = (&mut self.ledgers[usize::from(sm)], &mut self.books);
+        match detail {
+            Detail::Admitted { slot, group, warp } => {
+                self.start_warp(sm, slot, Residence { from: now + 1, group, warp })
+            }
+            Detail::Standing(standing) => {
+                ledger.stand(now, &standing, self.l2_is_flushing, books);
+                if let Some(traces) = &mut books.traces {
+                    traces.waits(sm, members(ledger.resident()).map(|slot| (slot, ledger.wait_of(slot))));
+                }
+            }
+            Detail::Held { warps, by } => ledger.hold(warps, by),
+            Detail::Executed { slot, pc, words, mask, next_mask } => {
+                self.executed(sm.into(), slot, pc, words, mask, next_mask);
+            }
+            Detail::Accesses { pc, addresses, lanes, is_local } => {
+                self.traffic.access(books.sites.at(pc), addresses, lanes, is_local);
+            }
+            Detail::Divides { pc, cycles } => {
+                let site = books.sites.id(pc);
+                books.sites[site].sfu_cycles += u64::from(cycles);
+                ledger.enter_sfu(site, now, books);
+            }
+            Detail::Requested { entry, pc, kind, address, lanes, is_local } => {
+                let site = books.sites.id(pc);
+                self.totals.lsu_requests += 1;
+                ledger.enter_lsu(site, now, books);
+                let buffer =
+                    if is_local { 0 } else { self.traffic.request(&mut books.sites[site], kind, address, lanes) };
+                self.traffic.track(sm, entry, site, lanes, buffer);
+            }
+            Detail::Unsent { pc, kind, address, lanes } => {
+                _ = self.traffic.request(books.sites.at(pc), kind, address, lanes)
+            }
+            Detail::Served { entry, lanes, level } => self.traffic.serve(sm, entry, lanes, level, &mut books.sites),
+            Detail::Retired { entry, slot } => {
+                let (site, level) = self.traffic.retire(sm, entry);
+                ledger.retire(slot, site, level);
+            }
+            Detail::Released { slot, pc } => ledger.release(slot, books.sites.id(pc)),
+            Detail::L2Answered { line, is_code, level } => self.traffic.l2_answer(line, is_code, level),
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! Runs jobs on many shapes of machine. `docs/sweeps.md` has the overview.
+
+mod journal;
+mod plan;
+mod results;
+mod table;
+
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::mpsc;
+use std::thread;
+
+pub use self::journal::Journal;
+pub use self::plan::{Axis, Plan, Shard};
+use self::results::Totals;
+pub use self::results::{Point, Results, Status};
+pub use self::table::Table;
+use crate::profile::{Profile, Wishes};
+use crate::{Error, Mode, Report};
+
+impl Plan {
+    /// Runs the points with these indices, and gives each to `done` as it ends. Once `stop` is set, or `done` fails,
+    /// the points that are running are dropped.
+    pub fn run(
+        &self,
+        indices: &[usize],
+        threads: usize,
+        stop: &AtomicBool,
+        mut done: impl FnMut(Point) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let (next, (sender, points)) = (&AtomicUsize::new(0), mpsc::channel());
+        thread::scope(|scope| {
+            for sender in std::iter::repeat_n(sender, threads.min(indices.len())) {
+                scope.spawn(move || {
+                    while let Some(&index) = indices.get(next.fetch_add(1, Ordering::Relaxed))
+                        && let Some(point) = self.run_point(index, stop)
+                        && sender.send(point).is_ok()
+                    {}
+                });
+            }
+            points.into_iter().try_for_each(&mut done).inspect_err(|_| stop.store(true, Ordering::Relaxed))
+        })
+    }
+
+    /// `None` if it was stopped.
+    fn run_point(&self, index: usize, stop: &AtomicBool) -> Option<Point> {
+        let (input, job, values) = self.point(index);
+        let run = || -> Result<(Report, Totals), Error> {
+            let mut settings = self.axes.iter().zip(&values);
+            let options = settings.try_fold(self.options.clone(), |options, (axis, value)| {
+                options.set(&axis.key, &table::plain(value))
+            })?;
+            let goes_on =
+                || if stop.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+            let (report, profiles) = if options.mode == Mode::Timed {
+                let profile = Profile::run(job, &options, &Wishes::default(), |_| goes_on())?;
+                (profile.report, profile.launches)
+            } else {
+                (job.run_with_progress(&options, |_| goes_on())?.report().clone(), Vec::new())
+            };
+            let totals = Totals::new(&report, &profiles);
+            Ok((report, totals))
+        };
+        let set =
+            self.axes.iter().map(|axis| axis.key.clone()).zip(values.iter().map(|&value| value.clone())).collect();
+        (!stop.load(Ordering::Relaxed)).then(run).and_then(|ran| Point::new(index, input, set, ran))
+    }
+}

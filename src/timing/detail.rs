@@ -1,0 +1,116 @@
+//! What a profiler needs beyond the events that the RTL's timelines have: why warps wait, and who serves them.
+//! Sets of warps have a bit for each slot of the SM.
+
+use super::message::Kind;
+use crate::exec::Lanes;
+use crate::isa::{Instruction, Unit};
+
+#[derive(Debug, Clone, Copy)]
+pub enum Detail<'a> {
+    /// It comes before the slot's first cycle.
+    Admitted {
+        slot: usize,
+        group: u32,
+        warp: u32,
+    },
+    /// It comes in every cycle in which the SM is awake, after its issues. While the SM sleeps, the last one holds.
+    Standing(Standing),
+    /// These warps' operands were ready, but their path took another instruction, or was blocked: `by` the LSU, the
+    /// SFU or something else.
+    Held {
+        warps: u64,
+        by: Option<Unit>,
+    },
+    /// The executor ran `words` words from `pc` on, of which all but the last are prefixes.
+    Executed {
+        slot: usize,
+        pc: u32,
+        words: u32,
+        mask: u32,
+        next_mask: u32,
+    },
+    /// A load or store enters the LSU.
+    Accesses {
+        pc: u32,
+        addresses: &'a Lanes,
+        lanes: u32,
+        is_local: bool,
+    },
+    /// The SFU begins an instruction that will hold it for so long.
+    Divides {
+        pc: u32,
+        cycles: u32,
+    },
+    /// The LSU sent the part of an access that lies in one line. `address` is that of its first lane.
+    Requested {
+        entry: usize,
+        pc: u32,
+        kind: Kind,
+        address: u32,
+        lanes: u32,
+        is_local: bool,
+    },
+    /// A launch does not wait for its last stores, and this request to the data cache was still to come at its end.
+    Unsent {
+        pc: u32,
+        kind: Kind,
+        address: u32,
+        lanes: u32,
+    },
+    /// The data cache answered a request, or local memory made a pass.
+    Served {
+        entry: usize,
+        lanes: u32,
+        level: Level,
+    },
+    Retired {
+        entry: usize,
+        slot: usize,
+    },
+    /// The instruction at `pc` wrote the last register that the warp was waiting for.
+    Released {
+        slot: usize,
+        pc: u32,
+    },
+    /// L2 answered a read or a write of this SM.
+    L2Answered {
+        line: u32,
+        is_code: bool,
+        level: Level,
+    },
+}
+
+/// The nearest memory that could serve a request.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    LocalMemory,
+    #[default]
+    L1,
+    L2,
+    Dram,
+}
+
+/// What keeps each warp of an SM from issuing in a cycle. A warp may be in several sets.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Standing {
+    pub collecting: u64,
+    pub resolving: u64,
+    pub at_barrier: u64,
+    pub awaits_register: u64,
+    pub fenced: u64,
+    pub unfetched: u64,
+    pub lacks_collector: u64,
+    pub exposure: Exposure,
+}
+
+/// How an SM stands to be held up by a flush.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Exposure {
+    pub flushes_own_cache: bool,
+    pub code_awaits_l2: bool,
+    pub data_awaits_l2: bool,
+    pub lsu_is_stuck: bool,
+}
+
+/// Decodes an issued instruction, for an observer that has not met it before.
+pub type Decode<'a> = dyn FnMut() -> Option<Instruction> + 'a;
