@@ -87,6 +87,11 @@ pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
+/// Whether both exist and are one file.
+pub fn is_same(a: &Path, b: &Path) -> bool {
+    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+}
+
 /// Refuses an output before a long run rather than after it.
 pub fn check_writable(path: &Path) -> Result<(), Error> {
     if path.is_dir() {

@@ -53,6 +53,6 @@ pub use error::Error;
 pub use exec::Progress;
 #[doc(inline)]
 pub use launch::Job;
-pub use options::{Mode, Options};
-pub use report::{Finding, Kind, LaunchReport, Report, Verdict};
+pub use options::{LogFormat, Mode, Options};
+pub use report::{Finding, Kind, LaunchReport, LogReport, Report, Verdict};
 pub use run::Outcome;

@@ -1,5 +1,7 @@
 //! How to run a job.
 
+use std::path::PathBuf;
+
 use serde::Serialize;
 
 use crate::Error;
@@ -17,12 +19,25 @@ pub enum Mode {
     Functional,
 }
 
+/// The format of an instruction log.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum LogFormat {
+    /// That of upstream's Spike, with its commit lines.
+    #[default]
+    Spike,
+    /// What upstream's Chisel RTL prints.
+    Rtl,
+}
+
 /// The default is timed mode on `ventus-2025`, adapted to hold the job.
 #[derive(Debug, Clone, Default)]
 pub struct Options {
     pub(crate) mode: Mode,
     pub(crate) machine: MachineSpec,
     pub(crate) simd: Simd,
+    pub(crate) log: Option<(PathBuf, LogFormat)>,
     max_instructions: Option<u64>,
 }
 
@@ -48,6 +63,12 @@ impl Options {
     #[must_use]
     pub fn max_instructions(self, limit: u64) -> Self {
         Self { max_instructions: Some(limit), ..self }
+    }
+
+    /// Writes every instruction to a file, which is compressed if its name ends in `.gz`.
+    #[must_use]
+    pub fn log(self, path: impl Into<PathBuf>, format: LogFormat) -> Self {
+        Self { log: Some((path.into(), format)), ..self }
     }
 
     #[doc(hidden)]

@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 use std::time::Instant;
 
-use crate::exec::{CaveatKind, Execution, Launch, Memory, Monitor, Progress, Settings, Stop};
+use crate::exec::{CaveatKind, Execution, Launch, Memory, Monitor, Observer, Progress, Settings, Stop};
 use crate::launch::{Array, Job, Program, Step, prepare_private_memory, printed};
 use crate::machine::{Machine, Needs, Revision};
 use crate::report::explain::Explainer;
 use crate::report::{Finding, Kind, LaunchReport, Report, Verdict};
 use crate::timing::Gpu;
+use crate::validate::LogWriter;
 use crate::{Error, Mode, Options};
 
 type Timer<'a> = dyn FnMut(&mut Gpu, &mut Execution) -> (u64, Result<(), Stop>) + 'a;
@@ -69,29 +70,45 @@ impl Job {
         mut monitor: impl FnMut(Progress) -> ControlFlow<()>,
         timer: &mut Timer,
     ) -> Result<Outcome, Error> {
+        self.run_observed(options, &mut monitor, timer, None)
+    }
+
+    /// As [`Self::run_with_timer`], showing each instruction to `observer` in either mode.
+    #[doc(hidden)]
+    pub fn run_observed(
+        &self,
+        options: &Options,
+        monitor: &mut Monitor,
+        timer: &mut Timer,
+        observer: Option<&mut dyn Observer>,
+    ) -> Result<Outcome, Error> {
         self.check_outputs()?;
         let plans: Vec<Launch> = self.steps.iter().map(|(step, _)| step.plan(&options.machine)).collect();
-        let (machine, adaptations) = options.machine.resolve(&greatest_needs(&plans))?;
-        let mut run = Run {
-            options,
-            gpu: (options.mode == Mode::Timed).then(|| Gpu::new(&machine)),
-            outcome: Outcome { report: Report::new(options.mode, &machine), memory: self.initial_memory()? },
-            machine: &machine,
+        let (mut run, mut memory) = (Run::fitted(options, &plans)?, self.initial_memory()?);
+        let mut log = options.log.as_ref().map(|(path, format)| LogWriter::create(path, *format)).transpose()?;
+        let mut hooks = Hooks {
+            monitor: &mut |progress| monitor(progress),
+            timer: &mut |gpu, execution| timer(gpu, execution),
+            observers: Vec::new(),
         };
-        run.outcome.report.notes.extend(adaptations.into_iter().map(|text| Finding::new(Kind::MachineAdapted, text)));
+        hooks.observers.extend(observer.map(|observer| observer as &mut dyn Observer));
+        hooks.observers.extend(log.as_mut().map(|log| log as &mut dyn Observer));
         let warnings: BTreeSet<_> = self.warnings().cloned().collect();
-        run.outcome.report.notes.extend(warnings.into_iter().map(|text| Finding::new(Kind::BuildWarning, text)));
+        run.report.notes.extend(warnings.into_iter().map(|text| Finding::new(Kind::BuildWarning, text)));
 
-        for ((step, repeats), mut launch) in self.steps.iter().zip(plans) {
+        'launches: for ((step, repeats), mut launch) in self.steps.iter().zip(plans) {
             for _ in 0..*repeats {
-                let program = self.load(step, &mut launch, &mut run.outcome.memory)?;
-                run.launch(&mut launch, step, program, &mut monitor, timer)?;
-                if run.outcome.report.verdict() != Verdict::Success {
-                    return Ok(run.outcome);
+                let program = self.load(step, &mut launch, &mut memory)?;
+                run.launch(&mut launch, step.has_local_arguments(), program, &mut memory, &mut hooks)?;
+                if run.report.verdict() != Verdict::Success {
+                    break 'launches;
                 }
             }
         }
-        self.check_and_save(run.outcome)
+        let outcome = Outcome { report: run.report, memory };
+        // A log that leads up to a fault is worth the most.
+        log.map(LogWriter::finish).transpose()?;
+        if outcome.report.verdict() == Verdict::Success { self.check_and_save(outcome) } else { Ok(outcome) }
     }
 
     pub(crate) fn initial_memory(&self) -> Result<Memory, Error> {
@@ -155,24 +172,45 @@ fn greatest_needs(launches: &[Launch]) -> Needs {
     }
 }
 
-struct Run<'a> {
-    options: &'a Options,
-    machine: &'a Machine,
+/// A machine from its reset on, with the report of what it has run.
+pub(crate) struct Run {
+    options: Options,
+    pub machine: Machine,
     gpu: Option<Gpu>,
-    outcome: Outcome,
+    pub report: Report,
 }
 
-impl Run<'_> {
-    fn launch(
+/// What watches a launch.
+pub(crate) struct Hooks<'a> {
+    pub monitor: &'a mut Monitor<'a>,
+    pub timer: &'a mut Timer<'a>,
+    pub observers: Vec<&'a mut dyn Observer>,
+}
+
+impl Run {
+    /// On a machine that is fitted to `launches`.
+    fn fitted(options: &Options, launches: &[Launch]) -> Result<Self, Error> {
+        let (machine, adaptations) = options.machine.resolve(&greatest_needs(launches))?;
+        let mut run = Self::on(options, machine);
+        run.report.notes.extend(adaptations.into_iter().map(|text| Finding::new(Kind::MachineAdapted, text)));
+        Ok(run)
+    }
+
+    pub fn on(options: &Options, machine: Machine) -> Self {
+        let gpu = (options.mode == Mode::Timed).then(|| Gpu::new(&machine));
+        Self { options: options.clone(), report: Report::new(options.mode, &machine), machine, gpu }
+    }
+
+    pub fn launch(
         &mut self,
         launch: &mut Launch,
-        step: &Step,
+        has_local_arguments: bool,
         program: Option<&Program>,
-        monitor: &mut Monitor,
-        timer: &mut Timer,
+        memory: &mut Memory,
+        hooks: &mut Hooks,
     ) -> Result<(), Error> {
-        let Outcome { report, memory } = &mut self.outcome;
-        let Machine { sms, warps_per_sm, groups_per_sm, revision, .. } = *self.machine;
+        let (report, Hooks { monitor, timer, observers }) = (&mut self.report, hooks);
+        let Machine { sms, warps_per_sm, groups_per_sm, revision, .. } = self.machine;
         // A group keeps its slot until its end is collected, when another may already have its warps' places.
         let slots = sms * groups_per_sm.min(2 * (warps_per_sm / launch.warps_per_group));
         prepare_private_memory(launch, slots, memory)?;
@@ -182,6 +220,7 @@ impl Run<'_> {
             Settings { simd: self.options.simd, revision, max_instructions: self.options.instruction_limit() };
         let mut monitor = |progress: Progress| monitor(progress);
         let mut execution = Execution::new(launch, memory, settings, &mut monitor);
+        observers.iter_mut().for_each(|observer| execution.observe(&mut **observer));
         let (cycles, result) = match &mut self.gpu {
             Some(gpu) => {
                 let (cycles, result) = timer(gpu, &mut execution);
@@ -217,7 +256,8 @@ impl Run<'_> {
             host_seconds,
         });
         let explainer = Explainer { launch, program, memory };
-        shape_caveats(launch, step, revision).for_each(|text| report.note(explainer.launch_caveat(text)));
+        shape_caveats(launch, has_local_arguments, program, revision)
+            .for_each(|text| report.note(explainer.launch_caveat(text)));
         caveats.iter().for_each(|(pc, instruction, caveat)| report.note(explainer.caveat(*pc, instruction, *caveat)));
         report.findings.extend(result.err().map(|stop| explainer.stop(&stop)));
         Ok(())
@@ -225,18 +265,23 @@ impl Run<'_> {
 }
 
 /// Where the RTL would go wrong with a launch, whatever its code does.
-fn shape_caveats(launch: &Launch, step: &Step, revision: Revision) -> impl Iterator<Item = &'static str> {
+fn shape_caveats(
+    launch: &Launch,
+    has_local_arguments: bool,
+    program: Option<&Program>,
+    revision: Revision,
+) -> impl Iterator<Item = &'static str> {
     const UNALIASED_LOCAL_BYTES: u32 = 32 << 10;
     let is_2025 = revision == Revision::Ventus2025;
     let partial = !launch.items_per_group().is_multiple_of(launch.lanes);
     let caveats = [
         (
-            is_2025 && partial && !step.masks_surplus_lanes(),
+            is_2025 && partial && !program.is_some_and(|program| program.has_our_start_up),
             "the last warp is partial, and the RTL runs its surplus lanes too",
         ),
         (is_2025 && launch.local_bytes > UNALIASED_LOCAL_BYTES, "the RTL's local memory repeats every 32 KiB"),
         (
-            step.has_local_arguments() && launch.group_count() > 1,
+            has_local_arguments && launch.group_count() > 1,
             "local buffers lie outside the RTL's local memory, so there all groups share them",
         ),
     ];

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use ventus_emu::validate::Export;
-use ventus_emu::{Error, Verdict};
+use ventus_emu::{Error, Verdict, files};
 
 use super::inputs::{Engine, Inputs};
 use super::run::{Json, run_in_terminal};
@@ -28,9 +28,8 @@ pub fn export(arguments: &Arguments) -> Result<ExitCode, Error> {
     let job = arguments.inputs.job(&options)?;
     arguments.json.check()?;
     let export = Export::new(&job, &options, &arguments.output)?;
-    let inputs: Vec<_> = arguments.inputs.paths().iter().flat_map(|path| path.canonicalize()).collect();
-    if let Some(path) = export.paths().iter().find(|path| path.canonicalize().is_ok_and(|path| inputs.contains(&path)))
-    {
+    let is_input = |path: &&PathBuf| arguments.inputs.paths().iter().any(|input| files::is_same(input, path));
+    if let Some(path) = export.paths().iter().find(is_input) {
         return Err(Error::in_file(path, "is an input, and would be overwritten; choose another stem"));
     }
 

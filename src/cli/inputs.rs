@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use ventus_emu::launch::{Array, Extents, Grid, Program, Tolerance, parse_size};
 use ventus_emu::{Error, Job, Mode, Options, files, toolchain};
 
-use super::build;
+use super::{build, run};
 
 #[derive(clap::Args)]
 pub struct Inputs {
@@ -77,6 +77,8 @@ pub struct Engine {
     /// The most host threads to use. Both engines use one
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub threads: Option<u32>,
+    #[command(flatten)]
+    pub log: run::Log,
 }
 
 fn mode_parser() -> impl TypedValueParser<Value = Mode> {
@@ -91,7 +93,7 @@ impl Engine {
 
     /// With these settings in place of those of `--set`.
     pub fn options_with(&self, settings: &[String]) -> Result<Options, Error> {
-        let mut options = Options::default().mode(self.mode);
+        let mut options = self.log.apply(Options::default().mode(self.mode));
         if let Some(name) = &self.machine {
             options = options.machine(name)?;
         }
@@ -126,6 +128,10 @@ impl InputKind {
 impl Inputs {
     pub fn paths(&self) -> &[PathBuf] {
         &self.paths
+    }
+
+    pub fn ulps(&self) -> u64 {
+        self.results.ulps
     }
 
     /// Sources are built for the machine of `options`.

@@ -2,6 +2,7 @@
 
 mod build;
 mod columns;
+mod diff;
 mod export;
 mod inputs;
 mod inspect;
@@ -12,6 +13,7 @@ mod progress;
 mod run;
 mod summary;
 mod sweep;
+mod testgen;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -30,8 +32,7 @@ struct Arguments {
     command: Command,
 }
 
-const EXIT_STATUSES: &str =
-    "Exit status: 0 success, 1 a result differs, 2 bad usage or input, 3 the kernel faulted or hung, 130 interrupted.";
+const EXIT_STATUSES: &str = "Exit status: 0 success, 1 a result or a log differs, 2 bad usage or input, 3 the kernel faulted or hung, 130 interrupted.";
 
 #[derive(Subcommand)]
 enum Command {
@@ -44,9 +45,14 @@ enum Command {
     /// Execute kernels on many shapes of machine
     #[command(after_help = EXIT_STATUSES)]
     Sweep(Box<sweep::Arguments>),
+    /// Run, and find the first place where a log of upstream's Spike or RTL departs from us
+    #[command(after_help = EXIT_STATUSES)]
+    Diff(Box<diff::Arguments>),
     /// Write a launch as a dump for upstream's RTL harness, with a job file that expects our results
     #[command(after_help = EXIT_STATUSES)]
     Export(Box<export::Arguments>),
+    /// Write a random launch for the RTL, with a job file that expects our results
+    Testgen(Box<testgen::Arguments>),
     /// Compile, assemble and link sources into a Ventus ELF file
     Build(build::Arguments),
     /// Show a file's kernels, sections, resources and ABI generation
@@ -60,7 +66,9 @@ pub fn main() -> ExitCode {
         Ok(Arguments { command: Command::Run(arguments) }) => run::run(&arguments),
         Ok(Arguments { command: Command::Profile(arguments) }) => profile::profile(&arguments),
         Ok(Arguments { command: Command::Sweep(arguments) }) => sweep::sweep(&arguments),
+        Ok(Arguments { command: Command::Diff(arguments) }) => diff::diff(&arguments),
         Ok(Arguments { command: Command::Export(arguments) }) => export::export(&arguments),
+        Ok(Arguments { command: Command::Testgen(arguments) }) => testgen::testgen(&arguments),
         Ok(Arguments { command: Command::Build(arguments) }) => build::build(&arguments).map(|()| ExitCode::SUCCESS),
         Ok(Arguments { command: Command::Inspect(arguments) }) => {
             inspect::inspect(&arguments).map(|()| ExitCode::SUCCESS)

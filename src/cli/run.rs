@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use ventus_emu::{Error, Job, Options, Outcome, Report, Verdict, files};
+use ventus_emu::{Error, Job, LogFormat, Options, Outcome, Report, Verdict, files};
 
 use super::inputs::{Engine, Inputs};
 use super::progress::Terminal;
@@ -24,6 +24,28 @@ pub struct Json {
     /// Write the report as JSON; with `-`, to standard output in place of the text
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Logging")]
+pub struct Log {
+    /// Write every instruction to this file, compressed if its name ends in .gz
+    #[arg(long, value_name = "FILE")]
+    log: Option<PathBuf>,
+    /// Whose format the log has
+    #[arg(long, default_value = "spike", ignore_case = true, requires = "log", value_parser = ["spike", "rtl"])]
+    log_format: String,
+}
+
+impl Log {
+    pub fn is_wanted(&self) -> bool {
+        self.log.is_some()
+    }
+
+    pub fn apply(&self, options: Options) -> Options {
+        let format = if self.log_format.eq_ignore_ascii_case("rtl") { LogFormat::Rtl } else { LogFormat::Spike };
+        self.log.iter().fold(options, |options, path| options.log(path, format))
+    }
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {

@@ -46,6 +46,11 @@ pub fn sweep(arguments: &Arguments) -> Result<ExitCode, Error> {
     let outputs: Vec<_> =
         [arguments.json.file(), arguments.csv.as_deref(), arguments.html.as_deref()].into_iter().flatten().collect();
     files::check_all_writable(&outputs)?;
+    if arguments.engine.log.is_wanted() {
+        return Err(Error::new(
+            "a sweep makes many runs, and --log holds one; give it to `run` with that point's --set",
+        ));
+    }
     if arguments.merge {
         return conclude(arguments, &Results::merge(arguments.inputs.paths())?);
     }

@@ -8,13 +8,13 @@ use super::memory::Memory;
 use crate::isa::Width;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum BusError {
+pub enum BusError {
     Unmapped,
     HostIsFull,
 }
 
 /// Naturally aligned accesses.
-pub(super) trait Bus {
+pub trait Bus {
     fn load(&mut self, address: u32, width: Width) -> Result<u32, BusError>;
     fn store(&mut self, address: u32, width: Width, value: u32) -> Result<(), BusError>;
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::lanes::{Lanes, MAX_LANES, lanes_in};
 use super::local::LOCAL_WINDOW;
+use super::observer::Executed;
 use super::softfloat::{is_nan, is_signalling};
 use super::warp::Warp;
 use crate::isa::{Addressing, Field, FloatOp, Instruction, IntOp, Meaning, Operand, RtlSupport, Unit, Width, csr};
@@ -21,6 +22,39 @@ pub enum CaveatKind {
     RtlLacks,
     RtlDiffers,
     Doubtful,
+}
+
+impl Caveat {
+    /// That of the instruction that the warp is about to run.
+    pub fn before(warp: &Warp, instruction: &Instruction, revision: Revision) -> Option<Self> {
+        by_form(instruction, revision)
+            .or_else(|| depends_on_values(instruction).then(|| by_value(warp, instruction, revision))?)
+    }
+
+    /// The faults of the RTL's FPU that a run does not watch for, because that would slow every float kernel.
+    pub fn after(executed: &Executed) -> Option<Self> {
+        let Meaning::Float(operation) = executed.instruction.meaning() else { return None };
+        lanes_in(executed.lanes).find_map(|lane| {
+            let [a, b, c] = [0, 1, 2].map(|source| f32::from_bits(executed.sources[source][lane]));
+            let reaches_infinity = |exact: f64| exact.abs() > f64::from(f32::MAX);
+            match operation {
+                FloatOp::MulAdd | FloatOp::MulSub | FloatOp::NegMulAdd | FloatOp::NegMulSub
+                    if ![a, b, c].iter().all(|term| term.is_finite())
+                        || reaches_infinity(f64::from(a) * f64::from(b)) =>
+                {
+                    differs("the RTL's fused multiply-add is wrong if an operand or the product is not finite")
+                }
+                FloatOp::Div if a.is_finite() && b != 0.0 && reaches_infinity(f64::from(a) / f64::from(b)) => {
+                    differs("the RTL's quotient is wrong when it overflows")
+                }
+                FloatOp::Div if executed.result[lane] >> 23 & 0xff == 1 => {
+                    differs("the RTL can lose the exponent of a quotient between 2^-126 and 2^-125")
+                }
+                FloatOp::Sqrt if a == 0.0 && a.is_sign_negative() => differs("the RTL's root of -0 is +0"),
+                _ => None,
+            }
+        })
+    }
 }
 
 const fn lacks(text: &'static str) -> Option<Caveat> {
@@ -69,7 +103,7 @@ impl Caveats {
 
     /// Looks at the instruction that the warp is about to run. Returns whether it has a caveat.
     pub fn observe(&mut self, warp: &Warp, instruction: &Instruction) -> bool {
-        let caveat = by_form(instruction, self.revision).or_else(|| by_value(warp, instruction, self.revision));
+        let caveat = Caveat::before(warp, instruction, self.revision);
         caveat.inspect(|&caveat| self.note(warp.pc, instruction, caveat)).is_some()
     }
 
@@ -146,6 +180,14 @@ pub(super) fn by_value(warp: &Warp, instruction: &Instruction, revision: Revisio
     match instruction.meaning() {
         Meaning::Float(FloatOp::Min | FloatOp::Max) if Lanes::any(|i| acts(i) & (is_nan(a[i]) | is_nan(b[i]))) => {
             differs("the RTL's minimum and maximum mishandle a NaN")
+        }
+        Meaning::Float(FloatOp::Min | FloatOp::Max)
+            if Lanes::any(|i| acts(i) & (a[i] | b[i] == 1 << 31) & (a[i] != b[i])) =>
+        {
+            differs("the RTL's minimum and maximum take -0 and +0 for equal")
+        }
+        Meaning::Int(IntOp::Rem) if Lanes::any(|i| acts(i) & (a[i] == 1 << 31) & (b[i] == u32::MAX)) => {
+            differs("the RTL's remainder of -2^31 by -1 is -2^31 if its last quotient was 0")
         }
         Meaning::Float(FloatOp::Ne) if Lanes::any(|i| acts(i) & (is_signalling(a[i]) | is_signalling(b[i]))) => {
             differs("the RTL gives 0 for a signalling NaN")

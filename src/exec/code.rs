@@ -68,6 +68,12 @@ impl Code {
         }
     }
 
+    pub fn note_destination(&mut self, destination: Operand) {
+        if let Operand::Vector(register) = destination {
+            self.vector_registers = self.vector_registers.max(usize::from(register) + 1);
+        }
+    }
+
     fn forget_runs(&mut self) {
         self.runs.clear();
         self.ops.clear();
@@ -107,9 +113,7 @@ impl Code {
         }
         let end = (self.ops.len() + found.len()) as u32;
         for (first_word, pc, instruction) in found {
-            if let Operand::Vector(register) = instruction.destination {
-                self.vector_registers = self.vector_registers.max(usize::from(register) + 1);
-            }
+            self.note_destination(instruction.destination);
             self.runs.insert(first_word, Run { start: self.ops.len() as u32, end });
             self.ops.push(self.translation.op(pc, instruction, caveats.watch_for(pc, &instruction)));
         }

@@ -64,7 +64,7 @@ impl Condition {
 impl Width {
     /// The register value of the element at the start of `bytes`, if it is all there.
     #[inline(always)]
-    pub(super) fn read(self, bytes: &[u8]) -> Option<u32> {
+    pub fn read(self, bytes: &[u8]) -> Option<u32> {
         Some(match self {
             Self::I8 => *bytes.first()? as i8 as u32,
             Self::U8 => u32::from(*bytes.first()?),

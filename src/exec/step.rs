@@ -72,10 +72,7 @@ pub(super) fn step(warp: &mut Warp, instruction: &Instruction, bus: &mut impl Bu
             return Ok(Flow::Jump);
         }
         Meaning::SimtBranch(condition) => {
-            let [left, right, _] = instruction.sources;
-            let taken =
-                lanes_in(warp.mask()).filter(|&lane| condition.holds(warp.read(left, lane), warp.read(right, lane)));
-            let taken = taken.fold(0, |mask, lane| mask | 1 << lane);
+            let taken = warp.lanes_where(condition, instruction);
             return Ok(if warp.branch(taken, pc.wrapping_add(c), next) { Flow::Jump } else { Flow::Next });
         }
         Meaning::Join => return Ok(if warp.join(pc) { Flow::Jump } else { Flow::Next }),

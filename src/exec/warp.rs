@@ -1,11 +1,11 @@
 //! The architectural state of a warp, with its SIMT stack.
 
 use super::csr::Csrs;
-use super::lanes::{Lanes, MAX_LANES, all_ones_if, first_lanes};
-use crate::isa::{Addressing, Instruction, Meaning, Operand};
+use super::lanes::{Lanes, MAX_LANES, all_ones_if, first_lanes, lanes_in};
+use crate::isa::{Addressing, Condition, Instruction, Meaning, Operand, Prefix};
 
 /// A prefix can name this many registers of each kind.
-const REGISTERS: usize = 256;
+pub const REGISTERS: usize = 256;
 
 /// Small fields come first, so that comparing two warps usually ends early.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -26,6 +26,18 @@ pub struct Warp {
     /// The mask again, as all ones or zero in each lane.
     lane_on: Lanes,
     pub v: [Lanes; REGISTERS],
+    pub seat: Seat,
+    /// What the last instruction adds to the next. Only stepping by single words leaves one here.
+    pub prefix: Prefix,
+    /// The last result that the plain path sent to `x0`.
+    pub(super) discarded: u32,
+}
+
+/// Where a warp sits in the hardware. In functional mode it is the slot of its own number on SM 0.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Seat {
+    pub sm: u32,
+    pub slot: u32,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -72,14 +84,24 @@ impl Warp {
             reservations: [None; MAX_LANES],
             lane_on: Lanes::ZERO,
             v: [Lanes::ZERO; REGISTERS],
+            seat: Seat::default(),
+            prefix: Prefix::default(),
+            discarded: 0,
         }
+    }
+
+    /// A warp outside any launch, with all its lanes active.
+    pub fn starting_at(pc: u32, place: Place) -> Self {
+        let mut warp = Self::new();
+        warp.restart(pc, place, place.lanes, 0);
+        warp
     }
 
     /// Starts afresh with zeroed registers, given that only the first `vector_registers` can have been written.
     pub(super) fn restart(&mut self, pc: u32, place: Place, items: u32, vector_registers: usize) {
         (self.pc, self.last_pc) = (pc, None);
         self.status = Status::Running;
-        self.place = place;
+        (self.place, self.seat, self.prefix) = (place, Seat { sm: 0, slot: place.warp }, Prefix::default());
         self.set_mask(first_lanes(items.min(place.lanes)));
         self.csrs.restart(place.lanes);
         self.stack.clear();
@@ -110,7 +132,7 @@ impl Warp {
     }
 
     #[inline(always)]
-    fn set_mask(&mut self, mask: u32) {
+    pub fn set_mask(&mut self, mask: u32) {
         self.mask = mask;
         self.active_count = mask.count_ones();
         self.lane_on = Lanes::from_fn(|lane| all_ones_if(mask & 1 << lane != 0));
@@ -136,8 +158,9 @@ impl Warp {
     }
 
     #[inline]
-    pub(super) fn write(&mut self, operand: Operand, lane: usize, value: u32) {
+    pub fn write(&mut self, operand: Operand, lane: usize, value: u32) {
         match operand {
+            Operand::Scalar(0) => self.discarded = value,
             Operand::Scalar(register) => self.set_x(register, value),
             Operand::Vector(register) => self.v[usize::from(register)][lane] = value,
             _ => {}
@@ -174,9 +197,16 @@ impl Warp {
         }
     }
 
+    /// The active lanes that would take a vector branch.
+    pub fn lanes_where(&self, condition: Condition, branch: &Instruction) -> u32 {
+        let [left, right, _] = branch.sources;
+        let taken = lanes_in(self.mask).filter(|&lane| condition.holds(self.read(left, lane), self.read(right, lane)));
+        taken.fold(0, |mask, lane| mask | 1 << lane)
+    }
+
     /// Sends the `taken` lanes to `target` and the rest to `next`. Returns whether the pc went to the target.
     #[inline(always)]
-    pub(super) fn branch(&mut self, taken: u32, target: u32, next: u32) -> bool {
+    pub fn branch(&mut self, taken: u32, target: u32, next: u32) -> bool {
         let (taken, fallen) = (taken & self.mask, !taken & self.mask);
         // The side with fewer lanes runs first, which bounds the depth of nesting.
         let jumps = taken != 0 && (fallen == 0 || taken.count_ones() <= fallen.count_ones());
@@ -210,6 +240,11 @@ impl Warp {
             warp.status = Status::Running;
         }
         released
+    }
+
+    /// The entries on the SIMT stack: two for each divergence, less those that a `join` has taken.
+    pub fn stack_depth(&self) -> usize {
+        self.stack.len()
     }
 
     /// While diverged: the pc of the `join` that is awaited, and the lanes that are set aside.

@@ -39,8 +39,31 @@ pub enum Meaning {
 
 impl Meaning {
     pub fn accesses_memory(self) -> bool {
-        use Meaning::*;
-        matches!(self, Load(..) | Store(..) | Atomic(_) | LoadReserved | StoreConditional)
+        self.width().is_some()
+    }
+
+    pub fn takes_floats(self) -> bool {
+        use FloatOp::*;
+        matches!(self, Self::Float(_) | Self::TileMultiply) && !matches!(self, Self::Float(FromI32 | FromU32))
+    }
+
+    pub fn gives_floats(self) -> bool {
+        use FloatOp::*;
+        matches!(self, Self::Float(_) | Self::TileMultiply)
+            && !matches!(self, Self::Float(Eq | Ne | Lt | Le | Class | ToI32 | ToU32 | TruncateI32 | TruncateU32))
+    }
+
+    pub fn is_private_access(self) -> bool {
+        matches!(self, Self::Load(Addressing::Private, _) | Self::Store(Addressing::Private, _))
+    }
+
+    /// The size of each lane's access to memory.
+    pub fn width(self) -> Option<Width> {
+        match self {
+            Self::Load(_, width) | Self::Store(_, width) => Some(width),
+            Self::Atomic(_) | Self::LoadReserved | Self::StoreConditional => Some(Width::U32),
+            _ => None,
+        }
     }
 
     /// Whether the next instruction to run may be another than the next in memory, or may have to wait.
@@ -117,6 +140,11 @@ impl Width {
             Self::I16 | Self::U16 => 2,
             Self::U32 => 4,
         }
+    }
+
+    /// The bits of a register that a store writes.
+    pub const fn mask(self) -> u32 {
+        u32::MAX >> (32 - 8 * self.bytes())
     }
 }
 

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use super::argument::{Argument, MAX_ARGUMENT_BYTES};
 use super::element::Element;
 use super::grid::Grid;
-use super::layout::{ARGUMENTS_NAME, HEAP, Heap, METADATA_NAME, PAGE, PRIVATE_NAME, metadata};
+use super::layout::{ARGUMENTS_NAME, HEAP, Heap, METADATA_NAME, PAGE, PRINT_NAME, PRIVATE_NAME, metadata};
 use super::program::{Kernel, Program, Resources};
-use super::start_up::Generation;
 use super::{parameters, printed};
 use crate::Error;
 use crate::compiler::signature::argument_alignment;
@@ -24,7 +23,6 @@ const STACK_BYTES_PER_WARP: u32 = 1024;
 const LOCAL_ALIGNMENT: u32 = 128;
 /// What a compiled kernel's private memory may grow to for the RTL's sake.
 const MAX_SPREAD_PRIVATE_BYTES: u32 = 64 << 10;
-const PRINT_NAME: &str = "the printf buffer";
 
 #[derive(Debug, Clone)]
 pub struct Call {
@@ -43,12 +41,7 @@ impl Call {
         arguments: Vec<Argument>,
         element_at: impl Fn(u32) -> Option<Element>,
     ) -> Result<Self, Error> {
-        if let generation @ (Generation::G3 | Generation::G4) = program.generation {
-            return Err(Error::in_file(
-                &program.path,
-                format!("has ABI generation {generation}; only G1 and G2 can be run"),
-            ));
-        }
+        program.check_generation()?;
         let kernel = program.kernel(kernel)?;
         if let Some(signature) = &kernel.signature {
             grid = parameters::check(signature, &arguments, element_at)

@@ -1,7 +1,7 @@
 //! Launch dumps, as upstream's PoCL writes them for the RTL's test bench: `NAME.metadata` and `NAME.data`.
 
 use std::io::{self, Write};
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 
 use super::array_file::read_hex;
@@ -12,6 +12,7 @@ use crate::{Error, files};
 
 const MAX_DATA_BYTES: u64 = 1 << 30;
 const MAX_BUFFERS: u32 = 1024;
+pub const DESCRIPTOR_VALUES: usize = 12;
 const MIN_LANES: u32 = 4;
 const LINE_BYTES: usize = "00000000\n".len();
 
@@ -65,7 +66,9 @@ impl Dump {
         let mut dump = Self { path: path.to_owned(), launch, buffers, data };
         dump.allocate(&mut Memory::default()).map_err(|error| error.within(path.display()))?;
         dump.name_buffers();
-        dump.apply_local_size();
+        let mut launch = dump.launch.clone();
+        apply_local_size(&mut launch, |address| dump.word(address));
+        dump.launch = launch;
         let local = dump.buffers.iter().filter(|buffer| LOCAL_WINDOW.contains(&buffer.base));
         dump.launch.local_contents = local.map(|buffer| (buffer.base, dump.bytes(buffer).to_vec())).collect();
         Ok(dump)
@@ -173,16 +176,6 @@ impl Dump {
             }
         }
     }
-
-    /// The local size stands only in the metadata block. Hand-made dumps leave it out, and then every lane runs.
-    fn apply_local_size(&mut self) {
-        let size = [0, 4, 8].map(|axis| self.metadata_word(metadata::LOCAL_SIZE + axis).unwrap_or(0));
-        let items = size.iter().fold(1u32, |items, &extent| items.saturating_mul(extent));
-        if (1..=self.launch.items_per_group()).contains(&items) {
-            self.launch.local_size = size;
-            self.launch.warps_per_group = items.div_ceil(self.launch.lanes);
-        }
-    }
 }
 
 /// PoCL names a dump after its kernel and the launch's number.
@@ -203,13 +196,10 @@ fn parse_metadata(bytes: &[u8], kernel: String) -> Result<(Launch, Vec<DumpedBuf
     let omitted = usize::from(values.first() == Some(&0));
     values.splice(0..0, std::iter::repeat_n(IMAGE.start, omitted));
 
-    let field = |index: usize, allowed: std::ops::RangeInclusive<u32>| {
+    let field = |index: usize, allowed: RangeInclusive<u32>| {
         let name = HEADER.get(index).copied().unwrap_or("a buffer's address or size");
         let value = *values.get(index).ok_or_else(|| Error::new(format!("ends before {name}")))?;
-        u32::try_from(value).ok().filter(|value| allowed.contains(value)).ok_or_else(|| {
-            let (word, least, most) = (2 * (index - omitted) + 1, allowed.start(), allowed.end());
-            Error::new(format!("word {word}: {name} is {value}, but must be from {least} to {most}"))
-        })
+        within(name, value, allowed).map_err(|error| error.within(format_args!("word {}", 2 * (index - omitted) + 1)))
     };
     let any = |index| field(index, 0..=u32::MAX);
     let count = field(13, 1..=MAX_BUFFERS)? as usize;
@@ -217,11 +207,44 @@ fn parse_metadata(bytes: &[u8], kernel: String) -> Result<(Launch, Vec<DumpedBuf
         let (held, needed) = (values.len() - omitted, HEADER.len() + 3 * count - omitted);
         return Err(Error::new(format!("holds {held} values, but its {count} buffers call for {needed}")));
     }
+    let launch = launch_of(kernel, field)?;
+
+    let mut buffers: Vec<DumpedBuffer> = Vec::new();
+    for index in 0..count {
+        let [base, size, reserved] = [0, 1, 2].map(|column| any(HEADER.len() + column * count + index));
+        let [size, reserved] = [size?, reserved?].map(|bytes| u64::from(bytes).next_multiple_of(4));
+        let start = buffers.last().map_or(0, |buffer| buffer.held.end);
+        let held = start..start + size as usize;
+        buffers.push(DumpedBuffer { name: format!("buffer {index}"), base: base?, reserved: reserved.max(size), held });
+    }
+    Ok((launch, buffers))
+}
+
+/// The launch that a driver's descriptor gives. Its values are those of a dump's header, from the kernel id on.
+pub fn described_launch(kernel: String, start_pc: u32, descriptor: &[u64; DESCRIPTOR_VALUES]) -> Result<Launch, Error> {
+    launch_of(kernel, |index, allowed| {
+        let value = index.checked_sub(1).map_or(start_pc.into(), |index| descriptor[index]);
+        within(HEADER[index], value, allowed)
+    })
+}
+
+fn within(name: &str, value: u64, allowed: RangeInclusive<u32>) -> Result<u32, Error> {
+    let (least, most) = (allowed.start(), allowed.end());
+    let fitting = u32::try_from(value).ok().filter(|value| allowed.contains(value));
+    fitting.ok_or_else(|| Error::new(format!("{name} is {value}, but must be from {least} to {most}")))
+}
+
+/// `field` gives the header's value at an index, if it is in a range.
+fn launch_of(
+    kernel: String,
+    field: impl Fn(usize, RangeInclusive<u32>) -> Result<u32, Error>,
+) -> Result<Launch, Error> {
+    let any = |index| field(index, 0..=u32::MAX);
     let groups = [field(2, 1..=u32::MAX)?, field(3, 1..=u32::MAX)?, field(4, 1..=u32::MAX)?];
     let (lanes, warps_per_group) = (field(5, MIN_LANES..=MAX_LANES as u32)?, field(6, 1..=u32::MAX)?);
     check_size(&[lanes, warps_per_group], MAX_GROUP_ITEMS, "a work-group")?;
     check_size(&[groups[0], groups[1], groups[2], lanes, warps_per_group], MAX_WORK_ITEMS, "a launch")?;
-    let launch = Launch {
+    Ok(Launch {
         kernel,
         start_pc: any(0)?,
         metadata: any(7)?,
@@ -236,15 +259,16 @@ fn parse_metadata(bytes: &[u8], kernel: String) -> Result<(Launch, Vec<DumpedBuf
         private_base: any(12)?,
         private_slots: None,
         local_contents: Vec::new(),
-    };
+    })
+}
 
-    let mut buffers: Vec<DumpedBuffer> = Vec::new();
-    for index in 0..count {
-        let [base, size, reserved] = [0, 1, 2].map(|column| any(HEADER.len() + column * count + index));
-        let [size, reserved] = [size?, reserved?].map(|bytes| u64::from(bytes).next_multiple_of(4));
-        let start = buffers.last().map_or(0, |buffer| buffer.held.end);
-        let held = start..start + size as usize;
-        buffers.push(DumpedBuffer { name: format!("buffer {index}"), base: base?, reserved: reserved.max(size), held });
+/// The local size stands only in the metadata block. Hand-made dumps leave it out, and then every lane runs.
+pub fn apply_local_size(launch: &mut Launch, word_at: impl Fn(u32) -> Option<u32>) {
+    let size =
+        [0, 4, 8].map(|axis| launch.metadata.checked_add(metadata::LOCAL_SIZE + axis).and_then(&word_at).unwrap_or(0));
+    let items = size.iter().fold(1u32, |items, &extent| items.saturating_mul(extent));
+    if (1..=launch.items_per_group()).contains(&items) {
+        launch.local_size = size;
+        launch.warps_per_group = items.div_ceil(launch.lanes);
     }
-    Ok((launch, buffers))
 }

@@ -238,10 +238,6 @@ impl Step {
         }
     }
 
-    pub fn masks_surplus_lanes(&self) -> bool {
-        matches!(self, Self::Call(call) if call.program.has_our_start_up)
-    }
-
     pub fn has_local_arguments(&self) -> bool {
         match self {
             Self::Dump(dump) => !dump.launch.local_contents.is_empty(),

@@ -22,6 +22,7 @@ pub const PAGE: u64 = 4096;
 pub const ARGUMENTS_NAME: &str = "the arguments";
 pub const METADATA_NAME: &str = "the metadata block";
 pub const PRIVATE_NAME: &str = "the private memory";
+pub const PRINT_NAME: &str = "the printf buffer";
 
 /// Hands out the heap upward, as upstream's driver does, but leaves a page free after each buffer so that an overrun
 /// faults instead of landing in the next.

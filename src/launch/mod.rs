@@ -18,12 +18,15 @@ mod program;
 mod start_up;
 
 pub use array::Array;
-pub use dump::Dump;
+pub use dump::{DESCRIPTOR_VALUES, Dump, DumpedBuffer, apply_local_size, described_launch};
 pub use element::{Element, parse_size};
 pub use expectation::Tolerance;
 pub use grid::{Extents, Grid};
 pub use job::Job;
 pub(crate) use job::Step;
-pub use layout::{ARGUMENTS_NAME, METADATA_NAME, PAGE, PRIVATE_NAME, prepare_private_memory};
+pub use layout::{
+    ARGUMENTS_NAME, HEAP, MAX_BUFFER_BYTES, METADATA_NAME, PAGE, PRINT_NAME, PRIVATE_NAME, PRIVATE_SLOTS,
+    prepare_private_memory,
+};
 pub use program::{Kernel, Program, Resources, Section, Symbol};
 pub use start_up::Generation;

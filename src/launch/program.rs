@@ -208,6 +208,15 @@ impl Program {
         found.map_err(|why| Error::in_file(&self.path, why))
     }
 
+    pub fn check_generation(&self) -> Result<(), Error> {
+        match self.generation {
+            later @ (Generation::G3 | Generation::G4) => {
+                Err(Error::in_file(&self.path, format!("has ABI generation {later}; only G1 and G2 can be run")))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// The symbol that `pc` is in, and how far into it.
     pub fn symbol_at(&self, pc: u32) -> Option<(&str, u32)> {
         self.segments.iter().find(|segment| pc.wrapping_sub(segment.address) < segment.size)?;

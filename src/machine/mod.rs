@@ -13,7 +13,7 @@ pub use keys::{
 pub use spec::{MachineSpec, Needs, find_key};
 
 /// The candidate that `typed` was most likely meant to be, if any is close.
-fn nearest<'a>(typed: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn nearest<'a>(typed: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     const CLOSE: f64 = 0.5;
     let likeness = |name: &str| (strsim::jaro(typed, name) + strsim::normalized_damerau_levenshtein(typed, name)) / 2.0;
     let scored = candidates.map(|name| (likeness(name), name));

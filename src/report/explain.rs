@@ -127,12 +127,12 @@ impl Explainer<'_> {
         }
     }
 
-    fn symbol(&self, pc: u32) -> Option<String> {
+    pub fn symbol(&self, pc: u32) -> Option<String> {
         let (name, offset) = self.program?.symbol_at(pc)?;
         Some(if offset == 0 { name.to_owned() } else { format!("{name}+{offset:#x}") })
     }
 
-    fn place(&self, pc: u32) -> String {
+    pub fn place(&self, pc: u32) -> String {
         self.symbol(pc).map_or_else(|| format!("{pc:#010x}"), |symbol| format!("{pc:#010x} <{symbol}>"))
     }
 
@@ -178,7 +178,7 @@ fn who(&Site { group: [x, y, z], warp, mask, .. }: &Site) -> String {
     format!("group ({x}, {y}, {z}), warp {warp}, {}", lanes(mask))
 }
 
-fn lanes(mask: u32) -> String {
+pub fn lanes(mask: u32) -> String {
     numbered("lane", lanes_in(mask).map(|lane| lane as u32))
 }
 

@@ -4,7 +4,7 @@ pub(crate) mod explain;
 
 use serde::{Serialize, Serializer};
 
-use crate::Mode;
+use crate::{LogFormat, Mode};
 
 const SCHEMA: u32 = 1;
 
@@ -23,6 +23,13 @@ pub struct Report {
     pub launches: Vec<LaunchReport>,
     /// How many expectations were met.
     pub expectations_met: usize,
+    /// How much of a log `diff` compared.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log: Option<LogReport>,
+    /// What a launch from `testgen` exercises.
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<serde_json::Value>,
     /// What went wrong.
     pub findings: Vec<Finding>,
     /// What is worth knowing, but leaves the run a success.
@@ -52,6 +59,22 @@ pub struct LaunchReport {
     pub printed: Option<String>,
 }
 
+#[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
+pub struct LogReport {
+    /// `None` if no line is about an instruction.
+    pub format: Option<LogFormat>,
+    pub lines: u64,
+    /// The warp instructions that agree.
+    pub instructions: u64,
+    /// Those among them of which some value could not be predicted, and was taken from the log.
+    pub unpredictable: u64,
+    /// Those whose floats agree only within the tolerance.
+    pub within_tolerance: u64,
+    /// The warps whose end is not in the log.
+    pub unfinished_warps: u64,
+}
+
 /// A fault, a wrong result or a note. The fields other than `kind` and `message` are present where they apply.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -76,6 +99,18 @@ pub struct Finding {
     pub instruction: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none", serialize_with = "hexadecimal")]
     pub address: Option<u32>,
+    /// The line, from 1, at which a log departs from us.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<u64>,
+    /// Our value there.
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "hexadecimal")]
+    pub expected: Option<u32>,
+    /// The log's value.
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "hexadecimal")]
+    pub found: Option<u32>,
+    /// The known difference between upstream's models that may explain it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub known_difference: Option<String>,
     /// How many launches met it.
     pub count: u64,
 }
@@ -93,7 +128,7 @@ pub enum Kind {
     OutOfMemory,
     Hang,
     Interrupted,
-    /// Memory is not what was expected.
+    /// Memory, or a log, is not what was expected.
     Mismatch,
     /// The RTL cannot run this kernel.
     RtlLacks,
@@ -133,6 +168,8 @@ impl Report {
             machine,
             launches: Vec::new(),
             expectations_met: 0,
+            log: None,
+            coverage: None,
             findings: Vec::new(),
             notes: Vec::new(),
         }
@@ -176,6 +213,10 @@ impl Finding {
             symbol: None,
             instruction: None,
             address: None,
+            line: None,
+            expected: None,
+            found: None,
+            known_difference: None,
             count: 1,
         }
     }

@@ -33,7 +33,7 @@ use super::l1::InstructionCache;
 use super::message::{Cache, Kind, Message};
 use super::observer::{Event, Observer, Path, Stage};
 use super::parts::{bit, members};
-use crate::exec::{Execution, Flow, Stop};
+use crate::exec::{Execution, Flow, Seat, Stop};
 use crate::isa;
 use crate::machine::Machine;
 
@@ -208,6 +208,7 @@ impl Sm {
 
     fn admit<O: Observer>(&mut self, arrival: Arrival, taken_slots: u64, context: &mut Context<O>) {
         let warp = self.residents.admit(arrival, taken_slots, context.execution);
+        context.execution.seat(self.residents.get(warp).id, Seat { sm: self.index.into(), slot: warp as u32 });
         let pc = context.execution.launch().start_pc;
         self.fetcher.set_pc(warp, pc);
         self.issuer.warp_started(warp, context.now);

@@ -2,6 +2,7 @@
 
 pub mod assembler;
 pub mod kernel;
+pub mod logs;
 pub mod sandbox;
 
 use std::io::Write;

@@ -1,6 +1,10 @@
 //! One launch in progress: its resident groups, its code and its counts. An engine decides which warp runs when.
 
+mod stepping;
+
 use std::ops::ControlFlow;
+
+pub use stepping::Suspended;
 
 use super::bus::Spaces;
 use super::caveats::{BARRIER_AFTER_END, Caveat, Caveats, Watch};
@@ -11,9 +15,10 @@ use super::lanes::Lanes;
 use super::launch::Launch;
 use super::local::{LOCAL_WINDOW, LocalMemory};
 use super::memory::Memory;
+use super::observer::Observer;
 use super::step::{self, Flow};
 use super::stop::{Fault, Hang, LiveWarp, Site, Stop, Trap};
-use super::warp::{Place, Status, Warp};
+use super::warp::{Place, Seat, Status, Warp};
 use crate::isa::Instruction;
 use crate::machine::Revision;
 
@@ -66,7 +71,10 @@ pub struct Execution<'a> {
     launch: &'a Launch,
     memory: &'a mut Memory,
     monitor: &'a mut Monitor<'a>,
+    observers: Vec<&'a mut dyn Observer>,
     max_instructions: u64,
+    /// The limit again, or 0 if there is an observer, so that one test on the fast path serves for both.
+    unwatched_until: u64,
     code: Code,
     caveats: Caveats,
     groups: Vec<Group>,
@@ -77,18 +85,9 @@ pub struct Execution<'a> {
 
 impl<'a> Execution<'a> {
     pub fn new(launch: &'a Launch, memory: &'a mut Memory, settings: Settings, monitor: &'a mut Monitor<'a>) -> Self {
-        Self {
-            code: Code::new(memory, launch.start_pc, settings.simd),
-            caveats: Caveats::new(settings.revision),
-            max_instructions: settings.max_instructions,
-            groups: Vec::new(),
-            counts: Counts::default(),
-            watchdog: Watchdog::FOR_TIMED,
-            stores_into_code: Vec::new(),
-            launch,
-            memory,
-            monitor,
-        }
+        let code = Code::new(memory, launch.start_pc, settings.simd);
+        let state = Suspended::new(settings.max_instructions, code, Caveats::new(settings.revision));
+        Self::resume(launch, memory, state, monitor)
     }
 
     pub fn launch(&self) -> &'a Launch {
@@ -134,13 +133,21 @@ impl<'a> Execution<'a> {
             let items = launch.items_per_group().saturating_sub(number * launch.lanes);
             warp.restart(launch.start_pc, Place { warp: number, ..place }, items, self.code.vector_registers);
         }
+        let id = GroupId(slot as u32);
+        self.observers.iter_mut().for_each(|observer| observer.group_started(id, &group.warps));
         self.watchdog.rearm(self.counts.warp_instructions);
-        GroupId(slot as u32)
+        id
+    }
+
+    /// Records where the timing model has put a warp.
+    pub fn seat(&mut self, id: WarpId, seat: Seat) {
+        self.groups[id.group.0 as usize].warps[id.index as usize].seat = seat;
     }
 
     pub fn end_group(&mut self, group: GroupId) {
         self.groups[group.0 as usize].resident = false;
         self.counts.groups_finished += 1;
+        self.observers.iter_mut().for_each(|observer| observer.group_ended(group));
         self.watchdog.rearm(self.counts.warp_instructions);
     }
 
@@ -165,8 +172,8 @@ impl<'a> Execution<'a> {
     /// Runs one instruction, with any prefixes before it.
     #[inline]
     pub fn step(&mut self, id: WarpId) -> Result<Flow, Stop> {
-        if self.counts.warp_instructions >= self.max_instructions {
-            return Err(self.hang(Hang::InstructionLimit(self.max_instructions)));
+        if self.counts.warp_instructions >= self.unwatched_until {
+            return self.step_watched(id);
         }
         self.advance::<true>(id, 0)
     }
@@ -176,7 +183,8 @@ impl<'a> Execution<'a> {
         let safe = self.max_instructions.saturating_sub(2 * MAX_RUN_OPS as u64);
         let until = safe.min(self.counts.warp_instructions + budget);
         while self.counts.warp_instructions < until {
-            if let flow @ (Flow::Barrier | Flow::End) = self.advance::<false>(id, until)? {
+            let flow = if self.observers.is_empty() { self.advance::<false>(id, until)? } else { self.step(id)? };
+            if let Flow::Barrier | Flow::End = flow {
                 return Ok(flow);
             }
         }
@@ -240,7 +248,7 @@ impl<'a> Execution<'a> {
                 Outcome::Declined => {
                     warp.pc = last.pc;
                     let index = run.start as usize + ops.partition_point(|op| op.pc < last.pc);
-                    return self.run_plain(id, index);
+                    return self.run_declined(id, index);
                 }
             };
             if ONE_OP || self.counts.warp_instructions >= until {
@@ -250,14 +258,20 @@ impl<'a> Execution<'a> {
     }
 
     #[inline(never)]
-    fn run_plain(&mut self, id: WarpId, op_index: usize) -> Result<Flow, Stop> {
-        let Group { warps, local, .. } = &mut self.groups[id.group.0 as usize];
-        let warp = &mut warps[id.index as usize];
+    fn run_declined(&mut self, id: WarpId, op_index: usize) -> Result<Flow, Stop> {
+        let warp = &self.groups[id.group.0 as usize].warps[id.index as usize];
         let op = &mut self.code.ops[op_index];
         let instruction = op.instruction;
         if op.watch != Watch::Never && self.caveats.observe(warp, &instruction) {
             op.stop_watching();
         }
+        self.run_plain(id, instruction)
+    }
+
+    #[inline]
+    fn run_plain(&mut self, id: WarpId, instruction: Instruction) -> Result<Flow, Stop> {
+        let Group { warps, local, .. } = &mut self.groups[id.group.0 as usize];
+        let warp = &mut warps[id.index as usize];
         let stores_into_code = &mut self.stores_into_code;
         let mut spaces = Spaces { global: self.memory, local, code: self.code.span.clone(), stores_into_code };
         let flow = match step::step(warp, &instruction, &mut spaces) {

@@ -1,0 +1,67 @@
+//! The `diff` command.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use indicatif::HumanCount;
+use ventus_emu::validate::Diff;
+use ventus_emu::{Error, LogReport, Verdict};
+
+use super::inputs::{Engine, Inputs};
+use super::progress::Terminal;
+use super::run::{Json, run_in_terminal};
+use super::summary;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A log of Spike's or the RTL's, plain or gzipped; `-` is standard input. Give it again for each launch's log
+    #[arg(long, required = true, value_name = "LOG")]
+    against: Vec<PathBuf>,
+    /// Accept a log that ends early
+    #[arg(long)]
+    partial: bool,
+    /// The log begins after this many launches
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    skip_launches: u64,
+    #[command(flatten)]
+    json: Json,
+    #[command(flatten)]
+    inputs: Inputs,
+    #[command(flatten)]
+    engine: Engine,
+}
+
+pub fn diff(arguments: &Arguments) -> Result<ExitCode, Error> {
+    let options = arguments.engine.options()?;
+    let job = arguments.inputs.job(&options)?;
+    let diff = Diff {
+        logs: arguments.against.clone(),
+        ulps: arguments.inputs.ulps(),
+        partial: arguments.partial,
+        skipped_launches: arguments.skip_launches,
+    };
+    diff.check(&job, &options)?;
+    arguments.json.check()?;
+
+    let mut report = run_in_terminal(&job, &options)?.report().clone();
+    let mut text = summary::text(&report, &job);
+    if report.verdict() != Verdict::Interrupted {
+        let mut terminal = Terminal::new()?;
+        diff.compare(&job, &options, &mut report, |progress| terminal.update(progress))?;
+    }
+    let agrees = !report.findings.iter().any(|finding| finding.line.is_some());
+    text.extend(report.log.as_ref().filter(|_| agrees).map(agreement));
+    arguments.json.conclude(&report, &text)
+}
+
+fn agreement(log: &LogReport) -> String {
+    let mut text = format!("the log agrees in all its {} warp instructions\n", HumanCount(log.instructions));
+    for (count, what) in [
+        (log.unpredictable, "with a value that only the log could give"),
+        (log.within_tolerance, "only within the tolerance"),
+        (log.unfinished_warps, "warps unfinished at its end"),
+    ] {
+        text.extend((count > 0).then(|| format!("  {} {what}\n", HumanCount(count))));
+    }
+    text
+}
