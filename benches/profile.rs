@@ -1,12 +1,12 @@
-//! Prints the time of a profile of each long launch over that of a plain timed run. A profile's time includes making
+//! Prints the CPU time of a profile of each long launch over that of a plain timed run. A profile's time includes making
 //! its JSON report or its page. The three take turns, so that a busy host slows them alike.
 
 use std::hint::black_box;
 use std::ops::ControlFlow;
 use std::path::Path;
-use std::time::Instant;
 use std::{env, fs};
 
+use cpu_time::ProcessTime;
 use ventus_emu::profile::{Profile, Wishes};
 use ventus_emu::{Job, Options};
 
@@ -32,7 +32,7 @@ fn main() {
 
         let (mut best, mut cycles) = ([f64::MAX; 3], Vec::new());
         for way in (0..ways.len()).cycle().take(ROUNDS * ways.len()) {
-            let started = Instant::now();
+            let started = ProcessTime::now();
             cycles.push(ways[way]());
             best[way] = best[way].min(started.elapsed().as_secs_f64());
         }

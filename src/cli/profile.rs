@@ -65,6 +65,7 @@ pub fn profile(arguments: &Arguments) -> Result<ExitCode, Error> {
     files::check_all_writable(&Vec::from_iter(written.iter().copied().chain(json.file()).chain(job.output_paths())))?;
     let wishes = Wishes {
         timelines: html.is_some(),
+        brief: !json.is_wanted(),
         perfetto: traces.perfetto.clone(),
         vcd: traces.vcd.clone(),
         vcd_start_time: traces.vcd_start,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::Profile;
 use super::cause::Cause;
@@ -95,7 +95,7 @@ impl Baseline {
         for index in 0..profile.launches.len() {
             let namesakes = by_name.get_mut(&Some(profile.report.launches[index].kernel.as_str()));
             let Some(before) = namesakes.map_or(self.launches.get(index), Vec::pop) else { continue };
-            let after = profile.launch_json(index);
+            let after = json!(profile.launch(index));
             profile.launches[index].baseline = Some(Comparison {
                 file: self.name.clone(),
                 kernel: before["kernel"].as_str().unwrap_or_default().to_owned(),

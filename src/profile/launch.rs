@@ -155,6 +155,10 @@ impl LaunchProfile {
         profile
     }
 
+    pub(super) fn drop_rows(&mut self) {
+        (self.by_function, self.by_line, self.by_pc, self.row_of_site, self.advice) = Default::default();
+    }
+
     /// Of all warp cycles.
     pub fn share(&self, causes: &[Cause]) -> f64 {
         share(self.stalls.sum(causes), self.warp_cycles)

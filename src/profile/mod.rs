@@ -15,10 +15,12 @@ mod throughput;
 mod trace;
 pub mod words;
 
+use std::cmp::Reverse;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use serde_json::Value;
+use serde::Serialize;
+use serde_json::{Value, json};
 
 pub use self::advice::{Advice, Problem};
 pub use self::baseline::{Baseline, Comparison};
@@ -32,9 +34,9 @@ pub use self::trace::{CycleRange, Selection, Window};
 use self::trace::{Perfetto, Timeline, Traces, Vcd};
 use crate::exec::{Execution, Stop};
 use crate::timing::Gpu;
-use crate::{Error, Job, Mode, Options, Progress, Report};
+use crate::{Error, Job, LaunchReport, Mode, Options, Progress, Report};
 
-/// A page shows no more launches than this in detail: the longest.
+/// No more launches than this are shown in detail: the one that was asked for, and the longest.
 const DETAILED_LAUNCHES: usize = 24;
 
 /// What to make besides the counts. The default is nothing.
@@ -48,14 +50,20 @@ pub struct Wishes {
     /// The one launch to draw, from 0.
     pub launch: Option<usize>,
     pub window: Window,
+    /// Keep rows only for the launches that are shown in detail, so that a long job takes little memory.
+    pub brief: bool,
+}
+
+struct Detailed {
+    launch: usize,
+    timeline: Option<Timeline>,
 }
 
 pub struct Profile {
     pub report: Report,
     /// One for each of the report's.
     pub launches: Vec<LaunchProfile>,
-    /// Each with its launch's index.
-    timelines: Vec<(usize, Timeline)>,
+    detailed: Vec<Detailed>,
     sources: Sources,
 }
 
@@ -84,7 +92,7 @@ impl Profile {
             perfetto: wishes.perfetto.as_deref().map(Perfetto::create).transpose()?,
             vcd: wishes.vcd.as_deref().map(|path| Vcd::create(path, wishes.vcd_start_time)).transpose()?,
             launches: Vec::new(),
-            timelines: Vec::new(),
+            detailed: Vec::new(),
         };
         let mut refusal = Ok(());
         let outcome = job.run_with_timer(options, monitor, &mut |gpu, execution| {
@@ -94,10 +102,10 @@ impl Profile {
             })
         })?;
         refusal?;
-        let Session { sources, perfetto, vcd, launches, timelines, .. } = session;
+        let Session { sources, perfetto, vcd, launches, detailed, .. } = session;
         perfetto.map(Perfetto::finish).transpose()?;
         vcd.map(Vcd::finish).transpose()?;
-        Ok(Self { report: outcome.report().clone(), launches, timelines, sources })
+        Ok(Self { report: outcome.report().clone(), launches, detailed, sources })
     }
 
     /// The index of the launch that took the most cycles. Of equals it is the first.
@@ -107,25 +115,30 @@ impl Profile {
 
     /// The report, with each launch's profile among its fields.
     pub fn to_json(&self) -> String {
-        let mut report = to_value(&self.report);
-        report["launches"] = (0..self.launches.len()).map(|index| self.launch_json(index)).collect();
-        format!("{report:#}\n")
+        // The launches are many times larger as `Value`s, so they go straight to text.
+        #[derive(Serialize)]
+        struct Whole<'a> {
+            #[serde(flatten)]
+            rest: Value,
+            launches: Vec<Launch<'a>>,
+        }
+        let mut rest = json!(self.report);
+        rest.as_object_mut().map(|fields| fields.shift_remove("launches"));
+        let launches = (0..self.launches.len()).map(|index| self.launch(index)).collect();
+        serde_json::to_string_pretty(&Whole { rest, launches }).expect("a profile has only plain data") + "\n"
     }
 
-    fn launch_json(&self, index: usize) -> Value {
-        #[derive(serde::Serialize)]
-        struct Both<'a> {
-            #[serde(flatten)]
-            report: &'a crate::LaunchReport,
-            #[serde(flatten)]
-            profile: &'a LaunchProfile,
-        }
-        to_value(&Both { report: &self.report.launches[index], profile: &self.launches[index] })
+    fn launch(&self, index: usize) -> Launch<'_> {
+        Launch { report: &self.report.launches[index], profile: &self.launches[index] }
     }
 }
 
-fn to_value(data: &impl serde::Serialize) -> Value {
-    serde_json::to_value(data).expect("a profile has only plain data")
+#[derive(Serialize)]
+struct Launch<'a> {
+    #[serde(flatten)]
+    report: &'a LaunchReport,
+    #[serde(flatten)]
+    profile: &'a LaunchProfile,
 }
 
 /// What lasts from one launch of a job to the next.
@@ -135,7 +148,7 @@ struct Session<'a> {
     perfetto: Option<Perfetto>,
     vcd: Option<Vcd>,
     launches: Vec<LaunchProfile>,
-    timelines: Vec<(usize, Timeline)>,
+    detailed: Vec<Detailed>,
 }
 
 impl Session<'_> {
@@ -159,10 +172,13 @@ impl Session<'_> {
         let recording = recorder.finish(gpu.now(), execution);
         self.launches.push(LaunchProfile::new(&recording, cycles, launch, &machine, &source));
 
-        self.timelines.extend(timeline.map(|timeline| (index, timeline)));
-        if self.timelines.len() > DETAILED_LAUNCHES {
-            self.timelines.sort_by_key(|&(index, _)| std::cmp::Reverse(self.launches[index].cycles));
-            self.timelines.pop();
+        self.detailed.push(Detailed { launch: index, timeline });
+        self.detailed
+            .sort_by_key(|it| (Some(it.launch) != self.wishes.launch, Reverse(self.launches[it.launch].cycles)));
+        for Detailed { launch, .. } in self.detailed.split_off(self.detailed.len().min(DETAILED_LAUNCHES)) {
+            if self.wishes.brief {
+                self.launches[launch].drop_rows();
+            }
         }
         Ok((cycles, ending))
     }

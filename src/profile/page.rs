@@ -17,14 +17,14 @@ impl Profile {
     /// It needs [`super::Wishes::timelines`].
     pub fn page(&self) -> String {
         let mut listed: Vec<_> = (0..self.launches.len()).collect();
-        let timeline_of = |index: usize| self.timelines.iter().find(|(launch, _)| *launch == index);
+        let timeline_of = |index: usize| self.detailed.iter().find(|it| it.launch == index)?.timeline.as_ref();
         listed.sort_by_key(|&index| (timeline_of(index).is_none(), std::cmp::Reverse(self.launches[index].cycles)));
         listed.truncate(LISTED_LAUNCHES);
         listed.sort_unstable();
         let launch = |&index: &usize| {
             let (report, profile) = (&self.report.launches[index], &self.launches[index]);
-            let detail = timeline_of(index).map(|(_, timeline)| {
-                let mut detail = self.launch_json(index);
+            let detail = timeline_of(index).map(|timeline| {
+                let mut detail = json!(self.launch(index));
                 detail["timeline"] = timeline.to_json(&profile.row_of_site);
                 detail["sources"] = self.sources_json(index);
                 detail["occupancy"]["limit_in_words"] = profile.occupancy.limit_in_words().into();

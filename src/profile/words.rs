@@ -13,7 +13,7 @@ pub fn percent(share: f64) -> String {
 
 /// With one decimal, unless that is 0.
 pub fn decimal(value: f64) -> String {
-    let text = format!("{value:.1}");
+    let text = if value > 0.0 && value < 0.05 { "<0.1".to_owned() } else { format!("{value:.1}") };
     text.strip_suffix(".0").unwrap_or(&text).to_owned()
 }
 

@@ -53,7 +53,7 @@ impl Plan {
             let goes_on =
                 || if stop.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
             let (report, profiles) = if options.mode == Mode::Timed {
-                let profile = Profile::run(job, &options, &Wishes::default(), |_| goes_on())?;
+                let profile = Profile::run(job, &options, &Wishes { brief: true, ..Wishes::default() }, |_| goes_on())?;
                 (profile.report, profile.launches)
             } else {
                 (job.run_with_progress(&options, |_| goes_on())?.report().clone(), Vec::new())

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::results::{Point, Results, Totals};
 use crate::profile::Cause;
-use crate::profile::words::{bytes, percent};
+use crate::profile::words::{bytes, count, percent};
 
 /// The first row has the headings. The last column is for problems.
 pub struct Table {
@@ -41,7 +41,8 @@ impl Results {
         for (point, speedup) in self.points.iter().zip(self.speedups()) {
             let mut row: Vec<_> =
                 has_inputs.then(|| point.input.clone()).into_iter().chain(self.settings(point)).collect();
-            row.extend(point.totals.iter().flat_map(|totals| {
+            let (timed, functional): (Vec<_>, Vec<_>) = point.totals.iter().partition(|totals| totals.cycles.is_some());
+            row.extend(timed.into_iter().flat_map(|totals| {
                 [
                     or_empty(totals.cycles, |cycles| HumanCount(cycles).to_string()),
                     or_empty(speedup, |speedup| format!("{speedup:.2}")),
@@ -52,7 +53,8 @@ impl Results {
                     or_empty(totals.dram_bytes, bytes),
                 ]
             }));
-            row.push(point.problem().unwrap_or_default());
+            let instructions = functional.first().map(|totals| count(totals.warp_instructions, "warp instruction"));
+            row.push(point.problem().or(instructions).unwrap_or_default());
             rows.push(row);
         }
         Table { rows, has_inputs }

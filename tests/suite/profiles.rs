@@ -190,6 +190,19 @@ fn the_text_fits_a_screen_and_a_fault_still_has_a_profile() {
 }
 
 #[test]
+fn any_launch_of_a_long_job_can_be_shown() {
+    let sandbox = Sandbox::new();
+    sandbox.write("long.toml", sandbox.text("reduce.toml").replace("global = 8", "global = 8\nrepeat = 40"));
+    let report = sandbox.json("profile long.toml", 0);
+    assert!(
+        report["launches"].as_array().unwrap().iter().all(|launch| launch["by_pc"][0]["executed"].as_u64() > Some(0))
+    );
+    for (flags, title) in [("", "(--launch 1 of 41)"), ("--launch 41", "(--launch 41 of 41)")] {
+        assert_has(&sandbox.succeeds(&format!("profile long.toml --html page.html {flags}")).stdout, &[title, ".s:"]);
+    }
+}
+
+#[test]
 fn a_baseline_shows_what_changed() {
     let sandbox = Sandbox::new();
     let before = sandbox.json("profile reduce.toml", 0);

@@ -43,19 +43,19 @@ fn branches(case: &Case) -> Option<Advice> {
 }
 
 fn starvation(case: &Case) -> Option<Advice> {
-    const LEAST_SHARE: f64 = 0.2;
+    const LEAST_SHARE: f64 = 0.15;
     let (profile, memory) = (case.profile, &case.profile.memory);
     let starved = profile.stalls[Cause::Fetch] - profile.by_pc.iter().map(refetch_cycles).sum::<u64>();
-    let (starved, refused) =
-        (share(starved, profile.warp_cycles), share(memory.refused_fetches, memory.refused_fetches + memory.fetches));
-    let is_unfair =
-        case.machine.fetch_policy == FetchPolicy::LowestFirst && profile.occupancy.possible_warps_per_sm > 1.0;
+    let starved = share(starved, profile.warp_cycles);
+    let sms = case.machine.sms.min(case.launch.group_count());
+    let refused = share(memory.refused_fetches, profile.cycles * u64::from(sms));
+    let is_unfair = case.machine.fetch_policy == FetchPolicy::LowestFirst;
     if !is_unfair || starved.min(refused) < LEAST_SHARE || case.busiest_unit() >= SATURATED {
         return None;
     }
     let evidence = format!(
-        "Fetch is {} of all warp cycles. The lowest warp with room always fetches first, and {} of the fetches that hit \
-         then find its buffer full, while higher warps wait.",
+        "Fetch is {} of all warp cycles. The lowest warp with room always fetches first, and in {} of the cycles \
+         it then finds its buffer full, while higher warps wait.",
         percent(profile.share(&[Cause::Fetch])),
         percent(refused),
     );

@@ -127,7 +127,7 @@ impl Vcd {
     pub fn begin_cycle(&mut self, now: u64, l2_is_flushing: bool, shows: bool) {
         self.end_cycle();
         self.shown_cycle = shows.then_some(now);
-        self.set(Bundle::Chip, 0, &[now - self.launch_start, l2_is_flushing.into()]);
+        self.set(Bundle::Chip, 0, &[now.saturating_sub(self.launch_start), l2_is_flushing.into()]);
     }
 
     pub fn start_warp(&mut self, sm: u8, slot: usize, residence: Residence) {
