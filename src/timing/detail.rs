@@ -2,6 +2,7 @@
 //! Sets of warps have a bit for each slot of the SM.
 
 use super::message::Kind;
+use super::observer::Path;
 use crate::exec::Lanes;
 use crate::isa::{Instruction, Unit};
 
@@ -13,11 +14,12 @@ pub enum Detail<'a> {
         group: u32,
         warp: u32,
     },
-    /// It comes in every cycle in which the SM is awake, after its issues. While the SM sleeps, the last one holds.
+    /// It comes after the issues of each cycle in which it may have changed.
     Standing(Standing),
     /// These warps' operands were ready, but their path took another instruction, or was blocked: `by` the LSU, the
-    /// SFU or something else.
+    /// SFU or something else. It holds until the next for that path.
     Held {
+        path: Path,
         warps: u64,
         by: Option<Unit>,
     },

@@ -7,7 +7,7 @@ use super::flush_clock::{FlushClock, Held, Reading};
 use super::sites::SiteId;
 use crate::isa::Unit;
 use crate::profile::cause::{Cause, Stalls};
-use crate::timing::{Exposure, Level, Standing, assign_bit, bit, members};
+use crate::timing::{Exposure, Level, Path, Standing, assign_bit, bit, members};
 
 /// What can be said of a warp's cycle while it lasts. Where several hold, the first counts.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -69,8 +69,10 @@ pub struct Ledger {
     resident: u64,
     /// Bit n of every warp's [`Wait`], so that a few operations find those that changed.
     planes: [u64; 4],
-    /// The warps held in the last cycle: by the LSU, by the SFU, or otherwise.
-    held: [u64; 3],
+    /// The warps held in the last cycle, on each path.
+    held: [u64; 2],
+    held_by_lsu: u64,
+    held_by_sfu: u64,
     /// The instructions that hold those two units.
     in_lsu: Option<SiteId>,
     in_sfu: SiteId,
@@ -85,7 +87,9 @@ impl Ledger {
             warps: vec![Warp::default(); slots as usize].into(),
             resident: 0,
             planes: [0; 4],
-            held: [0; 3],
+            held: [0; 2],
+            held_by_lsu: 0,
+            held_by_sfu: 0,
             in_lsu: None,
             in_sfu: SiteId::default(),
             exposure: Exposure::default(),
@@ -130,13 +134,12 @@ impl Ledger {
     }
 
     #[inline]
-    pub fn hold(&mut self, warps: u64, by: Option<Unit>) {
-        let wait = match by {
-            Some(Unit::Lsu) => Wait::BusyLsu,
-            Some(Unit::Sfu) => Wait::BusySfu,
-            _ => Wait::BusyOther,
-        };
-        self.held[wait as usize] |= warps;
+    pub fn hold(&mut self, path: Path, warps: u64, by: Option<Unit>) {
+        let only_if = |condition: bool| if condition { warps } else { 0 };
+        self.held[path as usize] = warps;
+        if path == Path::Vector {
+            (self.held_by_lsu, self.held_by_sfu) = (only_if(by == Some(Unit::Lsu)), only_if(by == Some(Unit::Sfu)));
+        }
     }
 
     #[inline]
@@ -178,7 +181,7 @@ impl Ledger {
             left ^= claimed;
             claimed
         };
-        let [lsu, sfu, other] = std::mem::take(&mut self.held);
+        let (lsu, sfu, other) = (self.held_by_lsu, self.held_by_sfu, self.held[0] | self.held[1]);
         let (_, sfu, other, collecting) = (claim(lsu), claim(sfu), claim(other), claim(standing.collecting));
         let (branch, barrier) = (claim(standing.resolving), claim(standing.at_barrier));
         let (register, fence) = (claim(standing.awaits_register), claim(standing.fenced));

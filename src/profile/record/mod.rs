@@ -188,7 +188,7 @@ impl Observer for Recorder<'_> {
                     traces.waits(sm, members(ledger.resident()).map(|slot| (slot, ledger.wait_of(slot))));
                 }
             }
-            Detail::Held { warps, by } => ledger.hold(warps, by),
+            Detail::Held { path, warps, by } => ledger.hold(path, warps, by),
             Detail::Executed { slot, pc, words, mask, next_mask } => {
                 self.executed(sm.into(), slot, pc, words, mask, next_mask);
             }

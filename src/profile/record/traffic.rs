@@ -35,6 +35,8 @@ pub struct Traffic {
     pub buffers: Vec<BufferTraffic>,
     /// Disjoint and sorted, each with its buffer.
     extents: Vec<(Range<u64>, usize)>,
+    /// The one that was found last.
+    recent: (Range<u64>, usize),
     entries: Box<[Box<[Entry]>]>,
     line_bytes: u32,
     lanes_per_pass: u32,
@@ -57,6 +59,7 @@ impl Traffic {
             |buffer: &&Buffer| BufferTraffic { name: buffer.name.clone(), bytes: buffer.size, ..Default::default() };
         Self {
             extents: bounds.windows(2).filter_map(|pair| Some((pair[0]..pair[1], owner(pair[0])?))).collect(),
+            recent: (0..0, 0),
             buffers: buffers.iter().map(traffic).collect(),
             entries: vec![vec![Entry::default(); machine.lsu_entries as usize].into(); machine.sms as usize].into(),
             line_bytes: machine.line_bytes,
@@ -67,9 +70,13 @@ impl Traffic {
 
     /// The first that has any of these bytes.
     #[inline]
-    fn buffer_at(&self, address: u64, bytes: u32) -> usize {
-        let next = self.extents.get(self.extents.partition_point(|(range, _)| range.end <= address));
-        next.filter(|(range, _)| range.start < address + u64::from(bytes)).map_or(0, |&(_, buffer)| buffer)
+    fn buffer_at(&mut self, address: u64, bytes: u32) -> usize {
+        if !self.recent.0.contains(&address) {
+            let next = self.extents.get(self.extents.partition_point(|(range, _)| range.end <= address));
+            self.recent =
+                next.filter(|(range, _)| range.start < address + u64::from(bytes)).cloned().unwrap_or_default();
+        }
+        self.recent.1
     }
 
     fn backing_of(&mut self, line: u32) -> &mut Backing {

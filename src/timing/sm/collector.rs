@@ -77,7 +77,7 @@ impl Collectors {
         Some((collector, warp, op))
     }
 
-    fn ready_on(&self, path: Path) -> u64 {
+    pub fn ready_on(&self, path: Path) -> u64 {
         self.ready & if path == Path::Vector { self.on_vector_path } else { !self.on_vector_path }
     }
 

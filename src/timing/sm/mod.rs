@@ -68,7 +68,9 @@ struct Wires {
     /// The warps whose fetched instructions are dropped.
     jumped: u64,
     ended: u64,
+    /// Apart from instructions on their way through the units.
     moved: bool,
+    units_work: bool,
 }
 
 pub struct Sm {
@@ -84,6 +86,9 @@ pub struct Sm {
     address_map: AddressMap,
     lsu: Lsu,
     still_cycles: u32,
+    /// Only for details: the cycles in which no more than the units have moved, and what each path last held.
+    quiet_cycles: u32,
+    held: [(u64, Option<isa::Unit>); 2],
 }
 
 impl Sm {
@@ -101,6 +106,8 @@ impl Sm {
             address_map: AddressMap::new(machine, index),
             lsu: Lsu::new(machine, index),
             still_cycles: 0,
+            quiet_cycles: 0,
+            held: [(0, None); 2],
         }
     }
 
@@ -148,7 +155,7 @@ impl Sm {
         let fetch = self.fetcher.start(active & !full_buffers, &self.instruction_cache);
         let before_issue = O::WANTS_DETAIL.then(|| self.issuer.standing());
         let lacks_collector = self.issue(&mut wires, context);
-        if let Some(before_issue) = before_issue {
+        if let Some(before_issue) = before_issue.filter(|_| wires.moved || self.quiet_cycles < SETTLING_CYCLES) {
             self.detail(context, Detail::Standing(self.standing(before_issue, lacks_collector)));
         }
         let replayed = self.deliver_fetch(full_buffers, context);
@@ -183,7 +190,10 @@ impl Sm {
             None => {}
         }
         let moved = wires.moved || fetch.is_some() || wires.warp_arrives || inputs.response.is_some();
-        self.still_cycles = if moved { 0 } else { self.still_cycles.saturating_add(1) };
+        self.still_cycles = if moved || wires.units_work { 0 } else { self.still_cycles.saturating_add(1) };
+        if O::WANTS_DETAIL {
+            self.quiet_cycles = if moved { 0 } else { self.quiet_cycles.saturating_add(1) };
+        }
         Ok(())
     }
 
@@ -263,7 +273,7 @@ impl Sm {
         wires: &mut Wires,
         context: &mut Context<O>,
     ) -> bool {
-        wires.moved |= !self.units.is_empty();
+        wires.units_work = !self.units.is_empty();
         let mut ports = self.units.write_back_early();
         let lsu = if self.lsu.is_idle() && !wants_flush {
             lsu::Outcome::default()
@@ -273,6 +283,7 @@ impl Sm {
         self.units.write_back_late(&mut ports);
         for (port, path) in ports.into_iter().zip([Path::Scalar, Path::Vector]) {
             if let Some(Completion { pc, warp, register }) = port {
+                wires.moved = true;
                 if self.issuer.written_back(warp.into(), register) {
                     self.detail(context, Detail::Released { slot: warp.into(), pc });
                 }
@@ -346,14 +357,17 @@ impl Sm {
     }
 
     #[inline(always)]
-    fn report_held<O: Observer>(&self, path: Path, busy_unit: Option<Unit>, context: &mut Context<O>) {
+    fn report_held<O: Observer>(&mut self, path: Path, busy_unit: Option<Unit>, context: &mut Context<O>) {
         if O::WANTS_DETAIL {
             let by = match busy_unit {
                 Some(Unit::Lsu) => Some(isa::Unit::Lsu),
                 Some(Unit::Sfu) => Some(isa::Unit::Sfu),
                 _ => None,
             };
-            self.detail(context, Detail::Held { warps: self.collectors.ready_warps(path), by });
+            let held = (self.collectors.ready_on(path), by);
+            if std::mem::replace(&mut self.held[path as usize], held) != held {
+                self.detail(context, Detail::Held { path, warps: self.collectors.ready_warps(path), by });
+            }
         }
     }
 
