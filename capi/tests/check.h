@@ -12,7 +12,7 @@
         }                                                                                                              \
     } while (0)
 
-/* The entry of the only kernel of each example, as `ventus-emu inspect` shows it. The Makefile passes them in. */
+/* The entry of the only kernel of each example, which `run` passes in. The linter does not. */
 #if !defined(VECADD_ENTRY) || !defined(REDUCE_ENTRY)
 #define VECADD_ENTRY 0
 #define REDUCE_ENTRY 0

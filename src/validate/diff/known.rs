@@ -129,10 +129,10 @@ fn of_load(
             "the RTL also steps the private base from warp to warp, so a well-filled private memory overlaps the next"
         }
         Some(store) if is_cached && store.replaced.is_some_and(is_stale) => {
-            "the log has the value from before that store, and the RTL's caches can lose a dirty line that they evict"
+            "the log has the value from before that store, and the RTL's data cache can lose a store that hits while a line is filled"
         }
         _ if is_cached && line.any(|other| stage.memory.load(space, other, width) == Some(theirs)) => {
-            "the log has another word of the same line, and the RTL's data cache can mix up two misses to one line"
+            "the log has another word of the same line, and the RTL's data cache can give a hit the offsets of a miss"
         }
         _ => return None,
     })

@@ -27,7 +27,7 @@ struct Layout {
     private: u32,
 }
 
-/// The RTL's caches can lose or mix up data when they evict, so by default the buffers keep to different sets.
+/// The RTL's data cache can go wrong when a hit meets a fill, so by default the buffers do not evict each other.
 const SPREAD: Layout = Layout {
     patterns: 0x9000_0000,
     integers: 0x9001_0400,
