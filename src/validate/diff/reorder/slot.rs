@@ -209,7 +209,11 @@ impl Slot {
     }
 
     fn never_finishes(&self, store: &OpenStore, stage: &Stage) -> Divergence {
-        let mut divergence = self.divergence(Difference::new(store.line, "this store never finishes"), store.pc, stage);
+        let mut divergence = self.divergence(
+            Difference::new(store.line, "the log has no `lsu.w finish` for this store"),
+            store.pc,
+            stage,
+        );
         divergence.0.identity = store.owner.unwrap_or(divergence.0.identity);
         divergence
     }
