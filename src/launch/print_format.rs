@@ -97,6 +97,7 @@ impl<'a> Conversion<'a> {
                 let spare = 64 - self.bits.min(if let Printable::Integer { bits, .. } = value { bits } else { 64 });
                 let (signed, unsigned) = ((value.raw() << spare) as i64 >> spare, value.raw() << spare >> spare);
                 let digits = match letter {
+                    'o' if unsigned == 0 && self.has('#') => "0".to_owned(),
                     _ if unsigned == 0 => String::new(),
                     'u' => unsigned.to_string(),
                     'o' => format!("{}{unsigned:o}", if self.has('#') { "0" } else { "" }),

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use crate::compiler::demangle;
 
-const NVPTX_LAYOUT: &str = "target datalayout = \"e-p:32:32-i64:64-i128:128-v16:16-v32:32-n16:32:64\"";
 const INLINE_ONLY: &str = "define available_externally ";
 
 /// In order. `spir` has constants in address space 2 and generic pointers in 4; `nvptx` has them in 4 and 0.
@@ -49,12 +48,8 @@ pub fn defines_for_all(module: &str, symbol: &str) -> bool {
 pub fn from_spir(module: &str) -> Result<String, &'static str> {
     let mut text = String::new();
     for line in module.lines() {
-        if line.starts_with("target datalayout") {
-            if !line.contains("-p:32:32") || line.contains("-m:") {
-                return Err("this IR is not for the 32-bit `spir` target; make it with `clang -target spir`");
-            }
-            text += &format!("{NVPTX_LAYOUT}\n");
-            continue;
+        if line.starts_with("target datalayout") && !line.contains("\"e-p:32:32") {
+            return Err("this IR is not for the 32-bit `spir` target; make it with `clang -target spir`");
         }
         // A string's contents stay as they are.
         let (code, string) = line.split_at(line.find(" c\"").unwrap_or(line.len()));

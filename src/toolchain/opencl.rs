@@ -29,6 +29,8 @@ const LIBCLC: &str = "/usr/lib/clc/nvptx--.bc";
 const MAX_IR_BYTES: u64 = 256 << 20;
 
 const TARGET: &str = "--target=nvptx--";
+/// Under this, IR keeps its own layout, which shows what it was made for.
+const SPIR: &str = "--target=spir";
 const UNOPTIMISED: [&str; 3] = ["-O2", "-Xclang", "-disable-llvm-passes"];
 /// Lanes gain nothing from vectors, and unrolling a loop whose length differs between them adds divergence.
 const TUNING: [&str; 4] = ["-fno-vectorize", "-fno-slp-vectorize", "-mllvm", "-unroll-runtime=false"];
@@ -104,9 +106,9 @@ impl FrontEnd<'_> {
         Ok(command)
     }
 
-    fn ir(&mut self, contents: impl AsRef<[u8]>) -> Result<(Command, PathBuf), Error> {
+    fn ir(&mut self, target: &str, contents: impl AsRef<[u8]>) -> Result<(Command, PathBuf), Error> {
         let (mut command, input) = (self.clang.command(), self.input("ll", contents)?);
-        command.args([TARGET, "-Wno-override-module"]).arg(&input);
+        command.args([target, "-Wno-override-module"]).arg(&input);
         Ok((command, input))
     }
 
@@ -139,11 +141,11 @@ impl FrontEnd<'_> {
             for (symbol, line) in ir_text::calls(&text) {
                 first_calls.entry(symbol.to_owned()).or_insert_with(|| format!("{}:{line}", source.display()));
             }
-            let (command, input) = self.ir(text)?;
+            let (command, input) = self.ir(SPIR, text)?;
             self.clang.alias(input, source);
             command
         } else {
-            self.ir(files::read_bytes(source, files::MAX_TEXT_BYTES)?)?.0
+            self.ir(SPIR, files::read_bytes(source, files::MAX_TEXT_BYTES)?)?.0
         };
         command.args(UNOPTIMISED).arg("-S");
         let text = files::read_text_within(&self.run(command, source)?, MAX_IR_BYTES)?;
@@ -152,12 +154,12 @@ impl FrontEnd<'_> {
 
     /// One optimised module, with what it needs of the libraries.
     fn link(&mut self, sources: &[&Path], modules: &[String], libclc: &Path, level: &str) -> Result<String, Error> {
-        let (mut linking, _) = self.ir(ir_text::for_linking(&modules[0]))?;
+        let (mut linking, _) = self.ir(TARGET, ir_text::for_linking(&modules[0]))?;
         let mut add = |how: &str, bitcode: &Path| {
             linking.args(["-Xclang", how, "-Xclang"]).arg(bitcode);
         };
         for (source, module) in sources.iter().zip(modules).skip(1) {
-            let (mut command, _) = self.ir(ir_text::for_linking(module))?;
+            let (mut command, _) = self.ir(TARGET, ir_text::for_linking(module))?;
             command.args(UNOPTIMISED).arg("-c");
             add("-mlink-bitcode-file", &self.run(command, source)?);
         }

@@ -14,6 +14,14 @@ fn checkouts() -> PathBuf {
     std::env::var_os("VENTUS_UPSTREAM").expect("VENTUS_UPSTREAM must name the folder of upstream's checkouts").into()
 }
 
+pub fn rows() -> Vec<Value> {
+    serde_json::from_slice(&fs::read(project_file("tests/data/upstream-launches.json")).unwrap()).unwrap()
+}
+
+pub fn file_of(row: &Value, path: &Value) -> PathBuf {
+    checkouts().join(row["repo"].as_str().unwrap().split_once('/').unwrap().1).join(path.as_str().unwrap())
+}
+
 fn with_program(folder: &str) -> Sandbox {
     let path = checkouts().join("ventus-gpgpu-cpp-simulator/testcase/gpu-rodinia").join(folder).join("object.riscv");
     let sandbox = Sandbox::new();
@@ -28,13 +36,10 @@ fn bits(values: impl IntoIterator<Item = f32>) -> Vec<u32> {
 #[test]
 #[ignore = "needs upstream's files"]
 fn every_dump_gives_its_hashes_and_its_instruction_count() {
-    let rows: Vec<Value> =
-        serde_json::from_slice(&fs::read(project_file("tests/data/upstream-launches.json")).unwrap()).unwrap();
+    let rows = rows();
     assert_eq!(rows.len(), 110);
     for (row, mode) in rows.iter().flat_map(|row| [(row, Mode::Functional), (row, Mode::Timed)]) {
-        let file = |path: &Value| {
-            checkouts().join(row["repo"].as_str().unwrap().split_once('/').unwrap().1).join(path.as_str().unwrap())
-        };
+        let file = |path: &Value| file_of(row, path);
         let chain: Vec<_> = row["after"].as_array().unwrap().iter().chain([&row["path"]]).map(file).collect();
         let elf = (row["needs_elf"] == true).then(|| file(&row["elf"]));
         let outcome = Job::from_dumps(&chain, elf.as_deref()).unwrap().run(&Options::default().mode(mode)).unwrap();

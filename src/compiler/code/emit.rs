@@ -47,10 +47,11 @@ pub fn emit(
     let mut order = graph.order.iter().copied().filter(|&block| !is_hollow[block]).peekable();
     while let Some(id) = order.next() {
         let block = &function.blocks[id];
-        emitter.listing.items.push(Item::Label(id));
+        emitter.set_line(block.body.first().map_or(block.line, |first| first.line));
         if divergence.is_join[id] {
-            emitter.set_line(block.body.first().map_or(block.line, |first| first.line));
-            emitter.listing.push_named("join", Operand::None, &[]);
+            emitter.join(id)
+        } else {
+            emitter.listing.items.push(Item::Label(id))
         }
         block.body.iter().for_each(|instruction| emitter.instruction(instruction));
         emitter.set_line(block.line);
@@ -97,7 +98,7 @@ impl Emitter<'_> {
 
     fn start(&mut self, graph: &Graph, names: &[Option<BlockId>]) {
         self.set_line(self.function.line);
-        let turns = |block: &ir::Block| block.body.iter().filter(|it| matches!(it.op, Op::StoreInTurns(_))).count();
+        let turns = |block: &ir::Block| block.body.iter().filter(|it| matches!(it.op, Op::StartTurns)).count();
         let named = self
             .function
             .blocks
@@ -125,7 +126,8 @@ impl Emitter<'_> {
         let results = self.places(&results.iter().copied().map(ir::Operand::Value).collect::<Vec<_>>());
         match (*op, results.first().copied().flatten()) {
             (Op::Row(row), result) => self.row(&ROWS[row], result, operands),
-            (Op::StoreInTurns(row), _) => self.store_in_turns(&ROWS[row], operands),
+            (Op::StartTurns, _) => self.start_turns(operands),
+            (Op::EndTurns, _) => self.join(self.next_label - 1),
             (Op::Call(callee), _) => self.call(callee, operands, results),
             (_, None | Some(Location::Constant(_))) => {}
             (Op::Register(number), Some(result)) => self.listing.copy(result, Location::Scalar(number)),
@@ -196,15 +198,18 @@ impl Emitter<'_> {
     }
 
     /// A branch to the next instruction parts the lanes, and each part then runs the rest by itself.
-    fn store_in_turns(&mut self, row: &'static Row, operands: &[ir::Operand]) {
-        let join = self.new_label();
-        self.listing.items.push(Item::NameJoin(join));
-        for &bit in &operands[4..] {
-            let (sources, next) = (self.sources(&[Field::Vs2, Field::Vs1], &[bit, operands[3]]), self.new_label());
+    /// The last label that this makes is for the join.
+    fn start_turns(&mut self, operands: &[ir::Operand]) {
+        let labels: Vec<_> = operands.iter().map(|_| self.new_label()).collect();
+        self.listing.items.push(Item::NameJoin(self.next_label - 1));
+        for (&bit, next) in operands[1..].iter().zip(labels) {
+            let sources = self.sources(&[Field::Vs2, Field::Vs1], &[bit, operands[0]]);
             self.listing.items.extend([Item::Branch(Condition::Ne, [sources[0], sources[1]], next), Item::Label(next)]);
         }
-        self.row(row, None, &operands[..3]);
-        self.listing.items.push(Item::Label(join));
+    }
+
+    fn join(&mut self, label: Label) {
+        self.listing.items.push(Item::Label(label));
         self.listing.push_named("join", Operand::None, &[]);
     }
 

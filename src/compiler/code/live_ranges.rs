@@ -53,7 +53,7 @@ impl LiveRanges {
                 }
             }
         }
-        let in_warp = divergence.predecessors_in_warp(graph);
+        let in_warp = divergence.predecessors_in_warp(graph, |_, _| true);
         let mut entered_by = vec![usize::MAX; function.blocks.len()];
         for (value, ((home, start), mut pending)) in starts.into_iter().zip(uses).enumerate() {
             let predecessors = if divergence.is_vector[value] { &graph.predecessors } else { &in_warp };

@@ -12,6 +12,7 @@ mod moves;
 mod registers;
 mod select;
 mod setrpc;
+mod turns;
 
 pub use registers::Interface;
 
@@ -19,6 +20,7 @@ use super::ir::{Function, Graph, Op, Operand};
 use super::program::Program;
 use super::simt::{self, Divergence};
 use crate::isa::IntOp;
+use crate::machine::Revision;
 use allocate::Allocation;
 
 pub struct Code {
@@ -41,11 +43,14 @@ pub fn generate(
     function.remove_dead_values();
     simt::restructure(&mut function);
 
-    let (graph, mut demoted) = (Graph::new(&function), Vec::new());
+    let (graph, revision, mut demoted) = (Graph::new(&function), program.settings.revision, Vec::new());
     loop {
         let mut attempt = function.clone();
         let mut divergence = Divergence::of(&mut attempt, &graph, &demoted);
-        select::choose_instructions(&mut attempt, &mut divergence, program.settings.revision);
+        if revision == Revision::Ventus2025 {
+            turns::mark(&mut attempt, &divergence);
+        }
+        select::choose_instructions(&mut attempt, &mut divergence);
         // In a cycle that is no loop, a shared constant could be lost while the lanes that need it wait.
         if graph.is_reducible {
             attempt.share_work(|it| {
@@ -55,7 +60,6 @@ pub fn generate(
         match Allocation::of(&attempt, &graph, &divergence, callees) {
             Ok(mut allocation) => {
                 allocation.place_slots(program.reserve_private(name, 4 * allocation.slot_count as u64, 4)?);
-                let revision = program.settings.revision;
                 return Ok(emit::emit(&attempt, &graph, &divergence, &allocation, callees, revision));
             }
             // Scalars that found no register become vectors, which can be spilled.

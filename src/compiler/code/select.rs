@@ -8,7 +8,6 @@ use super::registers::RETURN_ADDRESS;
 use crate::compiler::ir::{Access, Exit, Function, Instruction, Line, Op, Operand, Space, Value};
 use crate::compiler::simt::Divergence;
 use crate::isa::{Addressing, CsrOp, Field, FloatOp, IntOp, Meaning, ROWS, Row, Width};
-use crate::machine::Revision;
 use Operand::{Constant, Undefined};
 
 /// Elements of 32 bits, as the start-up code set them.
@@ -16,16 +15,17 @@ const VECTOR_TYPE: u32 = 0xd0;
 
 struct Selector<'a> {
     divergence: &'a mut Divergence,
-    revision: Revision,
     chosen: Vec<Instruction>,
     line: Line,
+    /// While lanes take turns, how many instructions that has covered.
+    since_turns: usize,
 }
 
 /// Afterwards, a return's last operand is the return address.
-pub fn choose_instructions(function: &mut Function, divergence: &mut Divergence, revision: Revision) {
+pub fn choose_instructions(function: &mut Function, divergence: &mut Divergence) {
     fuse(function, divergence);
     function.remove_dead_values();
-    let mut selector = Selector { divergence, revision, chosen: Vec::new(), line: function.line };
+    let mut selector = Selector { divergence, chosen: Vec::new(), line: function.line, since_turns: 0 };
     let return_address = selector.add(Op::Register(RETURN_ADDRESS), &[], false);
     for (id, block) in function.blocks.iter_mut().enumerate() {
         std::mem::take(&mut block.body).into_iter().for_each(|instruction| selector.select(instruction));
@@ -85,7 +85,14 @@ fn fuse(function: &mut Function, divergence: &Divergence) {
 
 impl Selector<'_> {
     fn push(&mut self, op: Op, results: Vec<Value>, operands: Vec<Operand>) {
-        self.chosen.push(Instruction { op, results, operands, line: self.line });
+        // Each turn runs its part of the code again, so whatever writes a register goes before.
+        let start = self.chosen.len() - if results.is_empty() { 0 } else { self.since_turns };
+        self.since_turns = match op {
+            Op::StartTurns => 1,
+            Op::EndTurns => 0,
+            _ => self.since_turns + usize::from(self.since_turns > 0 && results.is_empty()),
+        };
+        self.chosen.insert(start, Instruction { op, results, operands, line: self.line });
     }
 
     /// Selects an operation that gives a new value.
@@ -109,11 +116,18 @@ impl Selector<'_> {
             (Op::Spread | Op::Int(Copy) | Op::Register(_) | Op::Address(_) | Op::Call(_), _) => {
                 return self.push(op, results, operands);
             }
-            (Op::Row(_) | Op::StoreInTurns(_), _) => return self.push(op, results, operands),
+            (Op::StartTurns, &[key, Constant(alignment)]) => {
+                let mut operands = vec![self.add(Op::Spread, &[Constant(0)], true)];
+                for bit in [1, 2].into_iter().filter(|&bit| bit >= alignment) {
+                    operands.push(self.add(Op::Int(And), &[key, Constant(bit)], true));
+                }
+                return self.push(op, results, operands);
+            }
+            (Op::Row(_) | Op::StartTurns | Op::EndTurns, _) => return self.push(op, results, operands),
             (Op::Lane, _) => return self.push(Op::Row(forms::index_of("vid.v")), results, operands),
             (Op::Trap, _) => return self.push(Op::Row(forms::index_of("ebreak")), results, operands),
             (Op::Fence, _) => return self.push(Op::Row(forms::index_of("fence")), results, operands),
-            (Op::Store(access), _) => return self.store(access, operands, in_lanes),
+            (Op::Store(access), _) => (Meaning::Store(addressing(access), access.width), operands),
             (Op::Int(int @ (Eq | Ne | Ge | Geu | Min | Max | Minu | Maxu)), &[a, b]) if !in_lanes => {
                 let (last, operands) = self.in_base_set(int, a, b);
                 (Meaning::Int(last), operands.to_vec())
@@ -128,7 +142,8 @@ impl Selector<'_> {
             (Op::Csr(number), _) => (Meaning::Csr(CsrOp::Set), vec![Constant(0), Constant(number)]),
             (Op::WarpWidth, _) => (Meaning::SetVectorLength, vec![Constant(32), Constant(VECTOR_TYPE)]),
         };
-        let (row, operands) = self.cheapest(meaning, operands, in_lanes);
+        let is_private = matches!(meaning, Meaning::Store(Addressing::Private, _));
+        let (row, operands) = self.cheapest(meaning, operands, in_lanes || is_private);
         self.push(Op::Row(row), results, operands);
     }
 
@@ -149,21 +164,6 @@ impl Selector<'_> {
                 (Add, [scalar(Mul, takes_first, difference), b])
             }
         }
-    }
-
-    fn store(&mut self, access: Access, operands: Vec<Operand>, in_lanes: bool) {
-        let (base, in_lanes) = (operands[0], in_lanes || access.space == Space::Interleaved);
-        let (row, mut operands) = self.cheapest(Meaning::Store(addressing(access), access.width), operands, in_lanes);
-        // The data cache of 2025 mixes up lanes that store different bytes of one word.
-        let may_share_words = access.alignment < 4 && matches!(access.space, Space::Global | Space::Generic);
-        if !(may_share_words && self.divergence.varies(base) && self.revision == Revision::Ventus2025) {
-            return self.push(Op::Row(row), Vec::new(), operands);
-        }
-        operands.push(self.add(Op::Spread, &[Constant(0)], true));
-        for bit in [1, 2].into_iter().filter(|&bit| bit >= access.alignment) {
-            operands.push(self.add(Op::Int(IntOp::And), &[base, Constant(bit)], true));
-        }
-        self.push(Op::StoreInTurns(row), Vec::new(), operands);
     }
 
     fn cheapest(&mut self, meaning: Meaning, operands: Vec<Operand>, in_lanes: bool) -> (usize, Vec<Operand>) {

@@ -6,10 +6,7 @@ use crate::compiler::simt::Divergence;
 /// For each block, the join to name before its exit.
 pub fn place(function: &Function, graph: &Graph, divergence: &Divergence) -> Vec<Option<BlockId>> {
     let names_others = |block: BlockId| {
-        function.blocks[block]
-            .body
-            .iter()
-            .any(|instruction| matches!(instruction.op, Op::Call(_) | Op::StoreInTurns(_)))
+        function.blocks[block].body.iter().any(|instruction| matches!(instruction.op, Op::Call(_) | Op::StartTurns))
     };
     let spoils: Vec<bool> = (0..function.blocks.len()).map(names_others).collect();
     let join_of = |block: BlockId| divergence.forks[block].as_ref().map(|fork| fork.join);
@@ -25,7 +22,9 @@ pub fn place(function: &Function, graph: &Graph, divergence: &Divergence) -> Vec
     }
 
     // What is named at the end of each block, among those that have been visited.
-    let (predecessors, mut after) = (divergence.predecessors_in_warp(graph), vec![None; wanted.len()]);
+    let renames =
+        |side: &[BlockId], join| side.iter().any(|&block| spoils[block] || wanted[block].is_some_and(|it| it != join));
+    let (predecessors, mut after) = (divergence.predecessors_in_warp(graph, renames), vec![None; wanted.len()]);
     let before_exit = |after: &[Option<Option<BlockId>>], block: BlockId| {
         let known = predecessors[block].iter().filter_map(|&from| after[from]);
         known.reduce(|a, b| a.filter(|_| a == b)).flatten().filter(|_| !spoils[block])

@@ -49,8 +49,10 @@ pub enum Op {
     Call(usize),
     /// A row of the instruction tables, with its sources as the operands.
     Row(usize),
-    /// A store row. Its lanes take turns by whether each operand after the fourth equals the fourth.
-    StoreInTurns(usize),
+    /// Parts the lanes by the low bits of its first operand that an alignment of its second leaves free. After
+    /// selection, by whether each operand equals the first.
+    StartTurns,
+    EndTurns,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

@@ -78,6 +78,9 @@ impl<'a> Lowering<'a, '_> {
             None if name == "printf" && !arguments.is_empty() => return self.printf(&call.operands, &arguments),
             None => match self.built_in(name, &arguments) {
                 Some(words) if words.len() == ones.len() => return Ok(words),
+                Some(_) => {
+                    return Err(format!("the built-in `{name}` is declared with another result; size_t has 32 bits"));
+                }
                 _ if name.contains("_image") => return Err(format!("`{name}` needs images, which Ventus lacks")),
                 _ if name.contains("_pipe") => return Err(format!("`{name}` needs pipes, which Ventus lacks")),
                 _ if name.starts_with("atom_") => return Err(format!("`{name}`: Ventus has atomics only of 32 bits")),

@@ -6,12 +6,12 @@
 
 use std::collections::HashMap;
 
-use crate::compiler::ir::{BlockId, Exit, Function, Graph, Instruction, Op, Operand, Space, Value};
+use crate::compiler::ir::{Block, BlockId, Exit, Function, Graph, Instruction, Op, Operand, Space, Value};
 use crate::isa::{FloatOp, IntOp};
 
 /// A divergent branch.
 pub struct Fork {
-    /// Its immediate post-dominator.
+    /// A post-dominator, with no work between it and the nearest.
     pub join: BlockId,
     /// For each target, the blocks that can run before the join, in order.
     pub sides: [Vec<BlockId>; 2],
@@ -70,7 +70,18 @@ impl Divergence {
                 && self.forks[id].is_none()
                 && operands.iter().any(|&operand| self.varies(operand))
             {
-                let join = joins[id];
+                // With nothing to do before the next join, that one serves for both.
+                let join = match &function.blocks[joins[id]] {
+                    Block { phis, body, exit: Exit::Jump(next), .. }
+                        if phis.is_empty()
+                            && body.is_empty()
+                            && self.is_join[*next]
+                            && function.blocks[*next].phis.is_empty() =>
+                    {
+                        *next
+                    }
+                    _ => joins[id],
+                };
                 let sides = targets.map(|target| graph.reach(&[target], |block| block != join));
                 sides.iter().flatten().for_each(|&block| self.may_lack_lanes[block] = true);
                 (self.is_join[join], self.forks[id], changed) = (true, Some(Fork { join, sides }), true);
@@ -123,12 +134,16 @@ impl Divergence {
     }
 
     /// For each block, those that can run just before it in the warp: its predecessors, and for the target of a fork,
-    /// the ends of the other side.
-    pub fn predecessors_in_warp(&self, graph: &Graph) -> Vec<Vec<BlockId>> {
+    /// the ends of the other side, if `matters` holds of that side and its join.
+    pub fn predecessors_in_warp(
+        &self,
+        graph: &Graph,
+        matters: impl Fn(&[BlockId], BlockId) -> bool,
+    ) -> Vec<Vec<BlockId>> {
         let mut predecessors = graph.predecessors.clone();
         for (at, fork) in self.forks.iter().enumerate() {
             let Some(Fork { join, sides }) = fork else { continue };
-            for (side, blocks) in sides.iter().enumerate() {
+            for (side, blocks) in sides.iter().enumerate().filter(|(_, blocks)| matters(blocks, *join)) {
                 let ends = graph.predecessors[*join].iter().filter(|&&end| graph.is_among(end, blocks));
                 predecessors[graph.successors[at][1 - side]].extend(ends);
             }

@@ -1,8 +1,12 @@
 //! OpenCL C, from source to result.
 
 mod arithmetic;
+mod efficiency;
+mod language;
 mod piglit;
+mod printing;
 mod random;
+mod sources;
 
 use std::path::{Path, PathBuf};
 
