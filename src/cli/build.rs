@@ -72,13 +72,13 @@ impl Flags {
         let mut flags = BuildFlags { revision: options.revision(), ..BuildFlags::default() };
         (flags.defines, flags.include_folders) = (self.defines.clone(), self.include_folders.clone());
         flags.level = self.level.clone().unwrap_or(flags.level);
-        for option in &self.opencl {
+        for option in self.opencl.iter().map(|option| option.trim_start_matches("-cl-")) {
             match option.strip_prefix("std=").map(str::to_ascii_uppercase) {
                 Some(standard) if STANDARDS.contains(&standard.as_str()) => {
                     flags.opencl.push(format!("-cl-std={standard}"))
                 }
                 None if option == "opt-disable" => flags.level = "0".to_owned(),
-                None if OPENCL_OPTIONS.contains(&option.as_str()) => flags.opencl.push(format!("-cl-{option}")),
+                None if OPENCL_OPTIONS.contains(&option) => flags.opencl.push(format!("-cl-{option}")),
                 _ => {
                     let (standards, others) = (STANDARDS.join("|"), OPENCL_OPTIONS.join(", -cl-"));
                     return Err(Error::new(format!("-cl-{option} is none of -cl-std={standards}, -cl-{others}")));

@@ -170,14 +170,16 @@ impl Emitter<'_> {
     fn row(&mut self, mut row: &'static Row, result: Option<Location>, operands: &[ir::Operand]) {
         let mut sources = self.sources(&row.sources, operands);
         let Some(result) = result else { return self.listing.push(row, Operand::None, &sources) };
-        // The FPU of 2025 drops the prefix from its destination, and every FPU drops it from a scalar addend.
-        let drops_prefix = row.unit == Unit::Fpu && self.revision == Revision::Ventus2025;
+        // A prefix is dropped from the destination by the FPU of 2025 and by Spike's CSRs, and from a scalar float
+        // source by the RTL or Spike.
+        let drops_prefix = row.unit == Unit::Csr || row.unit == Unit::Fpu && self.revision == Revision::Ventus2025;
         let is_direct = !(matches!(result, Location::Slot(_)) || drops_prefix && result.is_extended());
         let target = if is_direct { result } else { scratch(2, row.destination == Field::Vd) };
-        if let (Meaning::Float(_), [_, _, Operand::Scalar(addend @ FIRST_EXTENDED..)]) = (row.meaning, &mut sources[..])
-        {
-            self.listing.copy(scratch(2, false), Location::Scalar(*addend));
-            *addend = SCALAR_SCRATCH[2];
+        for (index, source) in sources.iter_mut().enumerate() {
+            if let (Meaning::Float(_), Operand::Scalar(number @ FIRST_EXTENDED..)) = (row.meaning, *source) {
+                self.listing.copy(scratch(index, false), Location::Scalar(number));
+                *source = as_operand(scratch(index, false));
+            }
         }
         let destination = as_operand(target);
         if let (Field::Vd, &[a, b, Operand::Vector(addend)]) = (row.sources[2], &sources[..])

@@ -41,13 +41,15 @@ pub fn encode(row: &Row, destination: Operand, sources: &[Operand]) -> Vec<u32> 
         match operand {
             Operand::Scalar(number) | Operand::Vector(number) => {
                 let position = match field {
-                    Field::Rd | Field::Vd => 0,
-                    Field::Rs1 | Field::Vs1 => 1,
-                    Field::Rs2 | Field::Vs2 => 2,
-                    _ => 3,
+                    // The RTL extends a store's data as a destination, and Spike as a third source.
+                    Field::Vd if row.destination == Field::None => 0o1001,
+                    Field::Rd | Field::Vd => 0o1,
+                    Field::Rs1 | Field::Vs1 => 0o10,
+                    Field::Rs2 | Field::Vs2 => 0o100,
+                    _ => 0o1000,
                 };
                 word |= field.insert(number.into());
-                extension |= u32::from(number >> 5) << (3 * position);
+                extension |= u32::from(number >> 5) * position;
             }
             Operand::Immediate(value) => word |= field.insert(value),
             _ => {}

@@ -179,9 +179,13 @@ impl Selector<'_> {
             Some((costs.sum::<Option<u32>>()?, index, operands))
         });
         let (_, index, operands) = costed.min_by_key(|option| option.0).expect("a row takes all in registers");
-        // The RTL reads x0 from its register file as a third source.
+        // The RTL reads x0 from its register file as a third source, and Spike as a float.
+        let may_be_x0 = |position| position < 2 && !matches!(meaning, Meaning::Float(_));
         let sources = ROWS[index].sources.into_iter().zip(operands).enumerate();
-        (index, sources.map(|(position, (field, &operand))| self.prepare(field, operand, position < 2)).collect())
+        (
+            index,
+            sources.map(|(position, (field, &operand))| self.prepare(field, operand, may_be_x0(position))).collect(),
+        )
     }
 
     /// Roughly the instructions that it takes to get the operand into the field.
