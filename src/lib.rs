@@ -17,6 +17,7 @@
 //! What these pages show keeps working in later releases. Items hidden from them serve the project's own binary, tests
 //! and benchmarks, and may change at any time.
 
+mod check;
 mod error;
 mod options;
 mod page;
@@ -25,6 +26,8 @@ mod run;
 
 #[doc(hidden)]
 pub mod compiler;
+#[doc(hidden)]
+pub mod debug;
 #[doc(hidden)]
 pub mod exec;
 #[doc(hidden)]

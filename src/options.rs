@@ -38,6 +38,8 @@ pub struct Options {
     pub(crate) machine: MachineSpec,
     pub(crate) simd: Simd,
     pub(crate) log: Option<(PathBuf, LogFormat)>,
+    pub(crate) checks: bool,
+    pub(crate) shuffle: Option<u64>,
     max_instructions: Option<u64>,
 }
 
@@ -56,6 +58,18 @@ impl Options {
     pub fn set(mut self, key: &str, value: &str) -> Result<Self, Error> {
         self.machine.set(key, value)?;
         Ok(self)
+    }
+
+    /// Looks for overruns, races, undefined values and divergent barriers, which become findings.
+    #[must_use]
+    pub fn check(self, checks: bool) -> Self {
+        Self { checks, ..self }
+    }
+
+    /// Runs groups, and in functional mode warps, in another order, which is the same for the same seed.
+    #[must_use]
+    pub fn shuffle(self, seed: u64) -> Self {
+        Self { shuffle: Some(seed), ..self }
     }
 
     /// Stops a launch as hung after this many warp instructions; 0 lifts the limit. The default is 10^9 in timed mode

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 use std::time::Instant;
 
+use crate::check::Checker;
 use crate::exec::{CaveatKind, Execution, Launch, Memory, Monitor, Observer, Progress, Settings, Stop};
-use crate::launch::{Array, Job, Program, Step, prepare_private_memory, printed};
+use crate::launch::{Array, Call, Job, Program, Step, prepare_private_memory, printed};
 use crate::machine::{Machine, Needs, Revision};
 use crate::report::explain::Explainer;
 use crate::report::{Finding, Kind, LaunchReport, Report, Verdict};
@@ -14,6 +15,8 @@ use crate::validate::LogWriter;
 use crate::{Error, Mode, Options};
 
 type Timer<'a> = dyn FnMut(&mut Gpu, &mut Execution) -> (u64, Result<(), Stop>) + 'a;
+/// Runs a launch in place of an engine, and itself shows each instruction to the checker.
+pub(crate) type Driver<'a> = dyn FnMut(&mut Execution, Option<&Program>, Option<&mut Checker>) -> Result<(), Stop> + 'a;
 
 /// A job's report, and the memory that it left.
 #[derive(Debug)]
@@ -82,6 +85,17 @@ impl Job {
         timer: &mut Timer,
         observer: Option<&mut dyn Observer>,
     ) -> Result<Outcome, Error> {
+        self.run_driven(options, monitor, timer, observer, None)
+    }
+
+    pub(crate) fn run_driven(
+        &self,
+        options: &Options,
+        monitor: &mut Monitor,
+        timer: &mut Timer,
+        observer: Option<&mut dyn Observer>,
+        driver: Option<&mut Driver>,
+    ) -> Result<Outcome, Error> {
         self.check_outputs()?;
         let plans: Vec<Launch> = self.steps.iter().map(|(step, _)| step.plan(&options.machine)).collect();
         let (mut run, mut memory) = (Run::fitted(options, &plans)?, self.initial_memory()?);
@@ -90,6 +104,7 @@ impl Job {
             monitor: &mut |progress| monitor(progress),
             timer: &mut |gpu, execution| timer(gpu, execution),
             observers: Vec::new(),
+            driver: driver.map(|driver| driver as &mut Driver),
         };
         hooks.observers.extend(observer.map(|observer| observer as &mut dyn Observer));
         hooks.observers.extend(log.as_mut().map(|log| log as &mut dyn Observer));
@@ -99,8 +114,8 @@ impl Job {
         'launches: for ((step, repeats), mut launch) in self.steps.iter().zip(plans) {
             for _ in 0..*repeats {
                 let program = self.load(step, &mut launch, &mut memory)?;
-                run.launch(&mut launch, step.has_local_arguments(), program, &mut memory, &mut hooks)?;
-                if run.report.verdict() != Verdict::Success {
+                run.launch(&mut launch, step.has_local_arguments(), (program, step.call()), &mut memory, &mut hooks)?;
+                if run.report.verdict() > Verdict::Mismatch {
                     break 'launches;
                 }
             }
@@ -108,7 +123,7 @@ impl Job {
         let outcome = Outcome { report: run.report, memory };
         // A log that leads up to a fault is worth the most.
         log.map(LogWriter::finish).transpose()?;
-        if outcome.report.verdict() == Verdict::Success { self.check_and_save(outcome) } else { Ok(outcome) }
+        if outcome.report.verdict() <= Verdict::Mismatch { self.check_and_save(outcome) } else { Ok(outcome) }
     }
 
     pub(crate) fn initial_memory(&self) -> Result<Memory, Error> {
@@ -185,6 +200,7 @@ pub(crate) struct Hooks<'a> {
     pub monitor: &'a mut Monitor<'a>,
     pub timer: &'a mut Timer<'a>,
     pub observers: Vec<&'a mut dyn Observer>,
+    pub driver: Option<&'a mut Driver<'a>>,
 }
 
 impl Run {
@@ -205,11 +221,11 @@ impl Run {
         &mut self,
         launch: &mut Launch,
         has_local_arguments: bool,
-        program: Option<&Program>,
+        (program, call): (Option<&Program>, Option<&Call>),
         memory: &mut Memory,
         hooks: &mut Hooks,
     ) -> Result<(), Error> {
-        let (report, Hooks { monitor, timer, observers }) = (&mut self.report, hooks);
+        let (report, Hooks { monitor, timer, observers, driver }) = (&mut self.report, hooks);
         let Machine { sms, warps_per_sm, groups_per_sm, revision, .. } = self.machine;
         // A group keeps its slot until its end is collected, when another may already have its warps' places.
         let slots = sms * groups_per_sm.min(2 * (warps_per_sm / launch.warps_per_group));
@@ -219,14 +235,18 @@ impl Run {
         let settings =
             Settings { simd: self.options.simd, revision, max_instructions: self.options.instruction_limit() };
         let mut monitor = |progress: Progress| monitor(progress);
+        let mut checker = self.options.checks.then(|| Checker::new(launch, program, call, memory, revision));
         let mut execution = Execution::new(launch, memory, settings, &mut monitor);
         observers.iter_mut().for_each(|observer| execution.observe(&mut **observer));
-        let (cycles, result) = match &mut self.gpu {
-            Some(gpu) => {
-                let (cycles, result) = timer(gpu, &mut execution);
-                (Some(cycles), result)
+        self.options.shuffle.into_iter().for_each(|seed| execution.shuffle(seed));
+        let (cycles, result) = if let Some(driver) = driver {
+            (None, driver(&mut execution, program, checker.as_mut()))
+        } else {
+            checker.iter_mut().for_each(|checker| execution.inspect_with(checker));
+            match self.gpu.as_mut().map(|gpu| timer(gpu, &mut execution)) {
+                Some((cycles, result)) => (Some(cycles), result),
+                None => (None, execution.run_functional()),
             }
-            None => (None, execution.run_functional()),
         };
         let host_seconds = started.elapsed().as_secs_f64();
         let (counts, caveats) = (execution.counts(), execution.caveats().collect::<Vec<_>>());
@@ -259,7 +279,12 @@ impl Run {
         shape_caveats(launch, has_local_arguments, program, revision)
             .for_each(|text| report.note(explainer.launch_caveat(text)));
         caveats.iter().for_each(|(pc, instruction, caveat)| report.note(explainer.caveat(*pc, instruction, *caveat)));
-        report.findings.extend(result.err().map(|stop| explainer.stop(&stop)));
+        let mut fault = result.err().map(|stop| explainer.stop(&stop));
+        if let Some(mut checker) = checker {
+            fault.iter_mut().for_each(|fault| checker.annotate(fault));
+            checker.finish().into_iter().for_each(|finding| report.add_checked(finding));
+        }
+        report.findings.extend(fault);
         Ok(())
     }
 }

@@ -74,6 +74,12 @@ pub struct Engine {
     /// Stop a launch as hung after N warp instructions; 0 lifts the limit [default: 10^9 timed, 10^10 functional]
     #[arg(long, value_name = "N")]
     max_instructions: Option<u64>,
+    /// Look for overruns, races, undefined values and divergent barriers
+    #[arg(long)]
+    check: bool,
+    /// Run groups, and in functional mode warps, in another order
+    #[arg(long, value_name = "SEED")]
+    shuffle: Option<u64>,
     /// The most host threads to use. Both engines use one
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub threads: Option<u32>,
@@ -93,7 +99,8 @@ impl Engine {
 
     /// With these settings in place of those of `--set`.
     pub fn options_with(&self, settings: &[String]) -> Result<Options, Error> {
-        let mut options = self.log.apply(Options::default().mode(self.mode));
+        let mut options = self.log.apply(Options::default().mode(self.mode).check(self.check));
+        options = self.shuffle.into_iter().fold(options, Options::shuffle);
         if let Some(name) = &self.machine {
             options = options.machine(name)?;
         }

@@ -2,6 +2,7 @@
 
 mod build;
 mod columns;
+mod debug;
 mod diff;
 mod export;
 mod inputs;
@@ -32,7 +33,7 @@ struct Arguments {
     command: Command,
 }
 
-const EXIT_STATUSES: &str = "Exit status: 0 success, 1 a result or a log differs, 2 bad usage or input, 3 the kernel faulted or hung, 130 interrupted.";
+const EXIT_STATUSES: &str = "Exit status: 0 success, 1 a result or a log differs or --check found a fault, 2 bad usage or input, 3 the kernel faulted or hung, 130 interrupted.";
 
 #[derive(Subcommand)]
 enum Command {
@@ -48,6 +49,9 @@ enum Command {
     /// Run, and find the first place where a log of upstream's Spike or RTL departs from us
     #[command(after_help = EXIT_STATUSES)]
     Diff(Box<diff::Arguments>),
+    /// Execute kernels under a GDB server
+    #[command(after_help = EXIT_STATUSES)]
+    Debug(Box<debug::Arguments>),
     /// Write a launch as a dump for upstream's RTL harness, with a job file that expects our results
     #[command(after_help = EXIT_STATUSES)]
     Export(Box<export::Arguments>),
@@ -67,6 +71,7 @@ pub fn main() -> ExitCode {
         Ok(Arguments { command: Command::Profile(arguments) }) => profile::profile(&arguments),
         Ok(Arguments { command: Command::Sweep(arguments) }) => sweep::sweep(&arguments),
         Ok(Arguments { command: Command::Diff(arguments) }) => diff::diff(&arguments),
+        Ok(Arguments { command: Command::Debug(arguments) }) => debug::debug(&arguments),
         Ok(Arguments { command: Command::Export(arguments) }) => export::export(&arguments),
         Ok(Arguments { command: Command::Testgen(arguments) }) => testgen::testgen(&arguments),
         Ok(Arguments { command: Command::Build(arguments) }) => build::build(&arguments).map(|()| ExitCode::SUCCESS),

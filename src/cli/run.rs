@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use ventus_emu::{Error, Job, LogFormat, Options, Outcome, Report, Verdict, files};
+use ventus_emu::{Error, Job, LogFormat, Options, Outcome, Report, files};
 
 use super::inputs::{Engine, Inputs};
 use super::progress::Terminal;
@@ -96,10 +96,5 @@ impl Json {
 }
 
 pub fn status_of(report: &Report) -> ExitCode {
-    ExitCode::from(match report.verdict() {
-        Verdict::Success => 0,
-        Verdict::Mismatch => 1,
-        Verdict::Interrupted => 130,
-        _ => 3,
-    })
+    report.verdict().exit_status().into()
 }

@@ -91,5 +91,8 @@ pub fn tell_findings(report: &Report) {
     if report.notes.len() > MAX_NOTES {
         tell("note", &format!("{} more notes are in the report that --json writes", report.notes.len() - MAX_NOTES));
     }
-    report.findings.iter().for_each(|finding| tell("error", &finding.message));
+    report.findings.iter().for_each(|finding| match finding.count {
+        1 => tell("error", &finding.message),
+        count => tell("error", &format!("{}\n  this happened {} times", finding.message, HumanCount(count))),
+    });
 }

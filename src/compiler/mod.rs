@@ -64,7 +64,9 @@ pub fn translate(
     let kernels: Vec<_> = module.functions.iter().filter(|function| function.is_kernel).collect();
     let mut program = Program::new(settings, &module, &kernels).map_err(|why| Error::in_file(&source, why))?;
     if program.settings.links_assembly {
-        program.reserve_private("", EXTERNAL_PRIVATE_BYTES, 4).map_err(Error::new)?;
+        program
+            .reserve_interleaved("", "the private memory of assembly", EXTERNAL_PRIVATE_BYTES)
+            .map_err(Error::new)?;
     }
     let mut entries = Vec::new();
     for kernel in &kernels {
@@ -94,8 +96,13 @@ pub fn translate(
     let Linker { program, mut output, .. } = linker;
     for (index, (kernel, (signature, code))) in kernels.iter().zip(codes).enumerate() {
         let (local_bytes, private_bytes) = (program.local_bytes[index] as u32, program.private_bytes[index] as u32);
-        let prints = program.reaches(index, "printf");
-        output.kernel(&readable(kernel.name), &code, &Signature { local_bytes, private_bytes, prints, ..signature });
+        let (prints, objects) = (program.reaches(index, "printf"), program.objects_of(index));
+        let links_assembly = program.settings.links_assembly;
+        output.kernel(
+            &readable(kernel.name),
+            &code,
+            &Signature { local_bytes, private_bytes, prints, links_assembly, objects, ..signature },
+        );
     }
     if output.code_bytes >= MAX_CODE_BYTES {
         let advice = "build fewer kernels at once, or move repeated work into a `noinline` function";

@@ -7,7 +7,12 @@ use super::Settings;
 use super::data::Data;
 use super::ir::Line;
 use super::llvm::{Function, LOCAL_SPACE, Module};
+use super::signature::{Object, Storage};
 
+/// Lies between two objects, so that checking can tell an overrun.
+pub const GAP_BYTES: u64 = 16;
+/// Local memory serves a row at a time, so a warp's 32 words should not straddle two.
+const LOCAL_ROW_BYTES: u32 = 128;
 const MAX_PRIVATE_BYTES: u64 = 256 << 10;
 const MAX_LOCAL_BYTES: u64 = 16 << 20;
 
@@ -27,6 +32,8 @@ pub struct Program {
     pub local_bytes: Vec<u64>,
     pub private_bytes: Vec<u64>,
     local_offsets: HashMap<String, u32>,
+    /// Each with the function or variable that it belongs to.
+    objects: Vec<(String, Object)>,
     /// Of the module that is being lowered.
     lines: HashMap<u32, Line>,
 }
@@ -44,6 +51,7 @@ impl Program {
             local_bytes: vec![0; kernels.len()],
             private_bytes: vec![0; kernels.len()],
             local_offsets: HashMap::new(),
+            objects: Vec::new(),
             lines: HashMap::new(),
             settings,
         };
@@ -52,16 +60,18 @@ impl Program {
         locals.sort_by_key(|(name, variable)| (std::cmp::Reverse(variable.alignment), **name));
         for (name, variable) in locals {
             let users = program.users.get(*name).cloned().unwrap_or_default();
-            let offset = reserve(
-                &mut program.local_bytes,
-                &users,
-                variable.ty.size(),
-                variable.alignment.max(4),
-                MAX_LOCAL_BYTES,
-            );
+            let (size, row) = (variable.ty.size(), LOCAL_ROW_BYTES);
+            let alignment = variable.alignment.max(if size >= row.into() { row } else { 4 });
+            let offset = reserve(&mut program.local_bytes, &users, size, alignment, MAX_LOCAL_BYTES);
             let offset = offset.ok_or_else(|| {
                 format!("`{name}` takes local memory over the limit of {} MiB", MAX_LOCAL_BYTES >> 20)
             })?;
+            // clang puts the kernel's name in front.
+            let shown = format!("`{}`", name.split('.').nth(1).unwrap_or(name));
+            program.record(
+                name,
+                Object { name: shown, storage: Storage::Local, offset, bytes: variable.ty.size() as u32 },
+            );
             program.local_offsets.insert((*name).to_owned(), offset);
         }
         Ok(program)
@@ -105,6 +115,29 @@ impl Program {
         self.users.get(symbol).is_some_and(|users| users.contains(&kernel))
     }
 
+    pub fn record(&mut self, owner: &str, object: Object) {
+        self.objects.push((owner.to_owned(), object));
+    }
+
+    pub fn objects_of(&self, kernel: usize) -> Vec<Object> {
+        let is_used = |owner: &String| self.users.get(owner).is_none_or(|users| users.contains(&kernel));
+        self.objects
+            .iter()
+            .filter(|(owner, object)| object.bytes > 0 && is_used(owner))
+            .map(|(_, object)| object.clone())
+            .collect()
+    }
+
+    /// As [`Self::reserve_private`], for one object.
+    pub fn reserve_interleaved(&mut self, function: &str, name: &str, size: u64) -> Result<u32, String> {
+        let offset = self.reserve_private(function, size, 4)?;
+        self.record(
+            function,
+            Object { name: name.to_owned(), storage: Storage::Interleaved, offset, bytes: size as u32 },
+        );
+        Ok(offset)
+    }
+
     pub fn local_offset(&self, variable: &str) -> u32 {
         self.local_offsets[variable]
     }
@@ -128,7 +161,8 @@ fn index_in<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
 
 /// A place beyond all that any of these kernels has taken.
 fn reserve(taken: &mut [u64], kernels: &BTreeSet<usize>, size: u64, alignment: u32, limit: u64) -> Option<u32> {
-    let start = kernels.iter().map(|&kernel| taken[kernel]).max().unwrap_or(0).next_multiple_of(alignment.into());
+    let last_end = kernels.iter().map(|&kernel| taken[kernel]).max().unwrap_or(0);
+    let start = if last_end == 0 { 0 } else { (last_end + GAP_BYTES).next_multiple_of(alignment.into()) };
     let end = start.checked_add(size).filter(|&end| end <= limit)?.next_multiple_of(4);
     kernels.iter().for_each(|&kernel| taken[kernel] = end);
     Some(start as u32)

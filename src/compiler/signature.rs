@@ -19,6 +19,30 @@ pub struct Signature {
     pub local_bytes: u32,
     pub private_bytes: u32,
     pub prints: bool,
+    pub links_assembly: bool,
+    /// All that it has in local and private memory, but for its local parameters.
+    pub objects: Vec<Object>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Object {
+    /// For messages.
+    pub name: String,
+    pub storage: Storage,
+    pub offset: u32,
+    pub bytes: u32,
+}
+
+/// What an object's offset counts from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Storage {
+    /// The group's static local memory.
+    Local,
+    /// The start of interleaved private memory.
+    Interleaved,
+    /// The work-item's own frame. The frames fill what would be interleaved memory from the offset `first_row` on.
+    Flat { first_row: u32, frame_bytes: u32 },
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -18,8 +18,12 @@ impl Execution<'_> {
             let warps = (0..self.launch().warps_per_group).map(|index| WarpId { group, index });
             while warps.clone().any(|warp| self.warp(warp).status != Status::Ended) {
                 for warp in warps.clone() {
+                    let count = warps.len() as u32;
+                    let (index, budget) =
+                        self.shuffle.as_mut().map_or((warp.index, TURN_INSTRUCTIONS), |it| it.turn(count));
+                    let warp = WarpId { group, index };
                     if self.warp(warp).status == Status::Running {
-                        self.run_warp(warp, TURN_INSTRUCTIONS)?;
+                        self.run_warp(warp, budget)?;
                     }
                 }
                 if self.counts().warp_instructions >= next_poll {

@@ -247,6 +247,11 @@ impl Warp {
         self.stack.len()
     }
 
+    /// The SIMT stack from its bottom: each entry's join, where its lanes go on, and those lanes.
+    pub fn deferred(&self) -> impl DoubleEndedIterator<Item = [u32; 3]> {
+        self.stack.iter().map(|entry| [entry.join_pc, entry.resume_pc, entry.mask])
+    }
+
     /// While diverged: the pc of the `join` that is awaited, and the lanes that are set aside.
     pub fn divergence(&self) -> Option<(u32, u32)> {
         Some((self.stack.last()?.join_pc, self.stack.first()?.mask & !self.mask))

@@ -18,7 +18,7 @@ const POCL_RESOURCES: Resources =
     Resources { vector_registers: 64, scalar_registers: 64, local_bytes: 0x1000, private_bytes: 0x1000 };
 const POCL_MAX_POOL_BYTES: u64 = 256 << 20;
 /// As in `crt0/start.s`.
-const STACK_BYTES_PER_WARP: u32 = 1024;
+pub const STACK_BYTES_PER_WARP: u32 = 1024;
 /// As the largest type is.
 const LOCAL_ALIGNMENT: u32 = 128;
 /// What a compiled kernel's private memory may grow to for the RTL's sake.
@@ -81,7 +81,10 @@ impl Call {
                 // the whole. So a share must hold as much as the whole group uses.
                 let spread = signature.private_bytes.saturating_mul(warps_per_group);
                 let private_bytes = if spread <= MAX_SPREAD_PRIVATE_BYTES { spread } else { signature.private_bytes };
-                let local_bytes = self.local_offsets(warps_per_group).last().unwrap_or_default();
+                let buffers_end =
+                    self.local_buffers(warps_per_group).last().map(|(_, start, size)| start.saturating_add(*size));
+                let end = buffers_end.unwrap_or(self.static_local_end(warps_per_group));
+                let local_bytes = end.checked_next_multiple_of(LOCAL_ALIGNMENT).unwrap_or(end);
                 Resources { local_bytes, private_bytes, ..declared }
             }
         };
@@ -140,39 +143,53 @@ impl Call {
 
     /// Whether its local buffers are at fixed addresses, which all groups share on the RTL.
     pub fn shares_local_buffers(&self) -> bool {
-        self.kernel.signature.is_none() && self.local_sizes().next().is_some()
+        self.kernel.signature.is_none() && !self.local_buffers(1).is_empty()
     }
 
-    fn local_sizes(&self) -> impl Iterator<Item = u32> {
-        self.arguments
-            .iter()
-            .filter_map(|argument| if let Argument::Local(size) = argument { Some(*size) } else { None })
+    /// The name of the parameter that points to this buffer.
+    pub fn parameter_at(&self, address: u32) -> Option<&str> {
+        let index = self.arguments.iter().position(|argument| *argument == Argument::Pointer(address))?;
+        Some(&self.kernel.signature.as_ref()?.parameters.get(index)?.name)
     }
 
-    /// Where each local buffer of a compiled kernel starts, after the stacks and the static objects, and where all ends.
-    fn local_offsets(&self, warps: u32) -> impl Iterator<Item = u32> {
-        let statics = self.kernel.signature.as_ref().map_or(0, |signature| signature.local_bytes);
-        [statics].into_iter().chain(self.local_sizes()).scan(warps * STACK_BYTES_PER_WARP, |end, size| {
-            *end = end.saturating_add(size).saturating_add(LOCAL_ALIGNMENT - 1) & !(LOCAL_ALIGNMENT - 1);
-            Some(*end)
-        })
+    /// Where a compiled kernel's static objects end, after the stacks.
+    fn static_local_end(&self, warps: u32) -> u32 {
+        self.kernel.signature.as_ref().map_or(0, |it| it.local_bytes).saturating_add(warps * STACK_BYTES_PER_WARP)
     }
 
-    /// A compiled kernel gets its local buffers as offsets. Others get addresses, downward from the top of the window.
+    /// Each one's name, start and size. A compiled kernel's are at offsets, with a gap between two so that an overrun
+    /// can be told. Others have addresses, downward from the top of the window.
+    pub fn local_buffers(&self, warps: u32) -> Vec<(String, u32, u32)> {
+        let (mut end, mut bottom, signature) =
+            (self.static_local_end(warps), LOCAL_WINDOW.end, self.kernel.signature.as_ref());
+        let buffers = self.arguments.iter().enumerate().filter_map(|(index, argument)| {
+            let Argument::Local(size) = *argument else { return None };
+            let gap = u32::from(end > warps * STACK_BYTES_PER_WARP);
+            let offset = end.saturating_add(gap + LOCAL_ALIGNMENT - 1) & !(LOCAL_ALIGNMENT - 1);
+            (end, bottom) =
+                (offset.saturating_add(size), bottom.saturating_sub((size / PAGE as u32 + 1) * PAGE as u32));
+            Some(match signature.and_then(|signature| signature.parameters.get(index)) {
+                Some(parameter) => (format!("`{}`", parameter.name), offset, size),
+                None => (format!("arg{index}"), bottom, size),
+            })
+        });
+        buffers.collect()
+    }
+
     fn lay_out(&self, warps: u32) -> Result<Vec<u8>, Error> {
-        let (mut buffer, mut local, mut offsets) = (Vec::new(), LOCAL_WINDOW.end, self.local_offsets(warps));
+        let (mut buffer, local) = (Vec::new(), self.local_buffers(warps));
+        if local.iter().map(|buffer| u64::from(buffer.2) + PAGE).sum::<u64>() >= LOCAL_WINDOW.len() as u64 {
+            return Err(Error::new(format!(
+                "the local buffers are over the limit of {} MiB",
+                LOCAL_WINDOW.len() >> 20
+            )));
+        }
+        let mut local_starts = local.iter().map(|buffer| buffer.1);
         for argument in &self.arguments {
             let bytes = match *argument {
                 Argument::Value(ref bytes, _) => bytes.clone(),
                 Argument::Pointer(address) => address.to_le_bytes().to_vec(),
-                Argument::Local(size) => {
-                    local -= (size / PAGE as u32 + 1) * PAGE as u32;
-                    if local <= LOCAL_WINDOW.start {
-                        let limit = LOCAL_WINDOW.len() >> 20;
-                        return Err(Error::new(format!("the local buffers are over the limit of {limit} MiB")));
-                    }
-                    offsets.next().filter(|_| self.kernel.signature.is_some()).unwrap_or(local).to_le_bytes().to_vec()
-                }
+                Argument::Local(_) => local_starts.next().unwrap_or_default().to_le_bytes().to_vec(),
             };
             buffer.resize(buffer.len().next_multiple_of(argument_alignment(bytes.len())), 0);
             buffer.extend(bytes);

@@ -124,6 +124,10 @@ impl Job {
         self.outputs.iter().try_for_each(|output| files::check_writable(&output.path))
     }
 
+    pub fn first_program(&self) -> Option<&Program> {
+        self.programs().next()
+    }
+
     pub fn output_paths(&self) -> impl Iterator<Item = &Path> {
         self.outputs.iter().map(|output| output.path.as_path())
     }
@@ -144,9 +148,12 @@ impl Job {
 
     /// The warnings from building its programs.
     pub(crate) fn warnings(&self) -> impl Iterator<Item = &String> {
-        let calls =
-            self.steps.iter().filter_map(|(step, _)| if let Step::Call(call) = step { Some(call) } else { None });
-        calls.map(|call| &call.program).chain(&self.dump_program).flat_map(|program| &program.warnings)
+        self.programs().flat_map(|program| &program.warnings)
+    }
+
+    fn programs(&self) -> impl Iterator<Item = &Program> {
+        let calls = self.steps.iter().filter_map(|(step, _)| step.call());
+        calls.map(|call| &*call.program).chain(self.dump_program.as_deref())
     }
 
     /// Those of the last launch's kernel, if they are known.
@@ -230,6 +237,10 @@ impl Job {
 }
 
 impl Step {
+    pub fn call(&self) -> Option<&Call> {
+        if let Self::Call(call) = self { Some(call) } else { None }
+    }
+
     /// The launch on this machine, before it has its addresses.
     pub fn plan(&self, machine: &MachineSpec) -> Launch {
         match self {

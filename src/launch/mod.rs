@@ -18,8 +18,9 @@ mod program;
 mod start_up;
 
 pub use array::Array;
+pub(crate) use call::{Call, STACK_BYTES_PER_WARP};
 pub use dump::{DESCRIPTOR_VALUES, Dump, DumpedBuffer, apply_local_size, described_launch};
-pub use element::{Element, parse_size};
+pub use element::{Element, parse_size, parse_u32};
 pub use expectation::Tolerance;
 pub use grid::{Extents, Grid};
 pub use job::Job;

@@ -50,6 +50,7 @@ pub struct Section {
     pub address: u32,
     pub size: u32,
     pub executable: bool,
+    pub writable: bool,
 }
 
 #[derive(Debug)]
@@ -117,6 +118,7 @@ impl Program {
             address: section.sh_addr as u32,
             size: section.sh_size as u32,
             executable: section.is_executable(),
+            writable: section.is_writable(),
         });
         let symbols = code_symbols(&elf);
         let contents: HashMap<&str, &[u8]> = (elf.section_headers.iter())
@@ -215,6 +217,16 @@ impl Program {
             }
             _ => Ok(()),
         }
+    }
+
+    /// As `symbol+0x10`.
+    pub fn name_of(&self, pc: u32) -> Option<String> {
+        let (name, offset) = self.symbol_at(pc)?;
+        Some(if offset == 0 { name.to_owned() } else { format!("{name}+{offset:#x}") })
+    }
+
+    pub fn file(&self) -> &[u8] {
+        &self.file
     }
 
     /// The symbol that `pc` is in, and how far into it.

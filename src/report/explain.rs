@@ -128,8 +128,7 @@ impl Explainer<'_> {
     }
 
     pub fn symbol(&self, pc: u32) -> Option<String> {
-        let (name, offset) = self.program?.symbol_at(pc)?;
-        Some(if offset == 0 { name.to_owned() } else { format!("{name}+{offset:#x}") })
+        self.program?.name_of(pc)
     }
 
     pub fn place(&self, pc: u32) -> String {

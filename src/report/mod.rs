@@ -82,6 +82,12 @@ pub struct Finding {
     pub kind: Kind,
     #[serde(skip_serializing_if = "Option::is_none", serialize_with = "hexadecimal")]
     pub pc: Option<u32>,
+    /// The other access of a race, the other barrier, or where a bad value came from.
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "hexadecimal")]
+    pub other_pc: Option<u32>,
+    /// The file and line of `pc`, as `FILE:LINE`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
     /// The whole story in plain words, on one or more lines.
     pub message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -111,8 +117,11 @@ pub struct Finding {
     /// The known difference between upstream's models that may explain it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub known_difference: Option<String>,
-    /// How many launches met it.
+    /// How many launches met it; for what checking finds, how many instructions.
     pub count: u64,
+    /// Checking found it, and the kernel ran on.
+    #[serde(skip)]
+    pub(crate) is_from_check: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -128,6 +137,21 @@ pub enum Kind {
     OutOfMemory,
     Hang,
     Interrupted,
+    /// Two accesses to one place, of which one stores, that nothing orders.
+    Race,
+    /// A value that was never written reached an address, a branch or global memory.
+    Uninitialised,
+    /// Not all work-items of a group came to one barrier.
+    DivergentBarrier,
+    StackOverflow,
+    /// A store into the program's code or constants.
+    ReadOnly,
+    /// One side of a divergent branch changed a scalar register that the other still needed.
+    ScalarOverwritten,
+    /// More registers or local memory than the launch declares.
+    UndeclaredResource,
+    /// Two stores to one place that nothing orders, but of the same value.
+    SameValueRace,
     /// Memory, or a log, is not what was expected.
     Mismatch,
     /// The RTL cannot run this kernel.
@@ -149,10 +173,30 @@ pub enum Kind {
 #[non_exhaustive]
 pub enum Verdict {
     Success,
+    /// A result or a log differs, or checking found something.
     Mismatch,
     /// A kernel faulted or hung.
     Fault,
     Interrupted,
+}
+
+impl Verdict {
+    /// What the command line exits with.
+    pub fn exit_status(self) -> u8 {
+        match self {
+            Self::Success => 0,
+            Self::Mismatch => 1,
+            Self::Fault => 3,
+            Self::Interrupted => 130,
+        }
+    }
+}
+
+impl Kind {
+    /// Whether checking tells it as a note.
+    pub(crate) fn is_quiet(self) -> bool {
+        matches!(self, Self::SameValueRace | Self::RtlDiffers)
+    }
 }
 
 impl Report {
@@ -178,6 +222,7 @@ impl Report {
     pub fn verdict(&self) -> Verdict {
         let of = |finding: &Finding| match finding.kind {
             Kind::Mismatch => Verdict::Mismatch,
+            _ if finding.is_from_check => Verdict::Mismatch,
             Kind::Interrupted => Verdict::Interrupted,
             _ => Verdict::Fault,
         };
@@ -189,14 +234,23 @@ impl Report {
     }
 
     pub(crate) fn note(&mut self, note: Finding) {
-        let same = |old: &&mut Finding| {
-            (old.kind, old.pc, &old.instruction) == (note.kind, note.pc, &note.instruction)
-                && (old.pc.is_some() || old.message == note.message)
-        };
-        match self.notes.iter_mut().find(same) {
-            Some(old) => old.count += 1,
-            None => self.notes.push(note),
-        }
+        fold(&mut self.notes, note);
+    }
+
+    pub(crate) fn add_checked(&mut self, finding: Finding) {
+        fold(if finding.kind.is_quiet() { &mut self.notes } else { &mut self.findings }, finding);
+    }
+}
+
+fn fold(list: &mut Vec<Finding>, new: Finding) {
+    let same = |old: &&mut Finding| {
+        (old.kind, old.pc, &old.instruction, old.is_from_check)
+            == (new.kind, new.pc, &new.instruction, new.is_from_check)
+            && (old.pc.is_some() || old.message == new.message)
+    };
+    match list.iter_mut().find(same) {
+        Some(old) => old.count += new.count,
+        None => list.push(new),
     }
 }
 
@@ -218,6 +272,9 @@ impl Finding {
             found: None,
             known_difference: None,
             count: 1,
+            other_pc: None,
+            source: None,
+            is_from_check: false,
         }
     }
 }

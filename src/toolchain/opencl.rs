@@ -44,8 +44,8 @@ const REMEDIES: [(&str, &str); 5] = [
     ("can only be declared in the outermost scope", "move the __local declaration to the top of the kernel"),
     ("cannot be declared in local address space", "declare it at the top of the kernel, and pass a __local pointer"),
     ("'pipe'", "Ventus has no pipes"),
-    ("type 'half'", "Ventus has no arithmetic on half; use vload_half and vstore_half"),
-    ("function 'atom_", "Ventus has atomics only of 32 bits"),
+    ("cl_khr_fp16", "Ventus has no arithmetic on half; use vload_half and vstore_half"),
+    ("to 'atom", "Ventus has atomics only of 32 bits"),
 ];
 
 struct FrontEnd<'a> {
@@ -115,7 +115,7 @@ impl FrontEnd<'_> {
     /// Returns the file that it wrote.
     fn run(&mut self, mut command: Command, source: &Path) -> Result<PathBuf, Error> {
         let output = self.input("out", "")?;
-        command.args(["-emit-llvm", "-o"]).arg(&output);
+        command.args(["-fno-discard-value-names", "-emit-llvm", "-o"]).arg(&output);
         self.warnings.extend(self.clang.run(command, source, self.scratch.path()).map_err(with_remedies)?);
         Ok(output)
     }

@@ -66,11 +66,12 @@ impl Driver {
         let create = |(folder, format): &(PathBuf, _)| LogWriter::create(&folder.join(format!("{name}.log")), *format);
         let mut log = self.records.logs.as_ref().map(create).transpose()?;
         let observers = log.iter_mut().map(|log| log as &mut dyn Observer).collect();
-        let hooks = &mut Hooks { monitor: &mut |_| ControlFlow::Continue(()), timer: &mut Gpu::run, observers };
+        let hooks =
+            &mut Hooks { monitor: &mut |_| ControlFlow::Continue(()), timer: &mut Gpu::run, observers, driver: None };
 
         let (findings, has_local_arguments) = (self.report().findings.len(), !launch.local_contents.is_empty());
         let Device { memory, program, .. } = &mut self.device;
-        self.run.launch(&mut launch, has_local_arguments, program.as_ref(), memory, hooks)?;
+        self.run.launch(&mut launch, has_local_arguments, (program.as_ref(), None), memory, hooks)?;
         self.needs_reset = self.report().findings.len() > findings;
         log.map(LogWriter::finish).transpose()?;
         self.report().findings.get(findings).map_or(Ok(()), |fault| Err(Error::new(&fault.message)))

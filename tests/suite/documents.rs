@@ -22,7 +22,7 @@ fn console_blocks_show_what_happens() {
         pages.filter(|path| path.extension().is_some_and(|ending| ending == "md")).chain([project_file("README.md")])
     {
         let sandbox = Sandbox::new();
-        for folder in ["examples", "examples/tuning"] {
+        for folder in ["examples", "examples/faults", "examples/tuning"] {
             for entry in fs::read_dir(project_file(folder)).unwrap().flatten().filter(|entry| entry.path().is_file()) {
                 sandbox.write(&format!("{folder}/{}", entry.file_name().display()), fs::read(entry.path()).unwrap());
             }

@@ -2,7 +2,9 @@
 
 mod advice;
 mod arithmetic;
+mod checking;
 mod command_line;
+mod debugging;
 mod decoding;
 mod diff;
 mod documents;

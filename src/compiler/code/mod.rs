@@ -59,7 +59,11 @@ pub fn generate(
         }
         match Allocation::of(&attempt, &graph, &divergence, callees) {
             Ok(mut allocation) => {
-                allocation.place_slots(program.reserve_private(name, 4 * allocation.slot_count as u64, 4)?);
+                allocation.place_slots(program.reserve_interleaved(
+                    name,
+                    "the spilled registers",
+                    4 * u64::from(allocation.slot_count),
+                )?);
                 return Ok(emit::emit(&attempt, &graph, &divergence, &allocation, callees, revision));
             }
             // Scalars that found no register become vectors, which can be spilled.

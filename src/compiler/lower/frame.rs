@@ -9,6 +9,8 @@ use std::collections::{HashMap, HashSet};
 use super::{Lowered, Lowering};
 use crate::compiler::ir::{Op, Operand};
 use crate::compiler::llvm::{Function, Instruction, PRIVATE_SPACE, Type, Value};
+use crate::compiler::program::GAP_BYTES;
+use crate::compiler::signature::{Object, Storage};
 use crate::isa::IntOp::{Add, Mul};
 use crate::isa::csr;
 
@@ -43,19 +45,24 @@ impl<'a> Lowering<'a, '_> {
         let (mut flat_offsets, mut flat_bytes, mut flat_alignment) = (Vec::new(), 0u64, 4);
         for (name, size, alignment) in objects {
             if self.frame.is_interleaved(name) {
-                let offset = self.program.reserve_private(self.source.name, size, 4)?;
+                let offset = self.program.reserve_interleaved(self.source.name, &shown(name), size)?;
                 self.frame.addresses.insert(name, Operand::Constant(offset));
             } else {
                 let offset = flat_bytes.next_multiple_of(alignment.into());
-                flat_offsets.push((name, offset as u32));
-                (flat_bytes, flat_alignment) = (offset + size.min(u32::MAX.into()), flat_alignment.max(alignment));
+                flat_offsets.push((name, offset as u32, size as u32));
+                (flat_bytes, flat_alignment) =
+                    (offset + size.min(u32::MAX.into()) + GAP_BYTES, flat_alignment.max(alignment));
             }
         }
         if !flat_offsets.is_empty() {
             let size = flat_bytes.next_multiple_of(flat_alignment.into());
             let first_row = self.program.reserve_private(self.source.name, size, flat_alignment)?;
             let base = self.flat_base(first_row, size as u32);
-            self.frame.addresses.extend(flat_offsets.iter().map(|&(name, at)| (name, self.b.int(Add, base, at))));
+            for (name, offset, bytes) in flat_offsets {
+                let storage = Storage::Flat { first_row, frame_bytes: size as u32 };
+                self.program.record(self.source.name, Object { name: shown(name), storage, offset, bytes });
+                self.frame.addresses.insert(name, self.b.int(Add, base, offset));
+            }
         }
         Ok(())
     }
@@ -72,6 +79,14 @@ impl<'a> Lowering<'a, '_> {
 
     pub(super) fn object_address(&self, name: &str) -> Operand {
         self.frame.addresses[name]
+    }
+}
+
+/// The optimiser adds to a name after a dot, and IR may have only numbers.
+fn shown(name: &str) -> String {
+    match name.split('.').next() {
+        Some(own) if own.starts_with(|c: char| !c.is_ascii_digit()) => format!("`{own}`"),
+        _ => "a private object".to_owned(),
     }
 }
 

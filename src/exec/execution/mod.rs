@@ -1,5 +1,6 @@
 //! One launch in progress: its resident groups, its code and its counts. An engine decides which warp runs when.
 
+mod probing;
 mod stepping;
 
 use std::ops::ControlFlow;
@@ -11,11 +12,13 @@ use super::caveats::{BARRIER_AFTER_END, Caveat, Caveats, Watch};
 use super::code::{Code, MAX_RUN_OPS};
 use super::fast::{Outcome, Simd};
 use super::hang::Watchdog;
+use super::inspector::Inspector;
 use super::lanes::Lanes;
 use super::launch::Launch;
 use super::local::{LOCAL_WINDOW, LocalMemory};
 use super::memory::Memory;
 use super::observer::Observer;
+use super::shuffle::Shuffle;
 use super::step::{self, Flow};
 use super::stop::{Fault, Hang, LiveWarp, Site, Stop, Trap};
 use super::warp::{Place, Seat, Status, Warp};
@@ -72,8 +75,10 @@ pub struct Execution<'a> {
     memory: &'a mut Memory,
     monitor: &'a mut Monitor<'a>,
     observers: Vec<&'a mut dyn Observer>,
+    inspector: Option<&'a mut dyn Inspector>,
+    pub(super) shuffle: Option<Shuffle>,
     max_instructions: u64,
-    /// The limit again, or 0 if there is an observer, so that one test on the fast path serves for both.
+    /// The limit again, or 0 if something watches, so that one test on the fast path serves for both.
     unwatched_until: u64,
     code: Code,
     caveats: Caveats,
@@ -109,7 +114,8 @@ impl<'a> Execution<'a> {
 
     /// Makes the group with this index resident, with its local memory `local_offset` bytes into the window.
     pub fn start_group(&mut self, group_index: u32, local_offset: u32) -> GroupId {
-        let launch = self.launch;
+        let (launch, group_index) =
+            (self.launch, self.shuffle.as_ref().map_or(group_index, |it| it.group_at(group_index)));
         let slot = self.groups.iter().position(|group| !group.resident).unwrap_or_else(|| {
             let warps = (0..launch.warps_per_group).map(|_| Warp::new()).collect();
             self.groups.push(Group { resident: false, warps, local: LocalMemory::default() });
@@ -135,6 +141,7 @@ impl<'a> Execution<'a> {
         }
         let id = GroupId(slot as u32);
         self.observers.iter_mut().for_each(|observer| observer.group_started(id, &group.warps));
+        self.inspector.iter_mut().for_each(|inspector| inspector.group_started(id, &group.warps));
         self.watchdog.rearm(self.counts.warp_instructions);
         id
     }
@@ -175,7 +182,7 @@ impl<'a> Execution<'a> {
         if self.counts.warp_instructions >= self.unwatched_until {
             return self.step_watched(id);
         }
-        self.advance::<true>(id, 0)
+        self.advance::<true, false>(id, 0)
     }
 
     /// Runs a warp until it ends, reaches a barrier or has run about `budget` instructions.
@@ -183,7 +190,11 @@ impl<'a> Execution<'a> {
         let safe = self.max_instructions.saturating_sub(2 * MAX_RUN_OPS as u64);
         let until = safe.min(self.counts.warp_instructions + budget);
         while self.counts.warp_instructions < until {
-            let flow = if self.observers.is_empty() { self.advance::<false>(id, until)? } else { self.step(id)? };
+            let flow = match (&self.observers[..], &self.inspector) {
+                ([], None) => self.advance::<false, false>(id, until)?,
+                ([], Some(_)) => self.advance::<false, true>(id, until)?,
+                _ => self.step(id)?,
+            };
             if let Flow::Barrier | Flow::End = flow {
                 return Ok(flow);
             }
@@ -211,7 +222,7 @@ impl<'a> Execution<'a> {
 
     /// Runs one op, or whole runs of ops until the count reaches `until` or an op needs the plain path.
     #[inline(always)]
-    fn advance<const ONE_OP: bool>(&mut self, id: WarpId, until: u64) -> Result<Flow, Stop> {
+    fn advance<const ONE_OP: bool, const INSPECTED: bool>(&mut self, id: WarpId, until: u64) -> Result<Flow, Stop> {
         let Group { warps, local, .. } = &mut self.groups[id.group.0 as usize];
         let warp = &mut warps[id.index as usize];
         let stores_into_code = &mut self.stores_into_code;
@@ -229,6 +240,9 @@ impl<'a> Execution<'a> {
             let ops = &self.code.ops[run.start as usize..if ONE_OP { run.start + 1 } else { run.end } as usize];
             let (mut outcome, mut last) = (Outcome::Next, &ops[0]);
             for op in ops {
+                if INSPECTED && let Some(inspector) = &mut self.inspector {
+                    inspector.inspect(id, op.pc, &op.instruction, warp, &mut spaces);
+                }
                 (outcome, last) = (op.run(warp, &mut spaces), op);
                 if outcome != Outcome::Next {
                     break;

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::super::code::Code;
 use super::super::hang::Watchdog;
-use super::super::{Executed, Flow, Hang, Launch, Memory, Observer, Stop, Warp};
+use super::super::shuffle::Shuffle;
+use super::super::{Executed, Flow, Hang, Inspector, Launch, Memory, Observer, Stop, Warp};
 use super::{Caveats, Counts, Execution, Group, Monitor, WarpId};
 use crate::isa::{Operand, Prefix};
 
@@ -25,6 +26,16 @@ impl<'a> Execution<'a> {
         self.unwatched_until = 0;
     }
 
+    /// As [`Self::observe`].
+    pub fn inspect_with(&mut self, inspector: &'a mut dyn Inspector) {
+        (self.inspector, self.unwatched_until) = (Some(inspector), 0);
+    }
+
+    /// Groups then start in another order than they are asked for, and the functional engine varies the warps' turns.
+    pub fn shuffle(&mut self, seed: u64) {
+        self.shuffle = Some(Shuffle::new(seed, self.launch.group_count()));
+    }
+
     /// Runs one instruction, which may be a prefix, of a warp that is running.
     pub fn step_word(&mut self, id: WarpId) -> Result<Executed, Stop> {
         let Warp { pc, prefix, .. } = *self.warp(id);
@@ -32,13 +43,17 @@ impl<'a> Execution<'a> {
             Ok(instruction) => instruction.with_prefix(prefix),
             Err(trap) => return Err(self.fault(id, None, trap)),
         };
+        if let Some(inspector) = self.inspector.take() {
+            self.show(id, &instruction, inspector);
+            self.inspector = Some(inspector);
+        }
         let mut executed = Executed::before(self.warp(id), &instruction);
         // The fast path folds prefixes in, and keeps no result for x0.
         let suits_fast_path = prefix == Prefix::default()
             && instruction.as_prefix().is_none()
             && instruction.destination != Operand::Scalar(0);
         let flow = if suits_fast_path {
-            self.advance::<true>(id, 0)?
+            self.advance::<true, false>(id, 0)?
         } else {
             self.counts.warp_instructions += 1;
             self.counts.thread_instructions += u64::from(executed.mask.count_ones());
@@ -59,8 +74,9 @@ impl<'a> Execution<'a> {
     /// As [`Self::step`], but word by word, so it also goes on from a prefix that has already run.
     #[cold]
     pub fn step_watched(&mut self, id: WarpId) -> Result<Flow, Stop> {
-        if self.counts.warp_instructions >= self.max_instructions {
-            return Err(self.hang(Hang::InstructionLimit(self.max_instructions)));
+        self.check_limit()?;
+        if self.observers.is_empty() && self.inspector.is_some() {
+            return self.advance::<true, true>(id, 0);
         }
         loop {
             let executed = self.step_word(id)?;
@@ -68,6 +84,13 @@ impl<'a> Execution<'a> {
                 return Ok(executed.flow);
             }
         }
+    }
+
+    pub fn check_limit(&self) -> Result<(), Stop> {
+        if self.counts.warp_instructions >= self.max_instructions {
+            return Err(self.hang(Hang::InstructionLimit(self.max_instructions)));
+        }
+        Ok(())
     }
 
     pub fn warp_mut(&mut self, id: WarpId) -> &mut Warp {
@@ -90,6 +113,8 @@ impl<'a> Execution<'a> {
             memory,
             monitor,
             observers: Vec::new(),
+            inspector: None,
+            shuffle: None,
             max_instructions,
             unwatched_until: max_instructions,
             code,

@@ -112,17 +112,7 @@ fn doubles_are_ieee() {
         ("D(round(x))", |o| double(o.x.round())),
         ("D(rint(x))", |o| double(o.x.round_ties_even())),
         ("D(copysign(x, -y))", |o| double(o.x.copysign(-o.y))),
-        ("D(fmin(x, y) + 0.0)", |o| {
-            double(
-                if o.x.is_nan() {
-                    o.y
-                } else if o.y < o.x {
-                    o.y
-                } else {
-                    o.x
-                } + 0.0,
-            )
-        }),
+        ("D(fmin(x, y) + 0.0)", |o| double(if o.x.is_nan() || o.y < o.x { o.y } else { o.x } + 0.0)),
         ("(x < y) + 2 * (x <= y) + 4 * (x != y)", |o| {
             u64::from(o.x < o.y) + 2 * u64::from(o.x <= o.y) + 4 * u64::from(o.x != o.y)
         }),
@@ -145,17 +135,7 @@ fn floats_round_without_a_rounding_mode() {
         ("F(trunc(p))", |o| float(o.p.trunc())),
         ("F(round(p))", |o| float(o.p.round())),
         ("F(rint(p))", |o| float(o.p.round_ties_even())),
-        ("F(fmax(p, q) + 0.0f)", |o| {
-            float(
-                if o.p.is_nan() {
-                    o.q
-                } else if o.q > o.p {
-                    o.q
-                } else {
-                    o.p
-                } + 0.0,
-            )
-        }),
+        ("F(fmax(p, q) + 0.0f)", |o| float(if o.p.is_nan() || o.q > o.p { o.q } else { o.p } + 0.0)),
         ("F(fma(-p, q, -q))", |o| float((-o.p).mul_add(o.q, -o.q))),
         ("F(p / q)", |o| float(o.p / o.q)),
         ("(p != q) + 2 * islessgreater(p, q)", |o| {

@@ -128,6 +128,8 @@ fn what_cannot_be_built_is_refused_with_its_line_and_a_remedy() {
             "",
             &["limit of 256 KiB"],
         ),
+        ("kernel void k(global long *x) {\natom_add(x, 1L); }", "", &["atomics only of 32 bits"]),
+        ("kernel void k(global half *x) {\nx[0] = 1; }", "", &["no arithmetic on half"]),
         ("extern constant int nowhere;\nkernel void k(global int *x) { *x = nowhere; }", "", &["`nowhere`"]),
         ("kernel void k(global int *x) {\n*x = 1 +; }", "", &["expected expression"]),
     ] {

@@ -1,0 +1,55 @@
+//! Scalar registers are shared by both sides of a divergence. This follows what each lane would hold if they were not.
+
+use crate::exec::{Lanes, REGISTERS, Warp};
+use crate::isa::{Instruction, Operand};
+
+pub struct Scalars {
+    /// For each register, the lanes that were waiting at its latest write, and that write's pc.
+    missed: [(u32, u32); REGISTERS],
+    /// What those lanes last saw in it.
+    kept: Vec<Lanes>,
+}
+
+impl Scalars {
+    pub fn new() -> Self {
+        Self { missed: [(0, 0); REGISTERS], kept: Vec::new() }
+    }
+
+    pub fn restart(&mut self) {
+        self.missed.fill((0, 0));
+    }
+
+    /// Returns a source that only other lanes have changed. `all` are the warp's lanes.
+    #[inline(always)]
+    pub fn step(&mut self, pc: u32, instruction: &Instruction, warp: &Warp, all: u32) -> Option<u8> {
+        let (mask, mut overwritten) = (warp.mask(), None);
+        for source in instruction.sources {
+            let Operand::Scalar(number) = source else { continue };
+            let (register, missed) = (usize::from(number), &mut self.missed[usize::from(number)].0);
+            if *missed & mask == 0 {
+                continue;
+            } else if mask & !*missed != 0 {
+                // The writers have rejoined, so this code means to see what they wrote.
+                *missed &= !mask;
+            } else if self.kept[register][mask.trailing_zeros() as usize] != warp.x[register] {
+                overwritten = Some(number);
+            }
+        }
+        if let (Operand::Scalar(number @ 1..), None) = (instruction.destination, overwritten) {
+            let (register, waiting) = (usize::from(number), all & !mask);
+            let newly = waiting & !self.missed[register].0;
+            if newly != 0 {
+                self.kept.resize(self.kept.len().max(register + 1), Lanes::ZERO);
+                let kept = &mut self.kept[register];
+                *kept = Lanes::from_fn(|lane| if newly & 1 << lane != 0 { warp.x[register] } else { kept[lane] });
+            }
+            self.missed[register] = (waiting, pc);
+        }
+        overwritten
+    }
+
+    /// The pc that changed the register, and what the lane had seen. It is not blamed again.
+    pub fn forgive(&mut self, register: u8, lane: usize) -> (u32, u32) {
+        (std::mem::take(&mut self.missed[usize::from(register)]).1, self.kept[usize::from(register)][lane])
+    }
+}

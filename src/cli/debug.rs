@@ -1,0 +1,67 @@
+//! The `debug` command.
+
+use std::io;
+use std::net::{Ipv4Addr, TcpListener};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use ventus_emu::debug::{self, Link};
+use ventus_emu::{Error, files};
+
+use super::inputs::{Engine, Inputs};
+use super::run::Json;
+use super::{summary, tell};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Wait for GDB on this port of the loopback interface; 0 takes any that is free
+    #[arg(long, default_value_t = 1234)]
+    port: u16,
+    /// Talk on standard input and output, for GDB's `target remote | ventus-emu debug --stdio ...`
+    #[arg(long, conflicts_with_all = ["port", "json"])]
+    stdio: bool,
+    /// Write the program to this file, for GDB's `file`, when it is built from sources
+    #[arg(long, value_name = "FILE")]
+    symbols: Option<PathBuf>,
+    #[command(flatten)]
+    json: Json,
+    #[command(flatten)]
+    inputs: Inputs,
+    #[command(flatten)]
+    engine: Engine,
+}
+
+pub fn debug(arguments: &Arguments) -> Result<ExitCode, Error> {
+    let options = arguments.engine.options()?;
+    let job = arguments.inputs.job(&options)?;
+    arguments.json.check()?;
+    job.check_outputs()?;
+    if let Some(path) = &arguments.symbols {
+        let program =
+            job.first_program().ok_or_else(|| Error::new("--symbols needs a program, and a dump has none"))?;
+        if ventus_emu::toolchain::is_source(path) {
+            return Err(Error::in_file(path, "the symbols would replace a source; end the name in .riscv"));
+        }
+        files::write_whole(path, |file| file.write_all(program.file()))?;
+    }
+    let link = if arguments.stdio { Link::new(io::stdin(), io::stdout()) } else { accept(arguments.port)? };
+    let outcome = debug::serve(&job, &options, link, |story| tell("stopped", story))?;
+    let (report, text) = (outcome.report(), summary::text(outcome.report(), &job));
+    if !arguments.stdio {
+        return arguments.json.conclude(report, &text);
+    }
+    tell("ended", &format!("\n{}", text.trim_end()));
+    summary::tell_findings(report);
+    Ok(report.verdict().exit_status().into())
+}
+
+fn accept(port: u16) -> Result<Link, Error> {
+    let connect = || {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
+        tell("waiting for GDB", &format!("target remote {}", listener.local_addr()?));
+        let (stream, _) = listener.accept()?;
+        stream.set_nodelay(true)?;
+        io::Result::Ok(Link::new(stream.try_clone()?, stream))
+    };
+    connect().map_err(|cause| Error::new(format!("cannot serve on port {port}: {cause}")))
+}
