@@ -1,7 +1,7 @@
 //! Checks one memory instruction: its bounds, its order against other accesses, and what it loads or stores.
 
 use super::diagnostics::{At, Story, Words};
-use super::history::{Actor, Conflict, Mark};
+use super::history::{Actor, Conflict};
 use super::regions::Trespass;
 use super::shadow::bytes_of;
 use super::values::{Garbage, Origin, scramble};
@@ -195,8 +195,12 @@ impl Checker<'_> {
                 !private.get((address - place.private_base) as usize / 4).copied().unwrap_or(0)
             } else if is_local && self.regions.is_exchange(address, place) {
                 local.undefined(address)
-            } else if !touch.stores && recent == [Some(address); 2] && events.undefined.is_none() {
-                // Two lanes have just marked this place, and a third adds nothing.
+            } else if !touch.stores
+                && recent == [Some(address); 2]
+                && events.undefined.is_none()
+                && !clock.repeats.contains_key(&address)
+            {
+                // Two lanes have just marked this place, and a third adds nothing unless only some have stored there.
                 continue;
             } else {
                 recent = [Some(address), recent[0]];
@@ -207,21 +211,21 @@ impl Checker<'_> {
                 if watches_lines && !is_local && shadow.shares_line(address, place.group_index) {
                     events.shared_line.get_or_insert(lane);
                 }
-                let mut is_settled = size == 4;
+                let (mut is_settled, acting) = (size == 4, if is_scalar { warp.mask() } else { 1 << lane });
                 let undefined = shadow.visit(address, bytes, |marks| {
                     if touch.stores {
                         match actor.write(marks, now, |earlier| repeats(touch, lane, actor.own_lane(earlier), memory)) {
                             Some((conflict, true)) => {
                                 events.same_value.get_or_insert((lane, conflict));
-                                clock.repeats.insert(address, now);
+                                actor.note_repeat(clock.repeats.entry(address).or_default(), conflict.other, acting);
                             }
                             conflict => events.race = events.race.or(conflict.map(|conflict| (lane, conflict.0))),
                         }
                     } else if let Some(conflict) = actor.read(marks, now) {
-                        let has_own = |own: &Mark| conflict.is_store && actor.follows(*own, true, now);
-                        events.race = events
-                            .race
-                            .or(Some((lane, conflict)).filter(|_| !clock.repeats.get(&address).is_some_and(has_own)));
+                        let repeats = clock.repeats.get(&address).map_or(&[][..], Vec::as_slice);
+                        if !actor.has_repeated(repeats, conflict, now, acting) {
+                            events.race.get_or_insert((lane, conflict));
+                        }
                     } else if marks.store.exists() && !actor.is_of_group(marks.store) {
                         events.handed_over.get_or_insert(lane);
                     }

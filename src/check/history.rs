@@ -43,7 +43,13 @@ pub struct Clock {
 pub struct GroupClock {
     pub barrier: u32,
     /// Its stores that repeated another's value, and so left no mark. By address.
-    pub repeats: HashMap<u32, Mark>,
+    pub repeats: HashMap<u32, Vec<Repeat>>,
+}
+
+/// Lanes of one warp that have stored what a place already held.
+pub struct Repeat {
+    mark: Mark,
+    lanes: u32,
 }
 
 #[derive(Default)]
@@ -171,9 +177,7 @@ impl<'a> Actor<'a> {
             (past_is_whole, _) => !self.has_work_items || past_is_whole && past_is_store,
         };
         !past.exists()
-            || self.is_of_group(past)
-                && (past.time < self.barrier
-                    || past.who.wrapping_sub(self.mark.who) < self.warp_lanes && is_ordered_in_warp())
+            || self.is_of_group(past) && (past.time < self.barrier || self.is_of_warp(past) && is_ordered_in_warp())
             || past.time < self.acquired && self.was_released(past)
     }
 
@@ -217,6 +221,35 @@ impl<'a> Actor<'a> {
             }
         }
         conflict
+    }
+
+    fn is_of_warp(&self, mark: Mark) -> bool {
+        mark.who.wrapping_sub(self.mark.who) < self.warp_lanes
+    }
+
+    /// These `lanes` have repeated the store `first`.
+    #[cold]
+    pub fn note_repeat(&self, repeats: &mut Vec<Repeat>, first: Mark, mut lanes: u32) {
+        if self.is_of_warp(first) {
+            lanes |= 1 << first.who.wrapping_sub(self.mark.who);
+        }
+        match repeats.iter_mut().find(|repeat| self.is_of_warp(repeat.mark)) {
+            Some(own) if own.mark.time >= first.time => own.lanes |= lanes,
+            Some(outdated) => *outdated = Repeat { mark: self.mark, lanes },
+            None => repeats.push(Repeat { mark: self.mark, lanes }),
+        }
+    }
+
+    /// Whether the loading `lanes` would find the conflicting store's value there even without it.
+    #[cold]
+    pub fn has_repeated(&self, repeats: &[Repeat], conflict: Conflict, now: Mark, lanes: u32) -> bool {
+        let mut since = repeats.iter().filter(|repeat| conflict.is_store && repeat.mark.time >= conflict.other.time);
+        since.any(|repeat| {
+            // This asks for a fence or a barrier, which order all lanes.
+            let nobody = Mark { pc: 0, who: !now.who, ..now };
+            self.is_of_warp(repeat.mark) && lanes & !repeat.lanes == 0
+                || self.follows(Mark { pc: 0, ..repeat.mark }, true, nobody)
+        })
     }
 
     /// `repeats` is asked, of an unordered earlier store, whether this one has the same value. Then it leaves no mark.

@@ -183,6 +183,8 @@ fn races_are_judged_by_barriers_and_atomics() {
             ("out[id] = 1; SYNC out[200 + id] = out[id ^ 33];", &[], &[]),
             ("int x = out[500]; SYNC if (id == 127) out[500] = 1; out[id] = x;", RACE, &[]),
             ("((global char *)out)[id] += id;", &[], &[]),
+            ("volatile global int *p = out; *p = 7; out[1 + id] = *p;", &[], &["same-value-race"]),
+            ("volatile global int *p = out; if (id < 100) *p = 7; out[1 + id] = *p;", RACE, &["same-value-race"]),
             ("out[id / 50] = 7;", &[], &["same-value-race"]),
             ("atomic_inc(out); if (id == 100) out[1] = out[0];", RACE, &[]),
             ("atomic_inc(out + 1); if (i == 0) out[0] += id + 1;", RACE, &[]),
