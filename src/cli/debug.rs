@@ -9,7 +9,7 @@ use ventus_emu::debug::{self, Link};
 use ventus_emu::{Error, files};
 
 use super::inputs::{Engine, Inputs};
-use super::run::Json;
+use super::run::{Json, status_of};
 use super::{summary, tell};
 
 #[derive(clap::Args)]
@@ -52,7 +52,7 @@ pub fn debug(arguments: &Arguments) -> Result<ExitCode, Error> {
     }
     tell("ended", &format!("\n{}", text.trim_end()));
     summary::tell_findings(report);
-    Ok(report.verdict().exit_status().into())
+    Ok(status_of(report))
 }
 
 fn accept(port: u16) -> Result<Link, Error> {

@@ -87,8 +87,7 @@ pub fn profile(arguments: &Arguments) -> Result<ExitCode, Error> {
     if !results.is_empty() {
         text += &format!("\n{results}");
     }
-    // A long job's report is large, so it is made only if it is wanted.
-    json.deliver(&if json.is_wanted() { profile.to_json() } else { String::new() }, &text)?;
+    json.deliver(|| profile.to_json(), &text)?;
     summary::tell_findings(&profile.report);
     Ok(status_of(&profile.report))
 }

@@ -79,17 +79,21 @@ impl Json {
         self.file().into_iter().try_for_each(files::check_writable)
     }
 
-    /// Writes `json` where it was asked for, and prints `text` unless that has its place.
-    pub fn deliver(&self, json: &str, text: &str) -> Result<(), Error> {
-        self.file()
-            .into_iter()
-            .try_for_each(|path| files::write_whole(path, |file| file.write_all(json.as_bytes())))?;
-        print(if self.replaces_text() { json } else { text })
+    /// Writes `json` where it was asked for, and prints `text` unless that has its place. A long job's report is large,
+    /// so it is made only if it is wanted.
+    pub fn deliver(&self, json: impl FnOnce() -> String, text: &str) -> Result<(), Error> {
+        if self.replaces_text() {
+            return print(&json());
+        }
+        if let Some(path) = self.file() {
+            files::write_whole(path, |file| file.write_all(json().as_bytes()))?;
+        }
+        print(text)
     }
 
     /// Delivers the report, tells its findings, and gives its exit status.
     pub fn conclude(&self, report: &Report, text: &str) -> Result<ExitCode, Error> {
-        self.deliver(&report.to_json(), text)?;
+        self.deliver(|| report.to_json(), text)?;
         summary::tell_findings(report);
         Ok(status_of(report))
     }

@@ -134,7 +134,7 @@ fn conclude(arguments: &Arguments, results: &Results) -> Result<ExitCode, Error>
     text.extend(
         [&arguments.csv, &arguments.html].into_iter().flatten().map(|path| format!("wrote {}\n", path.display())),
     );
-    arguments.json.deliver(&results.to_json(), &text)?;
+    arguments.json.deliver(|| results.to_json(), &text)?;
 
     let (status, message) = match results.status() {
         Status::Mismatch => (1, "a result differs"),
