@@ -7,7 +7,7 @@ use super::shadow::bytes_of;
 use super::values::{Garbage, Origin, scramble};
 use super::{Checker, Group};
 use crate::exec::{Bus, IMAGE, LOCAL_WINDOW, Lanes, lanes_in};
-use crate::isa::{Addressing, Meaning, Operand, Width};
+use crate::isa::{Meaning, Operand, Width};
 use crate::launch::STACK_BYTES_PER_WARP;
 use crate::machine::Revision;
 use crate::report::Kind;
@@ -103,10 +103,7 @@ impl Checker<'_> {
     fn check_bounds(&mut self, touch: &Touch) -> u32 {
         let (At { id, instruction, warp, .. }, regions, size) = (touch.at, &self.regions, touch.width.bytes());
         let (place, state) = (&warp.place, &self.groups[id.group.0 as usize].warps[id.index as usize]);
-        let is_interleaved = matches!(
-            instruction.meaning(),
-            Meaning::Load(Addressing::Private, _) | Meaning::Store(Addressing::Private, _)
-        );
+        let is_interleaved = instruction.meaning().is_private_access();
         let offsets = || {
             Lanes::from_fn(|lane| {
                 warp.read(instruction.sources[0], lane).wrapping_add(warp.read(instruction.sources[1], 0))
@@ -292,7 +289,7 @@ impl Checker<'_> {
         let first = undefined.iter().position(|&bytes| bytes != 0).unwrap_or(0);
         let mut garbage =
             Garbage { flips: Lanes::ZERO, padding: 0, origin: Origin::Memory { pc, address: touch.addresses[first] } };
-        let is_interleaved = matches!(instruction.meaning(), Meaning::Load(Addressing::Private, _));
+        let is_interleaved = instruction.meaning().is_private_access();
         let step = if is_interleaved { 4 * warp.place.warps * warp.place.lanes } else { 4 };
         for lane in lanes_in(touch.lanes).filter(|&lane| undefined[lane] != 0) {
             let address = touch.addresses[lane];

@@ -7,7 +7,7 @@ use crate::exec::{Launch, Memory, Warp, WarpId, lanes_in};
 use crate::isa::metadata::GLOBAL_OFFSET;
 use crate::isa::{Instruction, Operand, SCALAR_NAMES};
 use crate::launch::Program;
-use crate::report::{Finding, Kind};
+use crate::report::{Finding, Kind, explain};
 use crate::source_map::{SourceMap, read_source};
 
 /// Distinct ones, in a launch.
@@ -175,7 +175,7 @@ impl<'a> Words<'a> {
     }
 
     pub fn code(&self, pc: u32) -> String {
-        self.symbol(pc).map_or_else(|| format!("{pc:#010x}"), |symbol| format!("{pc:#010x} <{symbol}>"))
+        explain::place(self.program, pc)
     }
 
     pub fn place(&self, pc: u32) -> String {

@@ -207,7 +207,7 @@ fn by_addresses(warp: &Warp, instruction: &Instruction, width: Width, revision: 
     let (lanes, addresses) = (warp.lanes_for(instruction), warp.addresses(instruction));
     if LOCAL_WINDOW.contains(&addresses[lanes_in(lanes).next()?]) {
         // It takes the bytes from their place in the register, so a value that is repeated there comes out right.
-        let (data, ones) = (warp.read_lanes(instruction.sources[2]), u32::MAX >> (32 - 8 * width.bytes()));
+        let (data, ones) = (warp.read_lanes(instruction.sources[2]), width.mask());
         let is_wrong = |lane: usize| (data[lane] >> (8 * (addresses[lane] & 3)) ^ data[lane]) & ones != 0;
         let unshifted = width != Width::U32 && Lanes::any(|lane| (lanes & 1 << lane != 0) & is_wrong(lane));
         return differs("the RTL stores a byte or half to local memory rightly only at the start of a word")

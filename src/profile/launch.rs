@@ -13,7 +13,7 @@ use super::record::{BufferTraffic, Recording, Site, Stride};
 use super::sources::Source;
 use super::throughput::{self, Roofline, UnitUse};
 use crate::exec::Launch;
-use crate::isa::{Addressing, Meaning};
+use crate::isa::Meaning;
 use crate::machine::Machine;
 
 #[derive(Debug, Clone, Serialize)]
@@ -185,7 +185,7 @@ impl PcRow {
             tally: site.tally,
             buffer: site.buffer.map(|buffer| buffers[buffer].name.clone()),
             stride: if let Stride::Even(bytes) = site.stride { Some(bytes) } else { None },
-            is_private: matches!(meaning, Some(Load(Addressing::Private, _) | Store(Addressing::Private, _))),
+            is_private: meaning.is_some_and(Meaning::is_private_access),
             is_atomic: meaning
                 .is_some_and(|meaning| meaning.accesses_memory() && !matches!(meaning, Load(..) | Store(..))),
             is_start_up: source.is_start_up(site.pc),

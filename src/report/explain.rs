@@ -132,7 +132,7 @@ impl Explainer<'_> {
     }
 
     pub fn place(&self, pc: u32) -> String {
-        self.symbol(pc).map_or_else(|| format!("{pc:#010x}"), |symbol| format!("{pc:#010x} <{symbol}>"))
+        place(self.program, pc)
     }
 
     fn instruction(&self, site: &Site) -> Option<String> {
@@ -175,6 +175,12 @@ fn describe(Access { address, bytes, writes, .. }: Access) -> String {
 
 fn who(&Site { group: [x, y, z], warp, mask, .. }: &Site) -> String {
     format!("group ({x}, {y}, {z}), warp {warp}, {}", lanes(mask))
+}
+
+/// As `0x80000010 <symbol+0x10>`.
+pub fn place(program: Option<&Program>, pc: u32) -> String {
+    let symbol = program.and_then(|program| program.name_of(pc));
+    symbol.map_or_else(|| format!("{pc:#010x}"), |symbol| format!("{pc:#010x} <{symbol}>"))
 }
 
 pub fn lanes(mask: u32) -> String {
