@@ -14,13 +14,28 @@ fn main() {
     for path in tables {
         for (index, line) in fs::read_to_string(&path).unwrap().lines().enumerate() {
             if !line.is_empty() && !line.starts_with('#') {
-                let row = row(line).unwrap_or_else(|| panic!("{}:{}: malformed row", path.display(), index + 1));
-                writeln!(code, "{row},").unwrap();
+                let rows = expand(line, b'a').and_then(|lines| lines.iter().map(|line| row(line)).collect());
+                let rows: Vec<_> = rows.unwrap_or_else(|| panic!("{}:{}: malformed row", path.display(), index + 1));
+                rows.iter().for_each(|row| writeln!(code, "{row},").unwrap());
             }
         }
     }
     code.push(']');
     fs::write(PathBuf::from(env::var("OUT_DIR").unwrap()).join("rows.rs"), code).unwrap();
+}
+
+/// A line for each choice of each `{x,y}` in the name, with its index in the bits that `letter` and those after it mark.
+fn expand(line: &str, letter: u8) -> Option<Vec<String>> {
+    let Some((before, rest)) = line.split_once('{') else { return Some(vec![line.to_owned()]) };
+    let (choices, after) = rest.split_once('}')?;
+    let pattern = after.split('|').nth(2)?;
+    let width = pattern.matches(char::from(letter)).count();
+    let marks = char::from(letter).to_string().repeat(width);
+    let lines = choices.split(',').enumerate().map(|(index, choice)| {
+        let filled = pattern.replace(&marks, &format!("{index:0width$b}"));
+        expand(&format!("{before}{choice}{}", after.replace(pattern, &filled)), letter + 1)
+    });
+    Some(lines.collect::<Option<Vec<_>>>()?.concat())
 }
 
 fn row(line: &str) -> Option<String> {
@@ -32,19 +47,20 @@ fn row(line: &str) -> Option<String> {
     let (destination, call) = meaning.split_once(" = ").unwrap_or(("none", meaning));
     let (function, sources) = call.strip_suffix(')')?.split_once('(')?;
     let sources: Vec<_> = words(sources).chain(["none"; 3]).take(3).map(field).collect();
-    let support = words(flags).find(|&flag| flag != "macro").unwrap_or("right");
+    let support = words(flags).find(|flag| !["macro", "2026"].contains(flag)).unwrap_or("right");
     Some(format!(
         "Row {{ name: {name:?}, syntax: &[{}], mask: {:#x}, bits: {:#x}, ignored: {:#x}, unit: Unit::{}, meaning: {}, \
-         destination: {}, sources: [{}], needs_macro: {}, rtl: RtlSupport::{} }}",
+         destination: {}, sources: [{}], needs_macro: {}, needs_2026: {}, rtl: RtlSupport::{} }}",
         words(syntax).map(argument).collect::<Vec<_>>().join(", "),
         bits_marked("01"),
-        bits_marked("1"),
-        bits_marked("-"),
+        bits_marked("1+"),
+        bits_marked("-+"),
         camel_case(unit),
         meaning_of(function),
         field(destination),
         sources.join(", "),
         words(flags).any(|flag| flag == "macro"),
+        words(flags).any(|flag| flag == "2026"),
         camel_case(support),
     ))
 }
@@ -67,6 +83,10 @@ fn meaning_of(function: &str) -> String {
         "load" | "store" => &["Addressing", "Width"],
         "branch" | "simt_branch" => &["Condition"],
         "csr" => &["CsrOp"],
+        "shuffle" => &["ShuffleKind"],
+        "widen" | "narrow" => &["Format"],
+        "packed" => &["Format", "PackedOp"],
+        "approximate" => &["Format", "Function"],
         "prefix" => &["PrefixKind"],
         _ => return format!("Meaning::{}", camel_case(kind)),
     };

@@ -70,6 +70,11 @@ pub(super) const BARRIER_AFTER_END: Caveat = Caveat {
     text: "a warp of the group ended without reaching this barrier; here it counts as arrived, but the RTL waits for ever",
 };
 
+const NOT_YET_BUILT: Caveat = Caveat {
+    kind: CaveatKind::RtlLacks,
+    text: "the RTL has no shuffles, 16-bit floats, approximate functions or mma, so their latencies are machine keys",
+};
+
 /// How an op must be watched until its caveat has been noted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Watch {
@@ -80,7 +85,7 @@ pub(super) enum Watch {
 
 /// The first caveat met at each pc.
 pub(super) struct Caveats {
-    revision: Revision,
+    pub revision: Revision,
     pub noted: BTreeMap<u32, (Instruction, Caveat)>,
 }
 
@@ -92,7 +97,7 @@ impl Caveats {
     pub fn watch_for(&self, pc: u32, instruction: &Instruction) -> Watch {
         if self.noted.contains_key(&pc) {
             Watch::Never
-        } else if by_form(instruction, self.revision).is_some() {
+        } else if faults(instruction, self.revision) || by_form(instruction, self.revision).is_some() {
             Watch::Always
         } else if depends_on_values(instruction) {
             Watch::ByValue(self.revision)
@@ -112,12 +117,25 @@ impl Caveats {
     }
 }
 
+/// Only the plain path may see such an instruction.
+fn faults(instruction: &Instruction, revision: Revision) -> bool {
+    instruction.row.needs_2026 && revision == Revision::Ventus2025
+}
+
 fn by_form(instruction: &Instruction, revision: Revision) -> Option<Caveat> {
     const ZERO: Operand = Operand::Scalar(0);
     let Instruction { row, destination, sources, .. } = *instruction;
     let extended = |operand| matches!(operand, Operand::Scalar(32..) | Operand::Vector(32..));
     let drops_prefix = row.unit == Unit::Tensor || row.unit == Unit::Fpu && revision == Revision::Ventus2025;
     match (row.meaning, sources) {
+        _ if faults(instruction, revision) => None,
+        (Meaning::VectorCsr, [_, Operand::Immediate(number), _]) if !csr::is_per_lane(number) => {
+            differs("for a CSR that is no work-item id, the RTL writes the scalar register of the same number")
+        }
+        (Meaning::VectorCsr, _) if destination != Operand::Vector(0) => {
+            differs("the RTL awaits a result for the scalar register of the same number, so a later use of that hangs")
+        }
+        _ if row.rtl == RtlSupport::Absent && row.needs_2026 => Some(NOT_YET_BUILT),
         _ if row.rtl == RtlSupport::Absent => lacks("the RTL does not decode this instruction"),
         _ if row.rtl == RtlSupport::Hangs => lacks("the RTL hangs on this instruction"),
         _ if instruction.masked => lacks("the RTL hangs on an instruction masked by v0"),

@@ -113,7 +113,7 @@ impl Code {
         }
         let end = (self.ops.len() + found.len()) as u32;
         for (first_word, pc, instruction) in found {
-            self.note_destination(instruction.destination);
+            self.note_destination(instruction.last_destination());
             self.runs.insert(first_word, Run { start: self.ops.len() as u32, end });
             self.ops.push(self.translation.op(pc, instruction, caveats.watch_for(pc, &instruction)));
         }

@@ -1,5 +1,6 @@
 //! A warp's control and status registers.
 
+use super::lanes::Lanes;
 use super::stop::Trap;
 use super::warp::Warp;
 use crate::isa::csr::*;
@@ -47,8 +48,31 @@ impl Warp {
             VL => csrs.vector_length,
             VTYPE => csrs.vector_type,
             VLENB => 4 * place.lanes,
+            _ if is_per_lane(number) => return Err(Trap::PerLaneCsr(number)),
             _ => csrs.stored[stored_index(number).ok_or(Trap::UnknownCsr(number))?],
         })
+    }
+
+    /// What `csrr.v` reads. A CSR of the whole warp is the same in every lane.
+    pub fn read_csr_lanes(&self, number: u32) -> Result<Lanes, Trap> {
+        if !is_per_lane(number) {
+            return self.read_csr(number).map(|value| Lanes::from_fn(|_| value));
+        }
+        let (grid, group) = (&self.place.grid, self.place.group);
+        Ok(Lanes::from_fn(|lane| {
+            let local = grid.local_id(self.place.first_item() + lane as u32);
+            let in_launch = |axis: usize| group[axis].wrapping_mul(grid.local_size[axis]).wrapping_add(local[axis]);
+            match number {
+                GLOBAL_X..=GLOBAL_Z => {
+                    let axis = (number - GLOBAL_X) as usize;
+                    in_launch(axis).wrapping_add(grid.offset[axis])
+                }
+                GLOBAL_LINEAR => (0..3).rev().fold(0, |outer: u32, axis| {
+                    outer.wrapping_mul(grid.groups[axis] * grid.local_size[axis]).wrapping_add(in_launch(axis))
+                }),
+                _ => local[(number - LOCAL_X) as usize],
+            }
+        }))
     }
 
     pub(super) fn write_csr(&mut self, number: u32, value: u32) -> Result<(), Trap> {

@@ -84,7 +84,7 @@ impl FloatOp {
 }
 
 #[inline(always)]
-fn canonical(value: f32) -> u32 {
+pub(super) fn canonical(value: f32) -> u32 {
     if value.is_nan() { CANONICAL_NAN } else { value.to_bits() }
 }
 

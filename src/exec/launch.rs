@@ -9,6 +9,7 @@ pub struct Launch {
     pub groups: [u32; 3],
     /// Lanes past its product start inactive.
     pub local_size: [u32; 3],
+    pub global_offset: [u32; 3],
     pub lanes: u32,
     pub warps_per_group: u32,
     /// Per group. Like the register counts, it decides occupancy and bounds nothing.
@@ -25,7 +26,27 @@ pub struct Launch {
     pub local_contents: Vec<(u32, Vec<u8>)>,
 }
 
+/// What a work-item's ids follow from, besides its group and its place there.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Grid {
+    pub groups: [u32; 3],
+    pub local_size: [u32; 3],
+    pub offset: [u32; 3],
+}
+
+impl Grid {
+    /// Work-items are numbered with x fastest. Past the group's last, z goes on counting.
+    pub fn local_id(&self, item: u32) -> [u32; 3] {
+        let [x, y, _] = self.local_size.map(|size| size.max(1));
+        [item % x, item / x % y, item / x / y]
+    }
+}
+
 impl Launch {
+    pub fn grid(&self) -> Grid {
+        Grid { groups: self.groups, local_size: self.local_size, offset: self.global_offset }
+    }
+
     pub fn group_count(&self) -> u32 {
         self.groups.iter().product()
     }

@@ -1,5 +1,7 @@
 //! The functional machine: memory, warps and the meaning of each instruction. Both modes execute through it.
 
+mod across_lanes;
+mod approximate;
 mod bus;
 mod caveats;
 mod code;
@@ -8,6 +10,7 @@ mod execution;
 mod fast;
 mod float;
 mod functional;
+mod half;
 mod hang;
 mod inspector;
 mod integer;
@@ -29,7 +32,7 @@ pub use execution::{Counts, Execution, GroupId, Monitor, Progress, Settings, Sus
 pub use fast::Simd;
 pub use inspector::Inspector;
 pub use lanes::{Lanes, MAX_LANES, first_lanes, lanes_in};
-pub use launch::Launch;
+pub use launch::{Grid, Launch};
 pub use local::LOCAL_WINDOW;
 pub use memory::{Buffer, IMAGE, Memory};
 pub use observer::{Executed, Observer};

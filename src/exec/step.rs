@@ -1,11 +1,13 @@
 //! The plain path: any instruction, one lane at a time. It alone raises traps, and the fast path is tested against it.
 
+use super::across_lanes;
 use super::bus::{Bus, BusError};
 use super::lanes::{Lanes, lanes_in};
 use super::softfloat::{Environment, Rounding};
 use super::stop::{Access, Trap};
 use super::warp::{Status, Warp};
 use crate::isa::{CsrOp, FloatOp, Instruction, Meaning, Operand, Prefix, Width};
+use crate::machine::Revision;
 
 /// Where an instruction left its warp.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -39,6 +41,9 @@ pub(super) fn decode(word: Option<u32>, pc: u32) -> Result<Instruction, Trap> {
 
 /// Runs the instruction at the warp's pc. After a trap the pc still points at it.
 pub(super) fn step(warp: &mut Warp, instruction: &Instruction, bus: &mut impl Bus) -> Result<Flow, Trap> {
+    if instruction.row.needs_2026 && warp.place.revision == Revision::Ventus2025 {
+        return Err(Trap::Needs2026);
+    }
     let (pc, next) = (warp.pc, warp.pc.wrapping_add(4));
     let destination = instruction.destination;
     let [a, b, c] = instruction.sources.map(|source| warp.read(source, 0));
@@ -55,6 +60,20 @@ pub(super) fn step(warp: &mut Warp, instruction: &Instruction, bus: &mut impl Bu
             warp.write(destination, 0, warp.read(instruction.sources[0], highest));
         }
         Meaning::TileMultiply => tile_multiply(warp, instruction)?,
+        Meaning::Mma => across_lanes::mma(warp, instruction)?,
+        Meaning::Shuffle(kind) => across_lanes::shuffle(warp, instruction, kind),
+        Meaning::Widen(format) => for_each_lane(warp, instruction, |_, [a, ..]| format.widen(a)),
+        Meaning::Narrow(format) => for_each_lane(warp, instruction, |_, [a, ..]| format.narrow(a)),
+        Meaning::Packed(format, operation) => {
+            for_each_lane(warp, instruction, |_, [a, b, c]| operation.apply(format, a, b, c));
+        }
+        Meaning::Approximate(format, function) => {
+            for_each_lane(warp, instruction, |_, [a, ..]| function.apply(format, a));
+        }
+        Meaning::VectorCsr => {
+            let values = warp.read_csr_lanes(b)?;
+            for_each_lane(warp, instruction, |lane, _| values[lane]);
+        }
         Meaning::Load(..)
         | Meaning::Store(..)
         | Meaning::Atomic(_)

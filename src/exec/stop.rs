@@ -30,7 +30,20 @@ pub enum Trap {
     IllegalWord(u32),
     /// This pc is misaligned or outside every buffer.
     BadPc(u32),
+    /// An instruction that `ventus-2025` lacks.
+    Needs2026,
+    MmaLacksLanes {
+        active: u32,
+        lanes: u32,
+    },
+    /// A matrix's registers run past the last.
+    MmaPastRegisters {
+        first: u32,
+        count: u32,
+    },
     UnknownCsr(u32),
+    /// A scalar instruction names it.
+    PerLaneCsr(u32),
     ReadOnlyCsr(u32),
     InvalidRounding(u32),
     /// `ecall` or `ebreak`.

@@ -2,7 +2,9 @@
 
 use super::csr::Csrs;
 use super::lanes::{Lanes, MAX_LANES, all_ones_if, first_lanes, lanes_in};
+use super::launch::Grid;
 use crate::isa::{Addressing, Condition, Instruction, Meaning, Operand, Prefix};
+use crate::machine::Revision;
 
 /// A prefix can name this many registers of each kind.
 pub const REGISTERS: usize = 256;
@@ -59,6 +61,9 @@ pub struct Place {
     pub metadata: u32,
     pub local_base: u32,
     pub private_base: u32,
+    pub grid: Grid,
+    /// Decides which instructions there are.
+    pub revision: Revision,
 }
 
 /// An entry of the SIMT stack.
@@ -172,6 +177,7 @@ impl Warp {
     pub fn lanes_for(&self, instruction: &Instruction) -> u32 {
         match (instruction.is_vector(), instruction.masked) {
             (false, _) => 1,
+            (true, false) if matches!(instruction.meaning(), Meaning::VectorCsr) => first_lanes(self.place.lanes),
             (true, false) => self.mask,
             (true, true) => self.mask & self.v[0][0],
         }

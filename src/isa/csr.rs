@@ -34,9 +34,21 @@ registers! {
     GROUP_Z = 0x80a "CSR_GID_Z",
     PRINT = 0x80b "CSR_PRINT",
     RECONVERGENCE = 0x80c "CSR_RPC",
+    GLOBAL_X = 0x80d "CSR_GL_ID_X",
+    GLOBAL_Y = 0x80e "CSR_GL_ID_Y",
+    GLOBAL_Z = 0x80f "CSR_GL_ID_Z",
+    GLOBAL_LINEAR = 0x810 "CSR_GLL_ID",
+    LOCAL_X = 0x811 "CSR_LC_ID_X",
+    LOCAL_Y = 0x812 "CSR_LC_ID_Y",
+    LOCAL_Z = 0x813 "CSR_LC_ID_Z",
     VL = 0xc20 "vl",
     VTYPE = 0xc21 "vtype",
     VLENB = 0xc22 "vlenb",
+}
+
+/// Whether it holds a work-item id for each lane.
+pub fn is_per_lane(number: u32) -> bool {
+    (GLOBAL_X..=LOCAL_Z).contains(&number)
 }
 
 pub fn name(number: u32) -> Option<&'static str> {

@@ -1,7 +1,7 @@
 //! A decoded instruction, with its operands resolved.
 
 use super::field::sign_extend;
-use super::{Field, Meaning, PrefixKind, Row};
+use super::{CsrOp, Field, Meaning, Mma, PrefixKind, Row, csr};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Instruction {
@@ -34,9 +34,28 @@ pub struct Prefix {
     immediate: Option<u8>,
 }
 
+impl Operand {
+    /// `count` vector registers from this one, as far as there are any. Any other operand stands alone.
+    fn and_following(self, count: usize) -> impl Iterator<Item = Self> {
+        (0..count as u8).map_while(move |step| match self {
+            Self::Vector(first) => first.checked_add(step).map(Self::Vector),
+            _ => Some(self),
+        })
+    }
+}
+
 impl Instruction {
     pub fn decode(word: u32) -> Option<Self> {
-        Row::matching(word).map(|row| Self::resolve(row, word, Prefix::default()))
+        let mut row = Row::matching(word)?;
+        // In the RTL the CSR's number picks the register file, and the first Spike with these CSRs agreed.
+        if row.meaning == Meaning::Csr(CsrOp::Set)
+            && row.has(Field::Rs1)
+            && Field::Rs1.extract(word) == 0
+            && csr::is_per_lane(Field::Csr.extract(word))
+        {
+            row = Row::named("csrr.v")?;
+        }
+        Some(Self::resolve(row, word, Prefix::default()))
     }
 
     #[must_use]
@@ -103,6 +122,25 @@ impl Instruction {
     pub fn operands(&self) -> [Operand; 4] {
         let [a, b, c] = self.sources;
         [self.destination, a, b, c]
+    }
+
+    pub fn mma(&self) -> Option<Mma> {
+        (self.meaning() == Meaning::Mma).then(|| Mma::of(self.word))
+    }
+
+    /// Each register that it writes, lowest first. Only `mma` has several.
+    pub fn destinations(&self) -> impl Iterator<Item = Operand> + use<> {
+        self.destination.and_following(self.mma().map_or(1, |mma| mma.c.registers()))
+    }
+
+    /// Each register, or other operand, that it reads.
+    pub fn reads(&self) -> impl Iterator<Item = Operand> + use<> {
+        let counts = self.mma().map_or([1; 3], |mma| mma.sources().map(|matrix| matrix.registers()));
+        self.sources.into_iter().zip(counts).flat_map(|(source, count)| source.and_following(count))
+    }
+
+    pub fn last_destination(&self) -> Operand {
+        self.destinations().last().unwrap_or(self.destination)
     }
 
     /// Whether it acts for each lane rather than once for the warp.

@@ -11,6 +11,18 @@ pub enum Meaning {
     Extract,
     /// The matrix product of `a` and the transpose of `b`, plus `c`.
     TileMultiply,
+    /// The matrix product of `a` and `b`, plus `c`, each in several registers: see [`super::Mma`].
+    Mma,
+    /// `a` of the lane that `b` picks.
+    Shuffle(ShuffleKind),
+    /// The low half of `a` as an f32.
+    Widen(Format),
+    /// The f32 `a` in the low half, with zeros above.
+    Narrow(Format),
+    /// On both halves of the sources.
+    Packed(Format, PackedOp),
+    /// Of `a`, or of both its halves.
+    Approximate(Format, Function),
     /// From the address that `a` and `b` give.
     Load(Addressing, Width),
     /// `c` to the address that `a` and `b` give.
@@ -28,6 +40,8 @@ pub enum Meaning {
     Join,
     /// On register number `b`, with the value `a`.
     Csr(CsrOp),
+    /// Each lane's value of register number `b`, whether the lane is active or not.
+    VectorCsr,
     SetVectorLength,
     Prefix(PrefixKind),
     Fence,
@@ -158,6 +172,54 @@ pub enum Addressing {
     Strided,
     /// The offset `a + b` into the work-item's private memory.
     Private,
+}
+
+/// A kind of float. Two of 16 bits share a word, the first in its low half.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    F32,
+    /// An f32 whose low 13 bits count as zeros.
+    Tf32,
+    F16,
+    Bf16,
+}
+
+impl Format {
+    pub const fn per_word(self) -> usize {
+        match self {
+            Self::F32 | Self::Tf32 => 1,
+            Self::F16 | Self::Bf16 => 2,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PackedOp {
+    Add,
+    Mul,
+    MulAdd,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Function {
+    Exp2,
+    Log2,
+    Reciprocal,
+    Sqrt,
+    ReciprocalSqrt,
+    Sin,
+    Cos,
+    Tanh,
+    Gelu,
+    Silu,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ShuffleKind {
+    Index,
+    Up,
+    Down,
+    Butterfly,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -2,7 +2,10 @@
 
 use std::sync::LazyLock;
 
-use super::{Addressing, Condition, CsrOp, Field, FloatOp, IntOp, Meaning, PrefixKind, Unit, Width};
+use super::{
+    Addressing, Condition, CsrOp, Field, FloatOp, Format, Function, IntOp, Meaning, PackedOp, PrefixKind, ShuffleKind,
+    Unit, Width,
+};
 
 pub static ROWS: &[Row] = include!(concat!(env!("OUT_DIR"), "/rows.rs"));
 
@@ -10,7 +13,7 @@ pub static ROWS: &[Row] = include!(concat!(env!("OUT_DIR"), "/rows.rs"));
 pub struct Row {
     pub name: &'static str,
     pub syntax: &'static [Argument],
-    /// A word is this instruction if `word & mask == bits`.
+    /// A word is this instruction if it has `bits` where `mask` has ones.
     pub mask: u32,
     pub bits: u32,
     pub ignored: u32,
@@ -19,6 +22,8 @@ pub struct Row {
     pub destination: Field,
     pub sources: [Field; 3],
     pub needs_macro: bool,
+    /// On `ventus-2025` it is a fault.
+    pub needs_2026: bool,
     pub rtl: RtlSupport,
 }
 
@@ -49,7 +54,7 @@ static ROWS_BY_OPCODE: LazyLock<Vec<Vec<&'static Row>>> = LazyLock::new(|| {
 
 impl Row {
     pub fn matching(word: u32) -> Option<&'static Row> {
-        ROWS_BY_OPCODE[(word & OPCODE_MASK) as usize].iter().copied().find(|row| word & row.mask == row.bits)
+        ROWS_BY_OPCODE[(word & OPCODE_MASK) as usize].iter().copied().find(|row| (word ^ row.bits) & row.mask == 0)
     }
 
     pub fn named(name: &str) -> Option<&'static Row> {

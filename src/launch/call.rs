@@ -94,6 +94,7 @@ impl Call {
             metadata: 0,
             groups: [1; 3],
             local_size,
+            global_offset: self.grid.offset,
             lanes,
             warps_per_group,
             local_bytes: resources.local_bytes,

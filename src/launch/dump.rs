@@ -250,6 +250,7 @@ fn launch_of(
         metadata: any(7)?,
         groups,
         local_size: [lanes * warps_per_group, 1, 1],
+        global_offset: [0; 3],
         lanes,
         warps_per_group,
         local_bytes: any(8)?,
@@ -262,10 +263,11 @@ fn launch_of(
     })
 }
 
-/// The local size stands only in the metadata block. Hand-made dumps leave it out, and then every lane runs.
+/// The local size and offset stand only in the metadata block. Hand-made dumps leave them out, and then every lane runs.
 pub fn apply_local_size(launch: &mut Launch, word_at: impl Fn(u32) -> Option<u32>) {
-    let size =
-        [0, 4, 8].map(|axis| launch.metadata.checked_add(metadata::LOCAL_SIZE + axis).and_then(&word_at).unwrap_or(0));
+    let [size, offset] = [metadata::LOCAL_SIZE, metadata::GLOBAL_OFFSET]
+        .map(|field| [0, 4, 8].map(|axis| launch.metadata.checked_add(field + axis).and_then(&word_at).unwrap_or(0)));
+    launch.global_offset = offset;
     let items = size.iter().fold(1u32, |items, &extent| items.saturating_mul(extent));
     if (1..=launch.items_per_group()).contains(&items) {
         launch.local_size = size;

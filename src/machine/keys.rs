@@ -51,8 +51,9 @@ impl FromCode for bool {
 
 macro_rules! choices {
     ($($name:ident { $($variant:ident = $text:literal),* })*) => {$(
-        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
         pub enum $name {
+            #[default]
             $($variant),*
         }
 
@@ -109,7 +110,7 @@ macro_rules! keys {
 
 keys! {
     "Shape" {
-        /// Whose instruction faults the report warns of. It moves no cycle.
+        /// Which instructions there are, and whose faults the report warns of. It moves no cycle.
         revision: Revision = Revision::DOMAIN;
         /// Streaming multiprocessors.
         sms: u32 = Range(1, 64);

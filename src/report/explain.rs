@@ -4,7 +4,7 @@ use super::{Finding, Kind};
 use crate::exec::{
     Access, Buffer, Caveat, CaveatKind, Fault, Hang, LOCAL_WINDOW, Launch, LiveWarp, Memory, Site, Stop, Trap, lanes_in,
 };
-use crate::isa::{Instruction, csr};
+use crate::isa::{Foreign, Instruction, csr};
 use crate::launch::{ARGUMENTS_NAME, Program};
 
 /// Further from a buffer than this, an address is more likely wild than an overrun.
@@ -44,7 +44,27 @@ impl Explainer<'_> {
     fn fault(&self, &Fault { site, trap }: &Fault) -> Finding {
         let illegal = |cause: String| (Kind::IllegalInstruction, cause);
         let (kind, cause) = match trap {
-            Trap::IllegalWord(word) => illegal(format!("the word {word:#010x} is not an instruction")),
+            Trap::IllegalWord(word) => illegal(match Foreign::of(word) {
+                Some(foreign) => format!("the word {word:#010x} is {foreign}"),
+                None => format!("the word {word:#010x} is not an instruction"),
+            }),
+            Trap::Needs2026 => {
+                let name = site.instruction.map_or("this instruction", |instruction| instruction.row.name);
+                illegal(format!("ventus-2025 does not have {name}: use --machine ventus-2026"))
+            }
+            Trap::MmaLacksLanes { lanes: lanes @ ..32, .. } => {
+                illegal(format!("mma needs a warp of 32 lanes, and this one has {lanes}"))
+            }
+            Trap::MmaLacksLanes { active, .. } => illegal(format!(
+                "mma needs all 32 lanes, but the warp has diverged or is partial, with only {active} active"
+            )),
+            Trap::MmaPastRegisters { first, count } => {
+                illegal(format!("a matrix takes {count} registers from v{first}, but the last is v255"))
+            }
+            Trap::PerLaneCsr(number) => {
+                let name = csr::name(number).unwrap_or("the CSR");
+                illegal(format!("{name} holds an id for each lane: it can only be read, with csrr.v"))
+            }
             Trap::UnknownCsr(number) => illegal(format!("there is no CSR {number:#x}")),
             Trap::ReadOnlyCsr(number) => {
                 illegal(format!("{} cannot be written", csr::name(number).unwrap_or("the CSR")))

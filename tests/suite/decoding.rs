@@ -113,7 +113,8 @@ fn unchecked_by_them(name: &str) -> u32 {
 
 #[test]
 fn the_scalar_decoder_agrees_with_riscv_decode() {
-    let is_standard_scalar = |row: &Row| !row.name.starts_with('v') && !matches!(row.bits & 0x7f, 0x0b | 0x5b);
+    let is_standard_scalar =
+        |row: &Row| !row.name.starts_with('v') && !row.needs_2026 && !matches!(row.bits & 0x7f, 0x0b | 0x5b);
     let scalar_rows: Vec<_> = ROWS.iter().filter(|row| is_standard_scalar(row)).collect();
     let mut random = fastrand::Rng::with_seed(2);
     let mut agreed = std::collections::HashSet::new();

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use ventus_emu::isa::{Addressing, Field, Instruction, Meaning, ROWS, Row};
+use ventus_emu::isa::{Addressing, Field, Instruction, Meaning, ROWS, Row, csr};
 
 use crate::support::awkward_word;
 use crate::support::kernel::{INPUT, Kernel, OUTPUT, load_rows};
@@ -12,6 +12,9 @@ struct Writer {
     random: fastrand::Rng,
     labels: u32,
     reads_flags: bool,
+    /// Whether the warp has the 32 lanes that `mma` needs.
+    is_whole: bool,
+    is_2026: bool,
 }
 
 impl Writer {
@@ -60,6 +63,9 @@ impl Writer {
         self.labels += 1;
         let (label, a, b) = (self.labels, self.random.u32(..8), self.random.u32(..8));
         match row.meaning {
+            _ if row.needs_2026 && !self.is_2026 => self.statement(depth),
+            Meaning::Mma if depth > 0 || !self.is_whole => self.statement(depth),
+            Meaning::VectorCsr => format!("csrr.v v{a}, {};", csr::GLOBAL_X + b % 7),
             Meaning::SimtBranch(_) | Meaning::Join if depth < 3 => {
                 let name = if row.meaning == Meaning::Join { "vblt" } else { row.name };
                 let (first, second) = (self.block(depth + 1), self.block(depth + 1));
@@ -91,13 +97,15 @@ impl Writer {
 fn random_programs_end_as_on_the_plain_path() {
     let mut seen = HashSet::new();
     for seed in 0..600 {
-        let mut writer = Writer { random: fastrand::Rng::with_seed(seed), labels: 0, reads_flags: seed % 8 == 0 };
+        let mut random = fastrand::Rng::with_seed(seed);
+        let lanes = if seed % 2 == 0 { 32 } else { random.u32(4..=32) };
+        let items = if seed % 3 == 0 { random.u32(1..=lanes) } else { lanes };
+        let (reads_flags, is_whole, is_2026) = (seed % 8 == 0, items == 32, seed % 5 < 3);
+        let mut writer = Writer { random, labels: 0, reads_flags, is_whole, is_2026 };
         let input: Vec<_> = (0..256).map(|_| awkward_word(&mut writer.random)).collect();
         let scalars: String =
             (1..8).map(|register| format!("li x{register}, {};", awkward_word(&mut writer.random))).collect();
         let body: String = (0..8).map(|_| writer.block(0)).collect();
-        let lanes = if seed % 2 == 0 { 32 } else { writer.random.u32(4..=32) };
-        let items = if seed % 3 == 0 { writer.random.u32(1..=lanes) } else { lanes };
         let kernel = Kernel::new(&format!("{} {scalars} {body}", load_rows(7))).shape(lanes, items).input(&input);
         eprintln!("seed {seed}");
         kernel.run();

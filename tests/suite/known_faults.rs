@@ -74,7 +74,7 @@ fn check_prefix(row: &Row, extended: Field, random: &mut fastrand::Rng) {
 #[test]
 fn a_prefix_reaches_every_register_of_every_instruction() {
     let mut random = fastrand::Rng::with_seed(6);
-    for row in ROWS.iter().filter(|row| row.meaning != Meaning::SetReconvergence) {
+    for row in ROWS.iter().filter(|row| !matches!(row.meaning, Meaning::SetReconvergence | Meaning::Mma)) {
         for field in row.fields().filter(|field| field.is_scalar_register() || field.is_vector_register()) {
             check_prefix(row, field, &mut random);
         }

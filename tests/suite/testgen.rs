@@ -22,7 +22,7 @@ fn executed(sandbox: &Sandbox) -> BTreeSet<String> {
 
 fn rows(wanted: impl Fn(RtlSupport) -> bool) -> BTreeSet<String> {
     ROWS.iter()
-        .filter(|row| wanted(row.rtl) && !["ecall", "ebreak"].contains(&row.name))
+        .filter(|row| wanted(row.rtl) && !row.needs_2026 && !["ecall", "ebreak"].contains(&row.name))
         .map(|row| row.name.to_owned())
         .collect()
 }

@@ -131,6 +131,8 @@ impl<'a> Execution<'a> {
             metadata: launch.metadata,
             local_base: LOCAL_WINDOW.start + local_offset,
             private_base: pool.wrapping_add(index.wrapping_mul(launch.private_bytes_per_group() as u32)),
+            grid: launch.grid(),
+            revision: self.caveats.revision,
         };
         let group = &mut self.groups[slot];
         group.resident = true;

@@ -57,7 +57,7 @@ impl<'a> Execution<'a> {
         } else {
             self.counts.warp_instructions += 1;
             self.counts.thread_instructions += u64::from(executed.mask.count_ones());
-            self.code.note_destination(instruction.destination);
+            self.code.note_destination(instruction.last_destination());
             let warp = &mut self.groups[id.group.0 as usize].warps[id.index as usize];
             warp.last_pc = Some(pc);
             self.caveats.observe(warp, &instruction);

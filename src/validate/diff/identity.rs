@@ -5,6 +5,7 @@ use super::stage::Stage;
 use crate::exec::{LOCAL_WINDOW, Launch, Place, Seat};
 use crate::isa::csr;
 use crate::launch::PRIVATE_SLOTS;
+use crate::machine::Revision;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Identity {
@@ -86,6 +87,8 @@ impl Identity {
             metadata: launch.metadata,
             local_base: self.local_base.unwrap_or(LOCAL_WINDOW.start),
             private_base: if for_private_access { from_origin } else { self.private_base }.unwrap_or(nominal),
+            grid: launch.grid(),
+            revision: Revision::Ventus2026,
         }
     }
 

@@ -143,6 +143,7 @@ impl Frame {
             metadata: METADATA,
             groups: self.groups,
             local_size: [items, 1, 1],
+            global_offset: [0; 3],
             lanes: self.lanes,
             warps_per_group: self.warps,
             local_bytes: self.warps * WARP_STRIDE,

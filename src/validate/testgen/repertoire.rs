@@ -36,8 +36,9 @@ impl Repertoire {
         let wanted = |name, by_default: bool| {
             ESSENTIAL.contains(&name) || (by_default || is_in(&recipe.with, name)) && !is_in(&recipe.without, name)
         };
-        let rows =
-            ROWS.iter().filter(|row| row.meaning != Meaning::Trap && wanted(row.name, row.rtl == RtlSupport::Right));
+        let rows = ROWS.iter().filter(|row| {
+            row.meaning != Meaning::Trap && wanted(row.name, row.rtl == RtlSupport::Right && !row.needs_2026)
+        });
         Ok(Self { rows: rows.collect(), has_masking: wanted(MASKING, false), keeps_known_faults: recipe.known_faults })
     }
 

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 
 use ventus_emu::exec::{Caveat, Counts, Execution, GroupId, Launch, Memory, Settings, Simd, Stop, Trap, Warp, WarpId};
+use ventus_emu::isa::Instruction;
 use ventus_emu::machine::{MachineSpec, Needs};
 use ventus_emu::timing::Gpu;
 
@@ -42,13 +43,14 @@ impl Kernel {
     /// One warp of 32 lanes. `endprg` is added at the end.
     pub fn new(source: &str) -> Self {
         let code = assemble(&format!("{source}; endprg"));
+        let needs_2026 = code.iter().filter_map(|&word| Instruction::decode(word)).any(|it| it.row.needs_2026);
         Self {
             code,
             lanes: 32,
             items: 32,
             groups: [1; 3],
             input: Vec::new(),
-            machine: "",
+            machine: if needs_2026 { "ventus-2026" } else { "" },
             max_instructions: 100_000_000,
         }
     }
@@ -182,6 +184,7 @@ impl Kernel {
             metadata: METADATA,
             groups: self.groups,
             local_size: [self.items, 1, 1],
+            global_offset: [0; 3],
             lanes: self.lanes,
             warps_per_group: self.items.div_ceil(self.lanes),
             local_bytes: 256,

@@ -1,0 +1,69 @@
+//! The shape, types and layouts that an `mma` word names, and where its matrices lie in the registers.
+
+use super::Format;
+
+/// D = A B + C, where D replaces C.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Mma {
+    pub a: Matrix,
+    pub b: Matrix,
+    pub c: Matrix,
+}
+
+/// Its elements fill the lanes of one register and then of the next, by rows or by columns.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Matrix {
+    pub rows: usize,
+    pub columns: usize,
+    pub format: Format,
+    pub by_columns: bool,
+}
+
+impl Mma {
+    /// It needs a warp of so many lanes, all active.
+    pub const LANES: usize = 32;
+    pub(super) const OPCODE: u32 = 0x0a;
+
+    /// For a word of one of the `mma` rows.
+    pub fn of(word: u32) -> Self {
+        let bit = |position: u32| word >> position & 1 == 1;
+        let side = |is_long: bool| if is_long { 16 } else { 8 };
+        let (m, n, k) = (side(bit(25)), side(bit(26)), side(!bit(27)));
+        let (input, output) = match (word >> 28, bit(12)) {
+            (_, false) => (Format::F16, Format::F16),
+            (0, true) => (Format::Tf32, Format::F32),
+            (1, true) => (Format::F16, Format::F32),
+            (_, true) => (Format::Bf16, Format::F32),
+        };
+        Self {
+            a: Matrix { rows: m, columns: k, format: input, by_columns: bit(14) },
+            // Upstream names the layout of B's transpose, so the mnemonic has `row` where this bit is set.
+            b: Matrix { rows: k, columns: n, format: input, by_columns: bit(13) },
+            c: Matrix { rows: m, columns: n, format: output, by_columns: false },
+        }
+    }
+
+    pub fn sources(&self) -> [Matrix; 3] {
+        [self.a, self.b, self.c]
+    }
+
+    /// The registers that upstream sets aside for A, B and C. With k = 8, 16-bit inputs fill only the first half.
+    pub fn windows(&self) -> [usize; 3] {
+        [self.a.rows / 4, self.b.columns / 4, self.c.registers()]
+    }
+
+    pub fn multiply_adds(&self) -> usize {
+        self.c.rows * self.c.columns * self.a.columns
+    }
+}
+
+impl Matrix {
+    pub fn registers(&self) -> usize {
+        self.rows * self.columns / (Mma::LANES * self.format.per_word())
+    }
+
+    /// An element's place in the order in which the registers hold them.
+    pub fn index(&self, row: usize, column: usize) -> usize {
+        if self.by_columns { column * self.rows + row } else { row * self.columns + column }
+    }
+}
