@@ -1,11 +1,13 @@
 //! How to run a job.
 
+use std::num::NonZero;
 use std::path::PathBuf;
 
 use serde::Serialize;
 
 use crate::Error;
 use crate::exec::Simd;
+use crate::launch::Choice;
 use crate::machine::MachineSpec;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
@@ -40,6 +42,8 @@ pub struct Options {
     pub(crate) log: Option<(PathBuf, LogFormat)>,
     pub(crate) checks: bool,
     pub(crate) shuffle: Option<u64>,
+    pub(crate) timed: Option<Choice>,
+    threads: Option<NonZero<usize>>,
     max_instructions: Option<u64>,
 }
 
@@ -47,6 +51,18 @@ impl Options {
     #[must_use]
     pub fn mode(self, mode: Mode) -> Self {
         Self { mode, ..self }
+    }
+
+    /// In timed mode, times only some launches and runs the rest functionally. `launches` is a list such as
+    /// `3,10-12,40-,gemm`: numbers from 1 that count repeats, ranges of them, and names of kernels.
+    pub fn timed(self, launches: &str) -> Result<Self, Error> {
+        Ok(Self { timed: Some(launches.parse()?), ..self })
+    }
+
+    /// The most host threads to use, which never changes a result. 0, the default, is one for each core.
+    #[must_use]
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: NonZero::new(threads), ..self }
     }
 
     /// A preset's name or a machine file's path. It is then never adapted, and earlier calls of [`Self::set`] are void.
@@ -97,8 +113,17 @@ impl Options {
         self.machine.base().revision
     }
 
+    #[doc(hidden)]
+    pub fn thread_count(&self) -> usize {
+        self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZero::get)
+    }
+
     pub(crate) fn instruction_limit(&self) -> u64 {
-        match (self.max_instructions, self.mode) {
+        self.instruction_limit_in(self.mode)
+    }
+
+    pub(crate) fn instruction_limit_in(&self, mode: Mode) -> u64 {
+        match (self.max_instructions, mode) {
             (Some(0), _) => u64::MAX,
             (Some(limit), _) => limit,
             (None, Mode::Timed) => 1_000_000_000,

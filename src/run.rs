@@ -97,6 +97,7 @@ impl Job {
         driver: Option<&mut Driver>,
     ) -> Result<Outcome, Error> {
         self.check_outputs()?;
+        let timed = self.timed_launches(options)?;
         let plans: Vec<Launch> = self.steps.iter().map(|(step, _)| step.plan(&options.machine)).collect();
         let (mut run, mut memory) = (Run::fitted(options, &plans)?, self.initial_memory()?);
         let mut log = options.log.as_ref().map(|(path, format)| LogWriter::create(path, *format)).transpose()?;
@@ -111,8 +112,9 @@ impl Job {
         let warnings: BTreeSet<_> = self.warnings().cloned().collect();
         run.report.notes.extend(warnings.into_iter().map(|text| Finding::new(Kind::BuildWarning, text)));
 
-        'launches: for ((step, repeats), mut launch) in self.steps.iter().zip(plans) {
-            for _ in 0..*repeats {
+        'launches: for (((step, _), mut launch), repeats) in self.steps.iter().zip(plans).zip(timed) {
+            for is_timed in repeats {
+                run.mode = if is_timed { Mode::Timed } else { Mode::Functional };
                 let program = self.load(step, &mut launch, &mut memory)?;
                 run.launch(&mut launch, step.has_local_arguments(), (program, step.call()), &mut memory, &mut hooks)?;
                 if run.report.verdict() > Verdict::Mismatch {
@@ -146,13 +148,8 @@ impl Job {
         match step {
             Step::Call(call) => call.load(launch, self.heap, memory).map(|()| Some(&*call.program)),
             Step::Dump(dump) => {
-                let program = self.dump_program.as_deref();
-                if let Some((name, 0)) =
-                    program.zip(dump.kernel_address()).and_then(|(program, pc)| program.symbol_at(pc))
-                {
-                    launch.kernel = name.to_owned();
-                }
-                dump.load(memory).map(|()| program)
+                launch.kernel = self.kernel_of(step).to_owned();
+                dump.load(memory).map(|()| self.dump_program.as_deref())
             }
         }
     }
@@ -191,6 +188,10 @@ fn greatest_needs(launches: &[Launch]) -> Needs {
 pub(crate) struct Run {
     options: Options,
     pub machine: Machine,
+    /// That of the next launch.
+    mode: Mode,
+    threads: usize,
+    /// From the first timed launch on.
     gpu: Option<Gpu>,
     pub report: Report,
 }
@@ -213,8 +214,8 @@ impl Run {
     }
 
     pub fn on(options: &Options, machine: Machine) -> Self {
-        let gpu = (options.mode == Mode::Timed).then(|| Gpu::new(&machine));
-        Self { options: options.clone(), report: Report::new(options.mode, &machine), machine, gpu }
+        let (mode, threads) = (options.mode, options.thread_count());
+        Self { options: options.clone(), report: Report::new(mode, &machine), machine, mode, threads, gpu: None }
     }
 
     pub fn launch(
@@ -231,9 +232,11 @@ impl Run {
         let slots = sms * groups_per_sm.min(2 * (warps_per_sm / launch.warps_per_group));
         prepare_private_memory(launch, slots, memory)?;
 
+        let gpu = (self.mode == Mode::Timed).then(|| self.gpu.get_or_insert_with(|| Gpu::new(&self.machine)));
+
         let started = Instant::now();
-        let settings =
-            Settings { simd: self.options.simd, revision, max_instructions: self.options.instruction_limit() };
+        let max_instructions = self.options.instruction_limit_in(self.mode);
+        let settings = Settings { simd: self.options.simd, revision, max_instructions, threads: self.threads };
         let mut monitor = |progress: Progress| monitor(progress);
         let mut checker = self.options.checks.then(|| Checker::new(launch, program, call, memory, revision));
         let mut execution = Execution::new(launch, memory, settings, &mut monitor);
@@ -243,7 +246,7 @@ impl Run {
             (None, driver(&mut execution, program, checker.as_mut()))
         } else {
             checker.iter_mut().for_each(|checker| execution.inspect_with(checker));
-            match self.gpu.as_mut().map(|gpu| timer(gpu, &mut execution)) {
+            match gpu.map(|gpu| timer(gpu, &mut execution)) {
                 Some((cycles, result)) => (Some(cycles), result),
                 None => (None, execution.run_functional()),
             }
@@ -261,6 +264,7 @@ impl Run {
             report.note(Finding::new(Kind::PrintCutShort, text));
         }
         report.launches.push(LaunchReport {
+            number: report.launches.len() + 1,
             printed: printed.map(|printed| printed.text),
             kernel: launch.kernel.clone(),
             groups: launch.groups,

@@ -65,6 +65,9 @@ pub struct Engine {
     /// With or without the timing model
     #[arg(long, default_value = "timed", ignore_case = true, value_parser = mode_parser())]
     mode: Mode,
+    /// Time only these launches, and run the rest functionally: numbers from 1, ranges and kernels, as in 3,10-12,gemm
+    #[arg(long, value_name = "LIST")]
+    timed: Option<String>,
     /// A preset (ventus-2025, ventus-2026) or a machine file [default: ventus-2025, adapted to hold the launch]
     #[arg(long, value_name = "NAME|FILE")]
     machine: Option<String>,
@@ -80,9 +83,9 @@ pub struct Engine {
     /// Run groups, and in functional mode warps, in another order
     #[arg(long, value_name = "SEED")]
     shuffle: Option<u64>,
-    /// The most host threads to use. Both engines use one
+    /// The most host threads to use. It never changes a result [default: one for each host core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-    pub threads: Option<u32>,
+    threads: Option<u32>,
     #[command(flatten)]
     pub log: run::Log,
 }
@@ -101,6 +104,13 @@ impl Engine {
     pub fn options_with(&self, settings: &[String]) -> Result<Options, Error> {
         let mut options = self.log.apply(Options::default().mode(self.mode).check(self.check));
         options = self.shuffle.into_iter().fold(options, Options::shuffle);
+        options = options.threads(self.threads.unwrap_or(0) as usize);
+        if let Some(launches) = &self.timed {
+            if self.mode == Mode::Functional {
+                return Err(Error::new("--timed runs the other launches functionally; leave out --mode functional"));
+            }
+            options = options.timed(launches).map_err(|error| error.within("--timed"))?;
+        }
         if let Some(name) = &self.machine {
             options = options.machine(name)?;
         }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use ventus_emu::profile::{Baseline, CycleRange, Profile, Selection, Window, Wishes};
-use ventus_emu::{Error, files};
+use ventus_emu::{Error, Job, Mode, Options, files};
 
 use super::inputs::{Engine, Inputs};
 use super::progress::Terminal;
@@ -69,7 +69,7 @@ pub fn profile(arguments: &Arguments) -> Result<ExitCode, Error> {
         perfetto: traces.perfetto.clone(),
         vcd: traces.vcd.clone(),
         vcd_start_time: traces.vcd_start,
-        launch: arguments.launch.map(|number| number as usize - 1),
+        launch: index_among_timed(arguments, &job, &options)?,
         window: Window { cycles: traces.cycles.clone(), sms: traces.sm, slots: traces.warp },
     };
 
@@ -77,17 +77,33 @@ pub fn profile(arguments: &Arguments) -> Result<ExitCode, Error> {
     let mut profile = Profile::run(&job, &options, &wishes, |progress| terminal.update(progress))?;
     drop(terminal);
     baseline.iter().for_each(|baseline| baseline.compare(&mut profile));
-    if let Some(path) = html {
+    // A fault may come before the first timed launch.
+    let has_launches = !profile.launches.is_empty();
+    if let Some(path) = html.as_ref().filter(|_| has_launches) {
         files::write_whole(path, |file| file.write_all(profile.page().as_bytes()))?;
     }
     let shown = wishes.launch.filter(|&index| index < profile.launches.len()).unwrap_or_else(|| profile.longest());
     let mut text = summary::printed(&profile.report) + &profile_text::text(&profile, shown);
     let mut results = summary::results(&profile.report, &job);
-    results.extend(written.iter().map(|path| format!("wrote {}\n", path.display())));
+    results.extend(written.iter().filter(|_| has_launches).map(|path| format!("wrote {}\n", path.display())));
     if !results.is_empty() {
         text += &format!("\n{results}");
     }
     json.deliver(|| profile.to_json(), &text)?;
     summary::tell_findings(&profile.report);
     Ok(status_of(&profile.report))
+}
+
+/// The place of `--launch` among the timed launches, which are all that a profile has.
+fn index_among_timed(arguments: &Arguments, job: &Job, options: &Options) -> Result<Option<usize>, Error> {
+    let timed = job.timed_launches(&options.clone().mode(Mode::Timed))?.concat();
+    if !timed.contains(&true) {
+        return Err(Error::new("a profile needs the timing model, but every launch has `timed = false`"));
+    }
+    let index = |number: u32| match timed.get(number as usize - 1) {
+        Some(true) => Ok(timed[..number as usize - 1].iter().filter(|&&is_timed| is_timed).count()),
+        Some(false) => Err(Error::new(format!("--launch {number}: that launch is not among the timed ones"))),
+        None => Err(Error::new(format!("--launch {number}: the last launch is number {}", timed.len()))),
+    };
+    arguments.launch.map(index).transpose()
 }

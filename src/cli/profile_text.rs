@@ -63,9 +63,11 @@ fn kernels(profile: &Profile) -> String {
 fn headline(profile: &Profile, index: usize) -> String {
     let (report, launch) = (&profile.report.launches[index], &profile.launches[index]);
     let (memory, occupancy) = (&launch.memory, &launch.occupancy);
+    let last_number = profile.report.launches.last().map_or(0, |last| last.number);
     let which = match profile.launches.len() {
+        launches if launches != last_number => format!(" (--launch {}, of {launches} timed)", report.number),
         1 => String::new(),
-        launches => format!(" (--launch {} of {launches})", index + 1),
+        launches => format!(" (--launch {} of {launches})", report.number),
     };
     let title = format!(
         "{}{which}: {}{}, {}, IPC {:.2}, lane use {}\n",

@@ -12,15 +12,21 @@ pub fn text(report: &Report, job: &Job) -> String {
     let timed = report.mode == Mode::Timed;
     let mut rows =
         vec![["kernel", "groups", "warp instructions", "lane use", "cycles", "IPC", "host time"].map(str::to_owned)];
-    rows.extend(
-        report
-            .launches
-            .iter()
-            .take(MAX_ROWS)
-            .map(|launch| row(&printable(&launch.kernel), std::slice::from_ref(launch))),
-    );
-    if report.launches.len() > MAX_ROWS {
-        rows.push(row(&format!("{} more", report.launches.len() - MAX_ROWS), &report.launches[MAX_ROWS..]));
+    let timed_launches = report.launches.iter().filter(|launch| launch.cycles.is_some()).count();
+    let is_mixed = (1..report.launches.len()).contains(&timed_launches);
+    // In a long job, the launches that were chosen must not be lost among the others.
+    let folds = is_mixed && report.launches.len() > MAX_ROWS;
+    let mut rest = &report.launches[..];
+    for launches in rest.chunk_by(|a, b| folds && a.cycles.or(b.cycles).is_none()).take(MAX_ROWS) {
+        let name = match launches {
+            [only] => printable(&only.kernel),
+            several => format!("{} launches", several.len()),
+        };
+        rows.push(row(&name, launches));
+        rest = &rest[launches.len()..];
+    }
+    if !rest.is_empty() {
+        rows.push(row(&format!("{} more", rest.len()), rest));
     }
     if report.launches.len() > 1 {
         rows.push(row("total", &report.launches));
@@ -34,6 +40,9 @@ pub fn text(report: &Report, job: &Job) -> String {
         text.push('\n');
     }
 
+    if is_mixed {
+        text += &format!("the cycles are those of {timed_launches} of {} launches\n", report.launches.len());
+    }
     if report.launches.iter().any(|launch| launch.cycles_are_estimate) {
         text += "~ an estimate: the RTL cannot run this launch\n";
     }
@@ -67,6 +76,8 @@ fn row(name: &str, launches: &[LaunchReport]) -> [String; 7] {
     let groups = sum(|launch| launch.groups.iter().map(|&count| u64::from(count)).product());
     let finished = sum(|launch| launch.groups_finished.into());
     let (instructions, cycles) = (sum(|launch| launch.warp_instructions), sum(|launch| launch.cycles.unwrap_or(0)));
+    let timed_instructions = sum(|launch| launch.cycles.map_or(0, |_| launch.warp_instructions));
+    let if_timed = |text| if launches.iter().any(|launch| launch.cycles.is_some()) { text } else { "-".to_owned() };
     let lane_slots = sum(|launch| launch.warp_instructions * u64::from(launch.lanes));
     let estimate = if launches.iter().any(|launch| launch.cycles_are_estimate) { "~" } else { "" };
     let seconds: f64 = launches.iter().map(|launch| launch.host_seconds).sum();
@@ -79,8 +90,8 @@ fn row(name: &str, launches: &[LaunchReport]) -> [String; 7] {
         },
         HumanCount(instructions).to_string(),
         format!("{:.0}%", 100.0 * ratio(sum(|launch| launch.thread_instructions), lane_slots)),
-        format!("{estimate}{}", HumanCount(cycles)),
-        format!("{:.2}", ratio(instructions, cycles)),
+        if_timed(format!("{estimate}{}", HumanCount(cycles))),
+        if_timed(format!("{:.2}", ratio(timed_instructions, cycles))),
         if seconds < 1.0 { format!("{:.1} ms", seconds * 1e3) } else { format!("{seconds:.1} s") },
     ]
 }

@@ -1,7 +1,6 @@
 //! The `sweep` command.
 
 use std::collections::BTreeMap;
-use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::Ordering;
@@ -60,6 +59,7 @@ pub fn sweep(arguments: &Arguments) -> Result<ExitCode, Error> {
     };
     let axes = arguments.engine.set.iter().map(axis).collect::<Result<_, _>>()?;
     let options = arguments.engine.options_with(&[])?;
+    let threads = options.thread_count();
     let plan = Plan::new(jobs(arguments, &options)?, axes, options, arguments.shard.unwrap_or(Shard::WHOLE))?;
 
     let folder =
@@ -77,8 +77,6 @@ pub fn sweep(arguments: &Arguments) -> Result<ExitCode, Error> {
         tell("note", &format!("resuming: {} of {total} points are done", total - left.len()));
     }
 
-    let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
-    let threads = arguments.engine.threads.map_or_else(cores, |threads| threads as usize);
     let style = ProgressStyle::with_template("[{bar:24}] {human_pos}/{human_len} points, {eta} left");
     let bar =
         ProgressBar::new(left.len() as u64).with_style(style.expect("the template is valid").progress_chars("=> "));

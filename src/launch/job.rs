@@ -1,5 +1,6 @@
 //! Everything that one run does: buffers, launches on one memory, and what to check and save at the end.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -28,6 +29,8 @@ pub struct Job {
     pub(crate) dump_program: Option<Arc<Program>>,
     /// Each with the number of times that it runs.
     pub(crate) steps: Vec<(Step, u32)>,
+    /// By the index of a step: what its `timed` key says.
+    pub(crate) marked_timed: BTreeMap<usize, bool>,
     pub(crate) expectations: Vec<Expectation>,
     pub(crate) outputs: Vec<Output>,
 }
@@ -144,6 +147,17 @@ impl Job {
         let element_at =
             |address| self.buffers.iter().find(|buffer| buffer.address == address)?.contents.layout.element;
         Call::new(program, kernel, grid, arguments, element_at)
+    }
+
+    /// A dump's is named by the ELF file if there is one, and else by the dump's own name.
+    pub(crate) fn kernel_of<'a>(&'a self, step: &'a Step) -> &'a str {
+        match step {
+            Step::Call(call) => &call.kernel.name,
+            Step::Dump(dump) => match self.dump_program.as_ref().and_then(|it| it.symbol_at(dump.kernel_address()?)) {
+                Some((name, 0)) => name,
+                _ => &dump.launch.kernel,
+            },
+        }
     }
 
     /// The warnings from building its programs.

@@ -94,6 +94,7 @@ struct LaunchTable {
     #[serde(default)]
     args: Vec<String>,
     repeat: Option<u32>,
+    timed: Option<bool>,
 }
 
 impl Job {
@@ -171,15 +172,17 @@ impl Reader<'_> {
     }
 
     fn launch(&mut self, table: &LaunchTable, program: Option<&Arc<Program>>) -> Result<(), Error> {
+        let LaunchTable { repeat, timed, .. } = *table;
         let step = match &table.dump {
-            Some(dump)
-                if *table
-                    == (LaunchTable { dump: table.dump.clone(), repeat: table.repeat, ..LaunchTable::default() }) =>
-            {
+            Some(dump) if *table == (LaunchTable { dump: table.dump.clone(), repeat, timed, ..Default::default() }) => {
                 self.job.dump_program = program.cloned();
                 Step::Dump(Dump::read(&self.folder.join(dump))?)
             }
-            Some(_) => return Err(Error::new("a dump describes its whole launch, so only `repeat` goes with `dump`")),
+            Some(_) => {
+                return Err(Error::new(
+                    "a dump describes its whole launch, so only `repeat` and `timed` go with `dump`",
+                ));
+            }
             None => Step::Call(self.call(table, program)?),
         };
         let is_dump = |step: &Step| matches!(step, Step::Dump(_));
@@ -193,6 +196,7 @@ impl Reader<'_> {
         if table.repeat == Some(0) {
             return Err(Error::new("`repeat` must be at least 1"));
         }
+        self.job.marked_timed.extend(timed.map(|is_timed| (self.job.steps.len(), is_timed)));
         self.job.steps.push((step, table.repeat.unwrap_or(1)));
         Ok(())
     }

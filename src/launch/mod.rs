@@ -16,6 +16,7 @@ mod print_format;
 pub(crate) mod printed;
 mod program;
 mod start_up;
+mod timed;
 
 pub use array::Array;
 pub(crate) use call::{Call, STACK_BYTES_PER_WARP};
@@ -31,3 +32,4 @@ pub use layout::{
 };
 pub use program::{Kernel, Program, Resources, Section, Symbol};
 pub use start_up::Generation;
+pub(crate) use timed::Choice;

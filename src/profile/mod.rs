@@ -78,7 +78,7 @@ impl Profile {
         if options.mode != Mode::Timed {
             return Err(Error::new("a profile needs the timing model, so it takes no --mode functional"));
         }
-        let sources = Sources::new(job);
+        let sources = Sources::new(job, &job.timed_launches(options)?);
         if let Some(index) = wishes.launch.filter(|&index| index >= sources.launches()) {
             return Err(Error::new(format!(
                 "--launch {}: the last launch is number {}",
@@ -105,7 +105,9 @@ impl Profile {
         let Session { sources, perfetto, vcd, launches, detailed, .. } = session;
         perfetto.map(Perfetto::finish).transpose()?;
         vcd.map(Vcd::finish).transpose()?;
-        Ok(Self { report: outcome.report().clone(), launches, detailed, sources })
+        let mut report = outcome.report().clone();
+        report.launches.retain(|launch| launch.cycles.is_some());
+        Ok(Self { report, launches, detailed, sources })
     }
 
     /// The index of the launch that took the most cycles. Of equals it is the first.

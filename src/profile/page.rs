@@ -30,7 +30,7 @@ impl Profile {
                 detail["occupancy"]["limit_in_words"] = profile.occupancy.limit_in_words().into();
                 detail
             });
-            json!({ "number": index + 1, "kernel": report.kernel, "cycles": profile.cycles, "stalls": profile.stalls, "detail": detail })
+            json!({ "number": report.number, "kernel": report.kernel, "cycles": profile.cycles, "stalls": profile.stalls, "detail": detail })
         };
         let data = json!({
             "version": self.report.version,

@@ -47,9 +47,9 @@ pub struct Sources {
 }
 
 impl Sources {
-    pub fn new(job: &Job) -> Self {
+    pub fn new(job: &Job, timed: &[Vec<bool>]) -> Self {
         let mut sources = Self { programs: Vec::new(), steps: Vec::new() };
-        for (step, repeats) in &job.steps {
+        for ((step, _), repeats) in job.steps.iter().zip(timed) {
             let program = match step {
                 Step::Call(call) => Some(&call.program),
                 Step::Dump(_) => job.dump_program.as_ref(),
@@ -59,7 +59,7 @@ impl Sources {
                 sources.programs.push(Entry { program: program.cloned(), source: OnceLock::new() });
                 sources.programs.len() - 1
             });
-            sources.steps.push((sources.launches() + *repeats as usize, index));
+            sources.steps.push((sources.launches() + repeats.iter().filter(|&&is_timed| is_timed).count(), index));
         }
         sources
     }

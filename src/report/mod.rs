@@ -39,6 +39,8 @@ pub struct Report {
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct LaunchReport {
+    /// Its place in the job, from 1.
+    pub number: usize,
     pub kernel: String,
     pub groups: [u32; 3],
     pub local_size: [u32; 3],
@@ -49,7 +51,7 @@ pub struct LaunchReport {
     pub warp_instructions: u64,
     /// The same, each times the lanes then active.
     pub thread_instructions: u64,
-    /// `None` in functional mode.
+    /// `None` if it ran functionally.
     pub cycles: Option<u64>,
     /// The launch does something that the RTL cannot, so no RTL run would confirm its cycles.
     pub cycles_are_estimate: bool,

@@ -16,7 +16,7 @@ use self::results::Totals;
 pub use self::results::{Point, Results, Status};
 pub use self::table::Table;
 use crate::profile::{Profile, Wishes};
-use crate::{Error, Mode, Report};
+use crate::{Error, Report};
 
 impl Plan {
     /// Runs the points with these indices, and gives each to `done` as it ends. Once `stop` is set, or `done` fails,
@@ -47,12 +47,12 @@ impl Plan {
         let (input, job, values) = self.point(index);
         let run = || -> Result<(Report, Totals), Error> {
             let mut settings = self.axes.iter().zip(&values);
-            let options = settings.try_fold(self.options.clone(), |options, (axis, value)| {
+            let options = settings.try_fold(self.options.clone().threads(1), |options, (axis, value)| {
                 options.set(&axis.key, &table::plain(value))
             })?;
             let goes_on =
                 || if stop.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
-            let (report, profiles) = if options.mode == Mode::Timed {
+            let (report, profiles) = if job.timed_launches(&options)?.concat().contains(&true) {
                 let profile = Profile::run(job, &options, &Wishes { brief: true, ..Wishes::default() }, |_| goes_on())?;
                 (profile.report, profile.launches)
             } else {

@@ -83,9 +83,13 @@ impl Plan {
         if points > MAX_POINTS {
             return Err(Error::new(format!("the sweep has {points} points; the limit is {MAX_POINTS}")));
         }
+        for (name, job) in &inputs {
+            job.timed_launches(&options).map_err(|error| error.within(name))?;
+        }
         inputs.iter_mut().for_each(|(_, job)| job.outputs.clear());
         let mut digest = Digest(DefaultHasher::new());
-        let run = (env!("CARGO_PKG_VERSION"), options.mode, &options.machine, options.instruction_limit());
+        let run =
+            (env!("CARGO_PKG_VERSION"), options.mode, &options.timed, &options.machine, options.instruction_limit());
         write!(digest, "{inputs:?}{axes:?}{run:?}").map_err(Error::new)?;
         Ok(Self { inputs, axes, options, shard, points, id: format!("{:016x}", digest.0.finish()) })
     }

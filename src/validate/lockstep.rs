@@ -88,8 +88,12 @@ impl Lockstep {
         let room = (PRIVATE_SLOTS.end - PRIVATE_SLOTS.start) / launch.private_bytes_per_group().max(1);
         let memory = &mut self.device.memory;
         prepare_private_memory(&mut launch, room.clamp(1, MAX_RESIDENT_GROUPS.into()) as u32, memory)?;
-        let settings =
-            Settings { simd: self.options.simd, revision, max_instructions: self.options.instruction_limit() };
+        let settings = Settings {
+            simd: self.options.simd,
+            revision,
+            max_instructions: self.options.instruction_limit(),
+            threads: 1,
+        };
         let state = Execution::new(&launch, memory, settings, &mut go_on).suspend();
         self.current = Some(Current { launch, state: Some(state), groups: Groups::default() });
         Ok(())

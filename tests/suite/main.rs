@@ -30,6 +30,7 @@ mod source_lines;
 mod support;
 mod sweeps;
 mod testgen;
+mod timed_launches;
 mod toolchain;
 mod traces;
 mod upstream;

@@ -114,6 +114,7 @@ fn the_start_up_code_masks_surplus_lanes_on_hardware_that_starts_them() {
         simd: Default::default(),
         revision: ventus_emu::machine::Revision::Ventus2025,
         max_instructions: 10_000,
+        threads: 1,
     };
     let mut monitor = |_: ventus_emu::Progress| std::ops::ControlFlow::Continue(());
     Execution::new(&launch, &mut memory, settings, &mut monitor).run_functional().unwrap();

@@ -41,6 +41,7 @@ pub struct Settings {
     pub simd: Simd,
     pub revision: Revision,
     pub max_instructions: u64,
+    pub threads: usize,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -52,7 +52,7 @@ impl Coverage {
         let (mut memory, mut counter, mut monitor) =
             (Memory::default(), Counter::default(), |_: crate::Progress| ControlFlow::Continue(()));
         dump.load(&mut memory)?;
-        let settings = Settings { simd: Default::default(), revision, max_instructions: u64::MAX };
+        let settings = Settings { simd: Default::default(), revision, max_instructions: u64::MAX, threads: 1 };
         let mut execution = Execution::new(&dump.launch, &mut memory, settings, &mut monitor);
         execution.observe(&mut counter);
         execution.run_functional().map_err(|stop| {

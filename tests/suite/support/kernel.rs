@@ -117,7 +117,8 @@ impl Kernel {
             memory.allocate("a buffer", base, size.into()).unwrap();
             memory.write(base, &bytes(&contents)).unwrap();
         }
-        let settings = Settings { simd, revision: machine.revision, max_instructions: self.max_instructions };
+        let settings =
+            Settings { simd, revision: machine.revision, max_instructions: self.max_instructions, threads: 1 };
         let mut monitor = |_: ventus_emu::Progress| ControlFlow::Continue(());
         let mut execution = Execution::new(&launch, &mut memory, settings, &mut monitor);
         let stop = if timed { Gpu::new(&machine).run(&mut execution).1 } else { execution.run_functional() }.err();
