@@ -112,6 +112,13 @@ impl Caveats {
         caveat.inspect(|&caveat| self.note(warp.pc, instruction, caveat)).is_some()
     }
 
+    /// By pc. One note stands for all the instructions that the RTL has yet to get.
+    pub fn reported(&self) -> impl Iterator<Item = (u32, Instruction, Caveat)> {
+        let mut is_first = true;
+        let all = self.noted.iter().map(|(&pc, &(instruction, caveat))| (pc, instruction, caveat));
+        all.filter(move |(_, _, caveat)| *caveat != NOT_YET_BUILT || std::mem::take(&mut is_first))
+    }
+
     pub fn note(&mut self, pc: u32, instruction: &Instruction, caveat: Caveat) {
         self.noted.entry(pc).or_insert((*instruction, caveat));
     }

@@ -55,6 +55,12 @@ impl Mma {
     pub fn multiply_adds(&self) -> usize {
         self.c.rows * self.c.columns * self.a.columns
     }
+
+    /// For how long it feeds a tensor core of this many multiply-adds, which reads a register of each matrix in a cycle.
+    pub fn cycles(&self, multiply_adds_per_cycle: u32) -> u32 {
+        let arithmetic = self.multiply_adds().div_ceil(multiply_adds_per_cycle as usize);
+        self.sources().iter().map(Matrix::registers).fold(arithmetic, usize::max) as u32
+    }
 }
 
 impl Matrix {

@@ -159,6 +159,20 @@ keys! {
         /// Banks of local memory. A bank serves one lane in a cycle. Auto is one for each lane.
         local_memory_banks: u32 = PowerOfTwo(1, 64), auto |machine| machine.lanes.next_power_of_two();
     }
+    "Estimates for instructions that the RTL lacks" {
+        /// Cycles from a shuffle entering its unit to its writeback.
+        shuffle_latency: u32 = Range(1, 1000);
+        /// The same for a conversion between f32 and a 16-bit float.
+        convert_latency: u32 = Range(1, 1000);
+        /// The same for packed f16x2 and bf16x2 arithmetic.
+        packed_latency: u32 = Range(1, 1000);
+        /// The same for an approximate function, from its last pass. It makes a pass of sfu_lanes in each cycle.
+        approximate_latency: u32 = Range(1, 1000);
+        /// The same for mma, from its last multiply-adds to the first register of its result.
+        mma_latency: u32 = Range(1, 1000);
+        /// Multiply-adds of mma that an SM starts in a cycle.
+        mma_multiply_adds: u32 = Range(1, 4096);
+    }
     "Instruction cache" {
         /// The line of every cache, and the unit of transfer from memory.
         line_bytes: u32 = PowerOfTwo(16, 1024);

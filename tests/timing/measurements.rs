@@ -45,8 +45,6 @@ pub fn all() -> Vec<Measurement> {
             });
         }
     }
-    // These use `csrr.v`, which is not in `isa/`.
-    measurements.retain(|measurement| !measurement.chain.iter().any(|launch| launch.starts_with("timing/ids_")));
     measurements
 }
 

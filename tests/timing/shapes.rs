@@ -60,6 +60,8 @@ pub fn random_settings(random: &mut Rng) -> Vec<(&'static str, String)> {
             settings.push((key.name, random_value(key, random)));
         }
     }
+    // It moves no cycle, and some launches need its instructions.
+    settings.push(("revision", "ventus-2026".to_owned()));
     settings
 }
 

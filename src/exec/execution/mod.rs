@@ -110,7 +110,7 @@ impl<'a> Execution<'a> {
 
     /// What the RTL would have done otherwise, by pc.
     pub fn caveats(&self) -> impl Iterator<Item = (u32, Instruction, Caveat)> {
-        self.caveats.noted.iter().map(|(&pc, &(instruction, caveat))| (pc, instruction, caveat))
+        self.caveats.reported()
     }
 
     /// Makes the group with this index resident, with its local memory `local_offset` bytes into the window.

@@ -1,5 +1,8 @@
 //! What the pipeline needs to know of an instruction (`DecodeUnit.scala`): its unit and its registers.
 
+use std::ops::Range;
+
+use super::additions::Addition;
 use crate::exec::Execution;
 use crate::isa::{self, Field, FloatOp, Instruction, Meaning, Operand, Prefix};
 use crate::timing::observer::Path;
@@ -13,12 +16,18 @@ impl Register {
     const V0: Self = Self(256);
     pub const NONE: Self = Self(512);
 
-    fn of(operand: Operand) -> Self {
+    pub fn of(operand: Operand) -> Self {
         match operand {
             Operand::Scalar(number) => Self(number.into()),
             Operand::Vector(number) => Self(Self::V0.0 + u16::from(number)),
             _ => Self::NONE,
         }
+    }
+
+    /// The scoreboard's entries for the `count` vector registers after this one, as far as there are any.
+    pub fn following(self, count: u8) -> Range<usize> {
+        let next = usize::from(self.0) + 1;
+        next..(next + usize::from(count)).min(Self::NONE.0.into()).max(next)
     }
 
     pub fn file(self) -> Option<Path> {
@@ -43,6 +52,7 @@ pub enum Unit {
     Lsu,
     VectorBranch,
     Join,
+    Addition(Addition),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -60,7 +70,11 @@ impl Unit {
     /// Scalar loads, stores, multiplies, divides and floats take the vector path.
     pub fn path(self) -> Path {
         use Unit::*;
-        if matches!(self, Alu | Fence | Branch | Jump | Csr | WarpScheduler) { Path::Scalar } else { Path::Vector }
+        if matches!(self, Alu | Fence | Branch | Jump | Csr | WarpScheduler | Addition(self::Addition::VectorCsr)) {
+            Path::Scalar
+        } else {
+            Path::Vector
+        }
     }
 
     /// Whether its warp issues nothing more until it is resolved.
@@ -69,6 +83,9 @@ impl Unit {
     }
 
     fn of(instruction: &Instruction) -> Self {
+        if let Some(addition) = Addition::of(instruction.meaning()) {
+            return Self::Addition(addition);
+        }
         match (instruction.row.unit, instruction.meaning()) {
             (isa::Unit::ScalarAlu, Meaning::Fence) => Self::Fence,
             (isa::Unit::ScalarAlu, Meaning::Branch(_)) => Self::Branch,
@@ -112,13 +129,16 @@ pub struct Op {
     /// By the collector's three operand positions.
     pub reads: [Register; 3],
     pub write: Register,
+    /// The registers that follow each of `reads` in an `mma`, whose third is also what it writes.
+    pub further: [u8; 3],
     pub prefix: Prefix,
 }
 
 impl Op {
     /// What a cleared register decodes as, and so does a prefix or an undefined word.
     pub fn blank(pc: u32) -> Self {
-        Self { pc, unit: Unit::Alu, reads: [Register::NONE; 3], write: Register::NONE, prefix: Prefix::default() }
+        let (reads, write) = ([Register::NONE; 3], Register::NONE);
+        Self { pc, unit: Unit::Alu, reads, write, further: [0; 3], prefix: Prefix::default() }
     }
 
     fn new(pc: u32, instruction: &Instruction) -> Self {
@@ -143,8 +163,13 @@ impl Op {
         if (instruction.masked || meaning == Meaning::Merge) && reads[2] == Register::NONE {
             reads[2] = Register::V0;
         }
-        let write = Register::of(instruction.destination);
-        Self { pc, unit, reads, write, prefix: instruction.prefix }
+        let mut write = Register::of(instruction.destination);
+        // The RTL decodes `csrr.v` as `csrrs`: it collects rs1, and nothing waits for its vector.
+        if meaning == Meaning::VectorCsr {
+            (reads[0], write) = (Register::of(instruction.operand(Field::Rs1)), Register::NONE);
+        }
+        let further = instruction.mma().map_or([0; 3], |mma| mma.sources().map(|matrix| matrix.registers() as u8 - 1));
+        Self { pc, unit, reads, write, further, prefix: instruction.prefix }
     }
 }
 

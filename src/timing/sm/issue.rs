@@ -16,6 +16,14 @@ struct Slot {
     started_at: u64,
 }
 
+impl Slot {
+    #[cold]
+    fn awaits_rest_of_a_matrix(&self) -> bool {
+        let Op { reads, further, .. } = self.buffer.shown();
+        reads.iter().zip(further).any(|(first, &count)| self.pending[first.following(count)].contains(&true))
+    }
+}
+
 pub struct Issuer {
     slots: Box<[Slot]>,
     policy: WarpScheduler,
@@ -102,6 +110,9 @@ impl Issuer {
         let op = *slot.buffer.shown();
         slot.buffer.step();
         slot.pending[usize::from(op.write.0)] = op.write != Register::X0 && op.write != Register::NONE;
+        if op.further[2] > 0 {
+            slot.pending[op.write.following(op.further[2])].fill(true);
+        }
         self.collecting |= bit(warp);
         self.awaits_resolution |= u64::from(op.unit.steers()) << warp;
         self.fenced |= u64::from(op.unit == Unit::Fence) << warp;
@@ -133,9 +144,10 @@ impl Issuer {
     #[inline(always)]
     fn check_registers(&mut self, warp: usize) {
         let slot = &self.slots[warp];
-        let Op { reads: [a, b, c], write, .. } = *slot.buffer.shown();
+        let Op { reads: [a, b, c], write, further, .. } = *slot.buffer.shown();
         let waits =
             [a, b, c, write].iter().fold(false, |waits, register| waits | slot.pending[usize::from(register.0)]);
+        let waits = waits || further != [0; 3] && slot.awaits_rest_of_a_matrix();
         assign_bit(&mut self.awaits_register, warp, waits);
     }
 
@@ -160,8 +172,11 @@ impl Issuer {
     }
 
     /// Returns whether that ends the warp's wait for registers.
-    pub fn written_back(&mut self, warp: usize, register: Register) -> bool {
+    pub fn written_back(&mut self, warp: usize, register: Register, further: u8) -> bool {
         self.slots[warp].pending[usize::from(register.0)] = false;
+        if further > 0 {
+            self.slots[warp].pending[register.following(further)].fill(false);
+        }
         let waited = self.awaits_register & bit(warp) != 0;
         if waited {
             self.check_registers(warp);

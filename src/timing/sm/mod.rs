@@ -4,6 +4,7 @@
 //! the old state of those before it in the pipeline, and the new room in those after it.
 
 mod access;
+mod additions;
 mod branches;
 mod collector;
 mod decode;
@@ -18,10 +19,11 @@ mod tracker;
 mod units;
 
 use self::access::{Access, AddressMap};
+use self::additions::Addition;
 use self::branches::{Branches, Resolution};
 use self::collector::Collectors;
 pub use self::decode::Decoder;
-use self::decode::{Op, Unit};
+use self::decode::{Op, Register, Unit};
 use self::fetch::Fetcher;
 use self::issue::Issuer;
 use self::lsu::Lsu;
@@ -282,9 +284,9 @@ impl Sm {
         };
         self.units.write_back_late(&mut ports);
         for (port, path) in ports.into_iter().zip([Path::Scalar, Path::Vector]) {
-            if let Some(Completion { pc, warp, register }) = port {
+            if let Some(Completion { pc, warp, register, further }) = port {
                 wires.moved = true;
-                if self.issuer.written_back(warp.into(), register) {
+                if self.issuer.written_back(warp.into(), register, further) {
                     self.detail(context, Detail::Released { slot: warp.into(), pc });
                 }
                 self.report(context, warp.into(), pc, Stage::Writeback(path));
@@ -329,7 +331,7 @@ impl Sm {
             Unit::VectorBranch | Unit::Join => self.branches.takes_vector(),
             Unit::WarpScheduler => !wires.scheduler_is_busy,
             Unit::Lsu => self.lsu.has_room() && wires.lsu_at_limit & bit(warp) == 0,
-            Unit::Csr if wires.warp_arrives => false,
+            Unit::Csr | Unit::Addition(Addition::VectorCsr) if wires.warp_arrives => false,
             _ => self.units.takes(unit),
         }
     }
@@ -346,9 +348,9 @@ impl Sm {
         self.report_held(path, None, context);
         self.issuer.left_collector(warp);
         self.report(context, warp, op.pc, Stage::Execute(path));
-        let completion = Completion { pc: op.pc, warp: warp as u8, register: op.write };
+        let completion = Completion { pc: op.pc, warp: warp as u8, register: op.write, further: op.further[2] };
         match op.unit {
-            Unit::Lsu | Unit::Sfu => self.start_with_operands(&op, completion, context),
+            Unit::Lsu | Unit::Sfu | Unit::Addition(_) => self.start_with_operands(&op, completion, context),
             unit => self.units.start(unit, completion),
         }
         let flow = self.step(warp, context)?;
@@ -361,7 +363,7 @@ impl Sm {
         if O::WANTS_DETAIL {
             let by = match busy_unit {
                 Some(Unit::Lsu) => Some(isa::Unit::Lsu),
-                Some(Unit::Sfu) => Some(isa::Unit::Sfu),
+                Some(Unit::Sfu | Unit::Addition(Addition::Approximate)) => Some(isa::Unit::Sfu),
                 _ => None,
             };
             let held = (self.collectors.ready_on(path), by);
@@ -387,7 +389,7 @@ impl Sm {
         flow
     }
 
-    /// The LSU and the SFU need the operands, so this comes before the instruction overwrites any.
+    /// The LSU, the SFU and the additions need the operands, so this comes before the instruction overwrites any.
     fn start_with_operands<O: Observer>(&mut self, op: &Op, completion: Completion, context: &mut Context<O>) {
         let (warp, execution) = (completion.warp.into(), &mut *context.execution);
         let resident = self.residents.get(warp);
@@ -398,12 +400,34 @@ impl Sm {
                 self.detail(context, Detail::Accesses { pc: op.pc, addresses, lanes, is_local });
                 self.lsu.start(access);
             }
+            Some(instruction) if op.unit != Unit::Sfu => {
+                let active = execution.warp(resident.id).mask();
+                self.start_addition(op, &instruction, active, completion, context);
+            }
             Some(divide) => {
                 let passes = sfu::passes(&divide, op.pc, execution.warp(resident.id), self.sfu_lanes);
                 self.units.start_sfu(completion, passes);
                 self.detail(context, Detail::Divides { pc: op.pc, cycles: passes });
             }
-            None => _ = self.issuer.written_back(warp, op.write),
+            None => _ = self.issuer.written_back(warp, op.write, completion.further),
+        }
+    }
+
+    fn start_addition<O: Observer>(
+        &mut self,
+        op: &Op,
+        instruction: &isa::Instruction,
+        active: u32,
+        mut completion: Completion,
+        context: &mut Context<O>,
+    ) {
+        let Unit::Addition(unit) = op.unit else { return };
+        if unit == Addition::VectorCsr {
+            completion.register = Register::of(instruction.destination);
+        }
+        let cycles = self.units.additions.start(unit, instruction, active, completion);
+        if unit == Addition::Approximate {
+            self.detail(context, Detail::Divides { pc: op.pc, cycles });
         }
     }
 

@@ -1,6 +1,7 @@
 //! The arithmetic units and the two writeback ports that they share with the LSU (`execution.scala`,
 //! `writeback.scala`). Every pipeline stalls from its output back.
 
+use super::additions::{Addition, Additions};
 use super::decode::{Register, Unit};
 use super::fpu::Fpu;
 use crate::machine::Machine;
@@ -19,6 +20,8 @@ pub struct Completion {
     pub pc: u32,
     pub warp: u8,
     pub register: Register,
+    /// The registers after that one which it also writes.
+    pub further: u8,
 }
 
 impl Completion {
@@ -58,6 +61,7 @@ pub struct Units {
     /// In all the units that come after the LSU in priority.
     late_in_flight: u32,
     tensor_in_flight: u32,
+    pub additions: Additions,
 }
 
 impl Units {
@@ -80,11 +84,15 @@ impl Units {
             tensor: vec![None; tensor_stages as usize].into(),
             late_in_flight: 0,
             tensor_in_flight: 0,
+            additions: Additions::new(machine),
         }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.alus.iter().all(Option::is_none) && self.fpu.is_empty() && self.late_in_flight == 0
+        self.alus.iter().all(Option::is_none)
+            && self.fpu.is_empty()
+            && self.late_in_flight == 0
+            && self.additions.is_empty()
     }
 
     /// Begins the cycle with the units that come before the LSU.
@@ -99,9 +107,15 @@ impl Units {
 
     /// Then the units that come after it.
     pub fn write_back_late(&mut self, ports: &mut Ports) {
-        if self.late_in_flight == 0 {
-            return;
+        if self.late_in_flight > 0 {
+            self.write_back_pipelines(ports);
         }
+        if !self.additions.is_empty() {
+            self.additions.write_back(&mut ports[Path::Vector as usize]);
+        }
+    }
+
+    fn write_back_pipelines(&mut self, ports: &mut Ports) {
         let [scalar, vector] = ports;
         let mut left = u32::from(claim(scalar, &mut self.csr));
         for [scalar_output, vector_output] in [&mut self.sfu_outputs, &mut self.multiplier_outputs] {
@@ -134,16 +148,20 @@ impl Units {
     #[inline]
     pub fn takes(&self, unit: Unit) -> bool {
         match unit {
-            Unit::Csr => self.csr.is_none(),
+            // `CSRexe` has a queue for each port, and takes nothing while either is full.
+            Unit::Csr | Unit::Addition(Addition::VectorCsr) => {
+                self.csr.is_none() && self.additions.takes(Addition::VectorCsr)
+            }
             Unit::Multiplier => self.multiplier[0].is_none(),
             Unit::Fpu(pipe) => self.fpu.takes(pipe),
             Unit::Sfu => self.dividing.is_none(),
             Unit::Tensor => self.tensor[0].is_none(),
+            Unit::Addition(addition) => self.additions.takes(addition),
             _ => true,
         }
     }
 
-    /// Does nothing for an instruction that has no result, or whose result comes from the LSU or the SFU.
+    /// Does nothing for an instruction that has no result, or whose result comes from the LSU, the SFU or an addition.
     #[inline]
     pub fn start(&mut self, unit: Unit, completion: Completion) {
         let input = match unit {
@@ -154,6 +172,7 @@ impl Units {
             Unit::Multiplier => &mut self.multiplier[0],
             Unit::Tensor => &mut self.tensor[0],
             Unit::Branch | Unit::WarpScheduler | Unit::Sfu | Unit::Lsu | Unit::VectorBranch | Unit::Join => return,
+            Unit::Addition(_) => return,
         };
         *input = Some(completion);
         self.late_in_flight += 1;
