@@ -1,5 +1,5 @@
 # What the instruction macros are made of. They are generated from isa/: each reads an operand into .Lvalue, moves its
-# bits into .Lword, and emits that. .Lv_NAME, .Lx_NAME and .Lrm_NAME hold the number behind a name.
+# bits into .Lword, and emits that. .Lv_NAME, .Lx_NAME, .Lrm_NAME and .Lcsr_NAME hold a name's number.
 
 .macro __vector name
     .set .Lvalue, 0
@@ -24,6 +24,14 @@
         .set .Lvalue, .Lrm_\name
     .else
         .error "`\name` is not a rounding mode"
+    .endif
+.endm
+
+.macro __csr name
+    .ifdef ".Lcsr_\name"
+        .set .Lvalue, ".Lcsr_\name"
+    .else
+        __immediate 0, 4095, \name
     .endif
 .endm
 

@@ -36,6 +36,8 @@
 
 #define VENTUS_GIVES_FLOATS 8
 
+#define VENTUS_IS_APPROXIMATE 16
+
 // A reference model: one memory, and at most one launch in progress.
 typedef struct ventus_model_t ventus_model_t;
 
@@ -130,6 +132,9 @@ int ventus_step(struct ventus_model_t *model, uint32_t group, uint32_t warp, str
 
 // The text of the last step's instruction. It lasts until the next call of this function.
 const char *ventus_disassembly(struct ventus_model_t *model);
+
+// Returns how many registers the last step wrote, from its `index` on. Only `mma` writes several.
+int ventus_registers_written(struct ventus_model_t *model);
 
 // Returns a warp's state, and gives the pc of its next instruction, which is 0 once it has ended.
 int ventus_state(struct ventus_model_t *model, uint32_t group, uint32_t warp, uint32_t *pc);

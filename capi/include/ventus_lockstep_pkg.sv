@@ -16,6 +16,7 @@ package ventus_lockstep_pkg;
   localparam int unsigned VENTUS_IS_BARRIER = 2;
   localparam int unsigned VENTUS_IS_END = 4;
   localparam int unsigned VENTUS_GIVES_FLOATS = 8;
+  localparam int unsigned VENTUS_IS_APPROXIMATE = 16;
   // verilator lint_on UNUSEDPARAM
 
   // DPI passes a packed struct as words from its last member on, so these are C's structs in reverse.
@@ -43,6 +44,7 @@ package ventus_lockstep_pkg;
   import "DPI-C" function int ventus_step(
     chandle model, int unsigned group, int unsigned warp, output ventus_step_t step);
   import "DPI-C" function string ventus_disassembly(chandle model);
+  import "DPI-C" function int ventus_registers_written(chandle model);
   import "DPI-C" function int ventus_state(
     chandle model, int unsigned group, int unsigned warp, output int unsigned pc);
   import "DPI-C" function int ventus_place_warp(

@@ -94,6 +94,19 @@ static void the_bench_can_change_registers_and_code(void) {
     CHECK(ventus_read_register(model, 0, 0, VENTUS_VECTOR, 255, 31, &value) == 0 && value == 7);
 }
 
+static void the_2026_instructions_step_on_their_machine(void) {
+    // mma.m16n8k16.row.col.f32.f16.f16.f32 v8, v0, v4; vex2.approx.f32 v1, v0
+    const uint32_t code[] = {0x1240140a, 0x020000aa};
+    ventus_step_t step;
+    CHECK(ventus_use_machine(model, "ventus-2026") == 0);
+    CHECK(ventus_load(model, "tests/data/probes/stream_32t1w1g0n.metadata") == 0);
+    CHECK(ventus_write_memory(model, 0x80000000, code, sizeof code) == 0);
+    CHECK(ventus_step(model, 0, 0, &step) == 0 && step.index == 8 && step.flags == VENTUS_GIVES_FLOATS);
+    CHECK(ventus_registers_written(model) == 4);
+    CHECK(ventus_step(model, 0, 0, &step) == 0 && step.values[31] == 0x3f800000 && step.flags & VENTUS_IS_APPROXIMATE);
+    CHECK(ventus_registers_written(model) == 1);
+}
+
 static void bad_calls_fail(void) {
     ventus_step_t step;
     uint32_t value;
@@ -112,6 +125,9 @@ int main(void) {
     a_job_goes_on_to_its_next_launch();
     the_bench_can_change_registers_and_code();
     bad_calls_fail();
+    ventus_delete(model);
+    model = ventus_new();
+    the_2026_instructions_step_on_their_machine();
     ventus_delete(model);
     return 0;
 }

@@ -1,6 +1,7 @@
 //! `--check`: looks at each instruction just before it runs, for faults that a lucky run would hide.
 
 mod accesses;
+mod across_lanes;
 mod barriers;
 mod diagnostics;
 mod history;
@@ -100,6 +101,17 @@ impl<'a> Checker<'a> {
         self.diagnostics.annotate(fault, &state.calls, place);
     }
 
+    /// A matrix may start within the declared registers and run past them.
+    fn check_matrix_registers(&mut self, at: &At) {
+        let first_undeclared = u8::try_from(self.launch.vector_registers).map(Operand::Vector);
+        if let Ok(register) = first_undeclared
+            && !at.instruction.sources.contains(&register)
+            && at.instruction.reads().any(|read| read == register)
+        {
+            self.report_register(at, register);
+        }
+    }
+
     #[cold]
     fn report_register(&mut self, at: &At, operand: Operand) {
         let calls = &self.groups[at.id.group.0 as usize].warps[at.id.index as usize].calls;
@@ -187,6 +199,10 @@ impl Inspector for Checker<'_> {
                 _ => {}
             }
         }
+        if instruction.row.needs_2026 {
+            lanes = warp.lanes_for(instruction);
+            self.check_matrix_registers(&at);
+        }
         let state = &mut self.groups[id.group.0 as usize].warps[id.index as usize];
         state.clock.note_use(instruction, &self.clock);
         if let Some(register) = state.scalars.step(pc, instruction, warp, state.lanes) {
@@ -210,6 +226,8 @@ impl Inspector for Checker<'_> {
             }
             Meaning::Barrier | Meaning::End => self.meet(&at),
             Meaning::Fence | Meaning::SubgroupBarrier => state.clock.fence = self.clock.tick(),
+            Meaning::Shuffle(kind) => state.values.shuffle(instruction, kind, warp),
+            Meaning::Mma => state.values.mma(instruction),
             _ => state.values.compute(instruction, warp, lanes),
         }
     }

@@ -8,6 +8,8 @@ use super::regions::Regions;
 use crate::exec::{Lanes, REGISTERS, Warp, lanes_in};
 use crate::isa::{FloatOp, Instruction, IntOp, Meaning, Operand};
 
+const LOW_HALF: u32 = 0xffff;
+
 #[derive(Clone, Copy)]
 pub enum Origin {
     Register(Operand),
@@ -91,7 +93,7 @@ impl Values {
         self.taint(operand, lane).is_some_and(|(taint, lane)| taint.padding >> lane & 1 == 1)
     }
 
-    fn origin(&self, operands: &[Operand], lanes: u32) -> Origin {
+    pub fn origin(&self, operands: &[Operand], lanes: u32) -> Origin {
         let operand =
             operands.iter().copied().find(|&it| self.undefined[index(it)] & lanes != 0).unwrap_or(operands[0]);
         let lane = lanes_in(self.undefined[index(operand)] & lanes).next().unwrap_or(0);
@@ -153,6 +155,12 @@ impl Values {
                 Meaning::Int(op) => op.apply(a, b, c) ^ op.apply(a ^ x, b ^ y, c ^ z),
                 Meaning::Merge if warp.v[0][0] >> lane & 1 == 1 => x,
                 Meaning::Merge => y,
+                Meaning::Widen(_) if x & LOW_HALF == 0 => 0,
+                Meaning::Narrow(_) => scramble(x) & LOW_HALF,
+                Meaning::Packed(format, _) | Meaning::Approximate(format, _) if format.per_word() == 2 => {
+                    let halves = [LOW_HALF, !LOW_HALF].into_iter().filter(|half| (x | y | z) & half != 0);
+                    scramble(x ^ y ^ z) & halves.sum::<u32>()
+                }
                 _ => scramble(x ^ y ^ z),
             };
             let is_copy = matches!((instruction.meaning(), b), (Meaning::Int(Copy | Add), 0));

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 
 use indicatif::HumanCount;
+use ventus_emu::machine::Revision;
 use ventus_emu::validate::{Case, Coverage, Export, Recipe};
 use ventus_emu::{Error, Mode, Options, Verdict};
 
@@ -33,7 +34,7 @@ pub struct Arguments {
     /// The work-groups [default: by the seed]
     #[arg(long, value_name = "N")]
     groups: Option<u32>,
-    /// Add instructions that the RTL lacks or gets wrong, or v0.t. A name may hold one *
+    /// Add instructions that the RTL lacks or gets wrong, v0.t, or 2026 for all that year added. A name may hold one *
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     with: Vec<String>,
     /// Leave instructions out
@@ -72,6 +73,9 @@ pub fn testgen(arguments: &Arguments) -> Result<ExitCode, Error> {
     text += &summary::text(&report, &job);
     if report.verdict() == Verdict::Success {
         text.extend(arguments.shrink.is_none().then(|| describe(&coverage)));
+        if options.revision() == Revision::Ventus2026 && arguments.shrink.is_none() && with.is_empty() {
+            text += "left out  what the RTL lacks: --with 2026 adds shuffles, 16-bit floats, approximate functions and mma\n";
+        }
         text += &wrote(&export.write(&outcome, &comment(arguments))?);
     }
     report.coverage = serde_json::to_value(coverage).ok();

@@ -28,10 +28,12 @@ static DESCRIPTION: LazyLock<String> = LazyLock::new(|| {
     let scalars = (32..REGISTERS).map(|number| register(format!("x{number}"), 32, r#"type="int" group="extended""#));
     let vectors =
         (0..REGISTERS).map(|number| register(format!("v{number}"), 32 * MAX_LANES, r#"type="lanes" group="vector""#));
-    let views = [("u", "uint32"), ("i", "int32"), ("f", "ieee_single")];
-    let arrays: String =
-        views.map(|(name, ty)| format!(r#"<vector id="{name}s" type="{ty}" count="{MAX_LANES}"/>"#)).concat();
-    let fields: String = views.map(|(name, _)| format!(r#"<field name="{name}" type="{name}s"/>"#)).concat();
+    let views =
+        [("u", "uint32", 1), ("i", "int32", 1), ("f", "ieee_single", 1), ("h", "ieee_half", 2), ("b", "bfloat16", 2)];
+    let arrays: String = views
+        .map(|(name, ty, each)| format!(r#"<vector id="{name}s" type="{ty}" count="{}"/>"#, each * MAX_LANES))
+        .concat();
+    let fields: String = views.map(|(name, ..)| format!(r#"<field name="{name}" type="{name}s"/>"#)).concat();
     format!(
         r#"<?xml version="1.0"?><target version="1.0"><architecture>riscv:rv32</architecture><osabi>none</osabi>
         <feature name="org.gnu.gdb.riscv.cpu">{core}<reg name="pc" bitsize="32" type="code_ptr"/></feature>

@@ -59,12 +59,11 @@ pub(super) fn mma(warp: &mut Warp, instruction: &Instruction) -> Result<(), Trap
 }
 
 fn unpack(matrix: Matrix, registers: &[Lanes]) -> [[f32; SIDE]; SIDE] {
-    let (mut values, halves) = ([[0.0; SIDE]; SIDE], matrix.format.per_word() - 1);
+    let mut values = [[0.0; SIDE]; SIDE];
     for (row, values) in values.iter_mut().enumerate().take(matrix.rows) {
         for (column, value) in values.iter_mut().enumerate().take(matrix.columns) {
-            let index = matrix.index(row, column);
-            let word = index >> halves;
-            *value = matrix.format.value(registers[word / Mma::LANES][word % Mma::LANES], index & halves);
+            let [register, lane, part] = matrix.place(row, column);
+            *value = matrix.format.value(registers[register][lane], part);
         }
     }
     values

@@ -1,9 +1,11 @@
 //! A warp's control and status registers.
 
 use super::lanes::Lanes;
+use super::launch::Grid;
 use super::stop::Trap;
-use super::warp::Warp;
+use super::warp::{Place, Warp};
 use crate::isa::csr::*;
+use crate::machine::Revision;
 
 /// Registers that only hold what was written: nothing traps on Ventus, but start-up code sets them.
 const STORED: [u32; 10] = [VSTART, MSTATUS, MIE, MTVEC, MSCRATCH, MEPC, MCAUSE, MTVAL, MIP, PRINT];
@@ -34,6 +36,7 @@ impl Warp {
         Ok(match number {
             FIRST_ITEM => place.first_item(),
             WARPS => place.warps,
+            LANES if place.revision == Revision::Ventus2026 => place.items(),
             LANES => place.lanes,
             METADATA => place.metadata,
             GROUP_TAG => place.group_index,
@@ -55,24 +58,10 @@ impl Warp {
 
     /// What `csrr.v` reads. A CSR of the whole warp is the same in every lane.
     pub fn read_csr_lanes(&self, number: u32) -> Result<Lanes, Trap> {
-        if !is_per_lane(number) {
-            return self.read_csr(number).map(|value| Lanes::from_fn(|_| value));
+        if is_per_lane(number) {
+            return Ok(self.place.ids(number));
         }
-        let (grid, group) = (&self.place.grid, self.place.group);
-        Ok(Lanes::from_fn(|lane| {
-            let local = grid.local_id(self.place.first_item() + lane as u32);
-            let in_launch = |axis: usize| group[axis].wrapping_mul(grid.local_size[axis]).wrapping_add(local[axis]);
-            match number {
-                GLOBAL_X..=GLOBAL_Z => {
-                    let axis = (number - GLOBAL_X) as usize;
-                    in_launch(axis).wrapping_add(grid.offset[axis])
-                }
-                GLOBAL_LINEAR => (0..3).rev().fold(0, |outer: u32, axis| {
-                    outer.wrapping_mul(grid.groups[axis] * grid.local_size[axis]).wrapping_add(in_launch(axis))
-                }),
-                _ => local[(number - LOCAL_X) as usize],
-            }
-        }))
+        self.read_csr(number).map(|value| Lanes::from_fn(|_| value))
     }
 
     pub(super) fn write_csr(&mut self, number: u32, value: u32) -> Result<(), Trap> {
@@ -85,6 +74,32 @@ impl Warp {
             _ => csrs.stored[stored_index(number).ok_or(Trap::ReadOnlyCsr(number))?] = value,
         }
         Ok(())
+    }
+}
+
+impl Place {
+    /// The lanes that hold a work-item. Only a group's last warp can have fewer than all.
+    pub fn items(&self) -> u32 {
+        self.grid.local_size.iter().product::<u32>().saturating_sub(self.first_item()).min(self.lanes)
+    }
+
+    /// The values of a CSR that has one for each lane.
+    pub fn ids(&self, number: u32) -> Lanes {
+        let Grid { groups, local_size, offset } = self.grid;
+        Lanes::from_fn(|lane| {
+            let local = self.grid.local_id(self.first_item() + lane as u32);
+            let in_launch = |axis: usize| self.group[axis] * local_size[axis] + local[axis];
+            match number {
+                GLOBAL_X..=GLOBAL_Z => {
+                    let axis = (number - GLOBAL_X) as usize;
+                    in_launch(axis).wrapping_add(offset[axis])
+                }
+                GLOBAL_LINEAR => (0..3).rev().fold(0, |outer: u32, axis| {
+                    outer.wrapping_mul(groups[axis] * local_size[axis]).wrapping_add(in_launch(axis))
+                }),
+                _ => local[(number - LOCAL_X) as usize],
+            }
+        })
     }
 }
 

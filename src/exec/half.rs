@@ -67,7 +67,7 @@ impl Format {
 
 /// Spike rounds a NaN's bits as it would a number's, which makes these an infinity or a zero.
 #[inline(always)]
-pub(super) fn rounding_loses_bf16_nan(bits: u32) -> bool {
+pub fn rounding_loses_bf16_nan(bits: u32) -> bool {
     matches!(bits & !SIGN, 0x7f80_0001..=0x7f80_8000 | 0x7fff_8000..)
 }
 

@@ -30,6 +30,7 @@ pub use bus::{Bus, BusError};
 pub use caveats::{Caveat, CaveatKind};
 pub use execution::{Counts, Execution, GroupId, Monitor, Progress, Settings, Suspended, WarpId};
 pub use fast::Simd;
+pub use half::rounding_loses_bf16_nan;
 pub use inspector::Inspector;
 pub use lanes::{Lanes, MAX_LANES, first_lanes, lanes_in};
 pub use launch::{Grid, Launch};

@@ -37,12 +37,14 @@ pub struct Executed {
     pub mask: u32,
     /// The lanes for which it acted, and for which the values below count. A scalar instruction acts as lane 0.
     pub lanes: u32,
-    /// The values of the instruction's sources.
+    /// The values of the instruction's sources. Of a matrix, only the first register is here.
     pub sources: [Lanes; 3],
     /// Zero unless it accesses memory.
     pub addresses: Lanes,
     /// The whole destination after it. A scalar result is in every lane, even one that `x0` discards.
     pub result: Lanes,
+    /// The registers after the first that an `mma` wrote.
+    pub further_results: Vec<Lanes>,
     pub flow: Flow,
 }
 
@@ -65,6 +67,7 @@ impl Executed {
             sources: instruction.sources.map(|source| warp.read_lanes(source)),
             addresses: if instruction.meaning().accesses_memory() { warp.addresses(instruction) } else { Lanes::ZERO },
             result: Lanes::ZERO,
+            further_results: Vec::new(),
             flow: Flow::Next,
         }
     }
@@ -76,6 +79,14 @@ impl Executed {
             Operand::Scalar(0) => Operand::Immediate(warp.discarded),
             destination => destination,
         });
+        if self.instruction.meaning() == Meaning::Mma {
+            self.further_results = self.instruction.destinations().skip(1).map(|it| warp.read_lanes(it)).collect();
+        }
+    }
+
+    /// Each register that it wrote, with its values.
+    pub fn results(&self) -> impl Iterator<Item = (Operand, &Lanes)> {
+        self.instruction.destinations().zip([&self.result].into_iter().chain(&self.further_results))
     }
 
     /// The size of each lane's access, if it accesses memory.

@@ -1,7 +1,7 @@
 //! A decoded instruction, with its operands resolved.
 
 use super::field::sign_extend;
-use super::{CsrOp, Field, Meaning, Mma, PrefixKind, Row, csr};
+use super::{CsrOp, Field, Format, Meaning, Mma, PrefixKind, Row, csr};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Instruction {
@@ -36,7 +36,7 @@ pub struct Prefix {
 
 impl Operand {
     /// `count` vector registers from this one, as far as there are any. Any other operand stands alone.
-    fn and_following(self, count: usize) -> impl Iterator<Item = Self> {
+    pub fn and_following(self, count: usize) -> impl Iterator<Item = Self> {
         (0..count as u8).map_while(move |step| match self {
             Self::Vector(first) => first.checked_add(step).map(Self::Vector),
             _ => Some(self),
@@ -126,6 +126,15 @@ impl Instruction {
 
     pub fn mma(&self) -> Option<Mma> {
         (self.meaning() == Meaning::Mma).then(|| Mma::of(self.word))
+    }
+
+    /// The kind of float in its result, if that holds any.
+    pub fn result_format(&self) -> Option<Format> {
+        match self.meaning() {
+            Meaning::Mma => Some(Mma::of(self.word).c.format),
+            Meaning::Narrow(format) | Meaning::Packed(format, _) | Meaning::Approximate(format, _) => Some(format),
+            meaning => meaning.gives_floats().then_some(Format::F32),
+        }
     }
 
     /// Each register that it writes, lowest first. Only `mma` has several.

@@ -58,12 +58,13 @@ impl Meaning {
 
     pub fn takes_floats(self) -> bool {
         use FloatOp::*;
-        matches!(self, Self::Float(_) | Self::TileMultiply) && !matches!(self, Self::Float(FromI32 | FromU32))
+        matches!(self, Self::Float(_) | Self::TileMultiply | Self::Narrow(_) | Self::Approximate(Format::F32, _))
+            && !matches!(self, Self::Float(FromI32 | FromU32))
     }
 
     pub fn gives_floats(self) -> bool {
         use FloatOp::*;
-        matches!(self, Self::Float(_) | Self::TileMultiply)
+        matches!(self, Self::Float(_) | Self::TileMultiply | Self::Widen(_) | Self::Approximate(Format::F32, _))
             && !matches!(self, Self::Float(Eq | Ne | Lt | Le | Class | ToI32 | ToU32 | TruncateI32 | TruncateU32))
     }
 

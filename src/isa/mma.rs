@@ -68,8 +68,11 @@ impl Matrix {
         self.rows * self.columns / (Mma::LANES * self.format.per_word())
     }
 
-    /// An element's place in the order in which the registers hold them.
-    pub fn index(&self, row: usize, column: usize) -> usize {
-        if self.by_columns { column * self.rows + row } else { row * self.columns + column }
+    /// An element's register, counted from the matrix's first, its lane, and its part of that word.
+    #[inline(always)]
+    pub fn place(&self, row: usize, column: usize) -> [usize; 3] {
+        let index = if self.by_columns { column * self.rows + row } else { row * self.columns + column };
+        let (word, part) = if self.format.per_word() == 2 { (index / 2, index % 2) } else { (index, 0) };
+        [word / Mma::LANES, word % Mma::LANES, part]
     }
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::counts::{ratio, share};
 use super::launch::Memory;
 use super::record::{Recording, Site};
-use crate::isa::{FloatOp, Meaning, Unit};
+use crate::isa::{FloatOp, Meaning, Mma, PackedOp, Unit};
 use crate::machine::Machine;
 
 /// Besides its passes or requests, an instruction holds the SFU or the LSU's address stage for this long.
@@ -27,6 +27,19 @@ pub fn unit_use(recording: &Recording, memory: &Memory, machine: &Machine, cycle
         let in_unit = |site: &&Site| site.instruction.is_some_and(|instruction| instruction.row.unit == unit);
         sites.iter().filter(in_unit).map(|site| site.tally.executed).sum()
     };
+    let (mut sfu_cycles, mut tensor_cycles) = (0, 0);
+    for (site, instruction) in sites.iter().filter_map(|site| Some((site, site.instruction?))) {
+        match (instruction.row.unit, instruction.mma()) {
+            // The approximate functions are pipelined.
+            (Unit::Sfu, _) if instruction.row.needs_2026 => sfu_cycles += site.sfu_cycles,
+            (Unit::Sfu, _) => sfu_cycles += site.sfu_cycles + HANDOVER_CYCLES * site.tally.executed,
+            (Unit::Tensor, mma) => {
+                let each = mma.map_or(1, |mma| mma.cycles(machine.mma_multiply_adds));
+                tensor_cycles += u64::from(each) * site.tally.executed;
+            }
+            _ => {}
+        }
+    }
     let of_sm = |unit, label, operations: u64, busy_cycles: u64| UnitUse {
         unit,
         label,
@@ -34,8 +47,6 @@ pub fn unit_use(recording: &Recording, memory: &Memory, machine: &Machine, cycle
         busy: share(busy_cycles, cycles * u64::from(machine.sms)).min(1.0),
     };
     let pipelined = |unit, label, operations: u64| of_sm(unit, label, operations, operations);
-    let held =
-        |unit, label, operations: u64, work: u64| of_sm(unit, label, operations, work + HANDOVER_CYCLES * operations);
     let of_chip = |unit, label, operations: u64, busy: f64| UnitUse { unit, label, operations, busy: busy.min(1.0) };
     let l2_requests = memory.backing.l2_hits + memory.backing.l2_misses;
     let transfers = memory.backing.dram_bytes() / u64::from(machine.line_bytes);
@@ -46,9 +57,9 @@ pub fn unit_use(recording: &Recording, memory: &Memory, machine: &Machine, cycle
         pipelined("vector_alu", "vector ALU", executed(Unit::VectorAlu)),
         pipelined("multiplier", "multiplier", executed(Unit::Multiplier)),
         pipelined("fpu", "FPU", executed(Unit::Fpu)),
-        held("sfu", "SFU", executed(Unit::Sfu), sites.iter().map(|site| site.sfu_cycles).sum()),
-        pipelined("tensor", "tensor core", executed(Unit::Tensor)),
-        held("lsu", "LSU", executed(Unit::Lsu), totals.lsu_requests),
+        of_sm("sfu", "SFU", executed(Unit::Sfu), sfu_cycles),
+        of_sm("tensor", "tensor core", executed(Unit::Tensor), tensor_cycles),
+        of_sm("lsu", "LSU", executed(Unit::Lsu), totals.lsu_requests + HANDOVER_CYCLES * executed(Unit::Lsu)),
         pipelined("local_memory", "local memory", memory.local.passes),
         of_chip("l2", "L2", l2_requests, share(l2_requests, cycles)),
         of_chip("dram", "DRAM", transfers, share(transfers, cycles) / dram_lines_per_cycle(machine)),
@@ -98,6 +109,15 @@ impl Roofline {
                 Meaning::TileMultiply => {
                     float += 2 * side * side * depth * site.tally.executed;
                     float_peak = float_peak.max(2 * side * side * depth);
+                }
+                Meaning::Approximate(format, _) => float += format.per_word() as u64 * lanes,
+                Meaning::Packed(_, operation) => {
+                    float += if operation == PackedOp::MulAdd { 4 } else { 2 } * lanes;
+                    float_peak = float_peak.max(4 * u64::from(machine.lanes));
+                }
+                Meaning::Mma => {
+                    float += 2 * Mma::of(instruction.word).multiply_adds() as u64 * site.tally.executed;
+                    float_peak = float_peak.max(2 * u64::from(machine.mma_multiply_adds));
                 }
                 Meaning::Int(_) if instruction.is_vector() => integer += lanes,
                 _ => {}

@@ -32,7 +32,9 @@ fn names() -> String {
     let registers = (0..32)
         .flat_map(|n| [format!("v_v{n}"), format!("x_x{n}"), format!("x_{}", SCALAR_NAMES[n])].map(|name| (name, n)));
     let modes = ROUNDING_NAMES.iter().zip(0..).map(|(name, mode)| (format!("rm_{name}"), mode));
-    let hidden = registers.chain(modes).chain([("x_fp".to_owned(), 8), ("rm_dyn".to_owned(), 7)]);
+    let standard_csrs = csr::NAMES.iter().filter(|(_, name)| !name.starts_with("CSR_"));
+    let standard_csrs = standard_csrs.map(|&(number, name)| (format!("csr_{name}"), number as usize));
+    let hidden = registers.chain(modes).chain(standard_csrs).chain([("x_fp".to_owned(), 8), ("rm_dyn".to_owned(), 7)]);
     let hidden = hidden.map(|(name, value)| format!(".set .L{name}, {value}\n"));
     let csrs = csr::NAMES.iter().filter(|(_, name)| name.starts_with("CSR_"));
     hidden.chain(csrs.map(|(number, name)| format!(".equ {name}, {number:#x}\n"))).collect()
@@ -102,6 +104,7 @@ fn reader(field: Field) -> String {
         _ if field.is_vector_register() => "__vector".to_owned(),
         _ if field.is_scalar_register() => "__scalar".to_owned(),
         Field::Vm => "__mask".to_owned(),
+        Field::Csr => "__csr".to_owned(),
         Field::Rm => "__rounding".to_owned(),
         _ => format!("__immediate {},", range(field)),
     }

@@ -51,6 +51,13 @@ fn assert_in_order(text: &str, fragments: &[&str]) {
 }
 
 #[test]
+fn a_register_can_be_seen_as_16_bit_floats() {
+    let Some(sandbox) = prepared(KERNEL) else { return };
+    let commands = ["set var $v9.u[1] = 0x40203e00", "print $v9.h[2]", "print $v9.b[3]", "kill"];
+    assert_in_order(&piped(&sandbox, "--arg zero:512", &commands), &["$1 = 1.5", "$2 = 2.5"]);
+}
+
+#[test]
 fn breakpoints_steps_registers_and_monitor_commands() {
     let Some(sandbox) = prepared(KERNEL) else { return };
     let commands = [

@@ -13,6 +13,7 @@ mod false_alarms;
 mod fast_path;
 mod faults;
 mod floats;
+mod isa_2026;
 mod job_files;
 mod known_faults;
 mod launches;

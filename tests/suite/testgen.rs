@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use ventus_emu::isa::{ROWS, RtlSupport};
+use ventus_emu::isa::{ROWS, Row, RtlSupport};
 
 use crate::support::logs::words_of;
 use crate::support::sandbox::{BINARY, Sandbox, assert_has};
@@ -14,15 +14,15 @@ fn generate(sandbox: &Sandbox, arguments: &str) -> Value {
 
 /// The mnemonics that a run of `t.toml` logs.
 fn executed(sandbox: &Sandbox) -> BTreeSet<String> {
-    sandbox.succeeds("run t.toml --mode functional --log t.log");
+    sandbox.succeeds("run t.toml --machine ventus-2026 --mode functional --log t.log");
     let log = sandbox.text("t.log");
     let fetches = log.lines().map(words_of).filter(|words| words[0] == "core" && words[2] != "3");
     fetches.map(|words| words[4].replace(".aqrl", "").replace(".aq", "").replace(".rl", "")).collect()
 }
 
-fn rows(wanted: impl Fn(RtlSupport) -> bool) -> BTreeSet<String> {
+fn rows(wanted: impl Fn(&Row) -> bool) -> BTreeSet<String> {
     ROWS.iter()
-        .filter(|row| wanted(row.rtl) && !row.needs_2026 && !["ecall", "ebreak"].contains(&row.name))
+        .filter(|row| wanted(row) && !["ecall", "ebreak"].contains(&row.name))
         .map(|row| row.name.to_owned())
         .collect()
 }
@@ -32,7 +32,10 @@ fn a_launch_runs_all_that_the_rtl_does_and_meets_none_of_its_faults() {
     let sandbox = Sandbox::new();
     for (seed, machine) in [(1, "ventus-2025"), (2, "ventus-2026"), (4, "ventus-2025")] {
         let coverage = &generate(&sandbox, &format!("--seed {seed} --machine {machine}"))["coverage"];
-        assert_eq!(executed(&sandbox), rows(|support| support == RtlSupport::Right));
+        assert_eq!(
+            executed(&sandbox),
+            rows(|row| row.rtl == RtlSupport::Right && (!row.needs_2026 || machine == "ventus-2026"))
+        );
         assert_eq!(sandbox.report(&format!("t.toml --machine {machine}"), 0)["notes"], Value::Array(Vec::new()));
         assert!(coverage["deepest_divergence"].as_u64() >= Some(2) && coverage["missed"] == Value::Array(Vec::new()));
         for count in
@@ -75,6 +78,10 @@ fn a_seed_fixes_the_files() {
 fn instructions_can_be_added_and_left_out() {
     let sandbox = Sandbox::new();
     generate(&sandbox, "--seed 1 --warps 1 --with '*'");
+    assert_eq!(executed(&sandbox), rows(|row| !row.needs_2026));
+    generate(&sandbox, "--seed 1 --warps 1 --machine ventus-2026 --with 2026");
+    assert_eq!(executed(&sandbox), rows(|row| row.needs_2026 || row.rtl == RtlSupport::Right));
+    generate(&sandbox, "--seed 1 --warps 1 --machine ventus-2026 --with '*'");
     assert_eq!(executed(&sandbox), rows(|_| true));
     assert_has(&sandbox.text("t.log"), &["v0.t"]);
 
@@ -89,6 +96,8 @@ fn instructions_can_be_added_and_left_out() {
 
     sandbox.refuses("testgen --seed 1 -o t --without vaddd.vv", &["vaddd.vv", "did you mean vadd.vv"]);
     sandbox.refuses("testgen --seed 1 -o t --without addi", &["addi cannot be left out"]);
+    sandbox.refuses("testgen --seed 1 -o t --with 2026", &["`2026` needs --machine ventus-2026"]);
+    sandbox.refuses("testgen --seed 1 -o t --machine ventus-2026 --set lanes=8 --with 'mma*'", &["32 lanes"]);
     sandbox.refuses("testgen --seed 1 -o t --warps 9", &["9 warps", "from 1 to 8"]);
 }
 

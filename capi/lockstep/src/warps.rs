@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_int};
 
 use ventus_emu::Error;
 use ventus_emu::exec::{Executed, MAX_LANES, Status, Warp};
-use ventus_emu::isa::{Meaning, Operand};
+use ventus_emu::isa::{Format, Meaning, Operand};
 use ventus_emu::validate::Stepped;
 
 use crate::Model;
@@ -25,6 +25,7 @@ pub const VENTUS_IS_PREFIX: u32 = 1;
 pub const VENTUS_IS_BARRIER: u32 = 2;
 pub const VENTUS_IS_END: u32 = 4;
 pub const VENTUS_GIVES_FLOATS: u32 = 8;
+pub const VENTUS_IS_APPROXIMATE: u32 = 16;
 
 /// What one instruction did. The arrays start with lane 0, and a scalar instruction acts as that lane.
 #[repr(C)]
@@ -71,7 +72,9 @@ impl Step {
                 Meaning::Prefix(_) => VENTUS_IS_PREFIX,
                 Meaning::Barrier => VENTUS_IS_BARRIER,
                 Meaning::End => VENTUS_IS_END,
-                meaning if meaning.gives_floats() => VENTUS_GIVES_FLOATS,
+                Meaning::Approximate(Format::F32, _) => VENTUS_IS_APPROXIMATE | VENTUS_GIVES_FLOATS,
+                Meaning::Approximate(..) => VENTUS_IS_APPROXIMATE,
+                _ if executed.instruction.result_format() == Some(Format::F32) => VENTUS_GIVES_FLOATS,
                 _ => 0,
             },
             mask: executed.mask,
@@ -121,6 +124,16 @@ pub unsafe extern "C" fn ventus_disassembly(model: *mut Model) -> *const c_char 
         Ok(0)
     });
     model.disassembly.as_ptr()
+}
+
+/// Returns how many registers the last step wrote, from its `index` on. Only `mma` writes several.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ventus_registers_written(model: *mut Model) -> c_int {
+    // SAFETY: it is null or valid.
+    guarded(unsafe { model.as_mut() }, |model| {
+        let written = model.last.iter().flat_map(|(_, last)| last.destinations());
+        Ok(written.filter(|register| matches!(register, Operand::Scalar(1..) | Operand::Vector(_))).count() as c_int)
+    })
 }
 
 /// Returns a warp's state, and gives the pc of its next instruction, which is 0 once it has ended.

@@ -8,7 +8,7 @@ use crate::profile::counts::share;
 use crate::profile::launch::PcRow;
 use crate::profile::words::{count, decimal, percent};
 
-pub const RULES: &[Rule] = &[divergence, chain, slow_arithmetic, barriers, issue_bound];
+pub const RULES: &[Rule] = &[divergence, chain, slow_arithmetic, barriers, issue_bound, tensor_bound];
 
 const PIPELINES: &[Cause] = &[Cause::Alu, Cause::Multiplier, Cause::Fpu, Cause::Tensor];
 
@@ -53,6 +53,14 @@ fn slow_arithmetic(case: &Case) -> Option<Advice> {
         percent(sfu.busy),
         culprit.cost(),
     );
+    if culprit.row.instruction.contains(".approx.") {
+        let remedy = "Start several approximate functions before using their results, or use the packed forms, which \
+                      give two results in each lane.";
+        return Some(Advice {
+            title: "Approximate functions",
+            ..culprit.advice(Problem::SlowArithmetic, evidence, remedy)
+        });
+    }
     let remedy =
         "Multiply by a reciprocal that is worked out once, and divide integers by constants, best by powers of two.";
     Some(culprit.advice(Problem::SlowArithmetic, evidence, remedy))
@@ -88,4 +96,20 @@ fn issue_bound(case: &Case) -> Option<Advice> {
         "There is little waiting left to hide. Only fewer instructions will help.",
     );
     Some(Advice { weight: case.profile.share(&[Cause::Issued, Cause::NotChosen]), ..advice })
+}
+
+fn tensor_bound(case: &Case) -> Option<Advice> {
+    let tensor = case.profile.units.iter().find(|unit| unit.unit == "tensor" && unit.busy >= SATURATED)?;
+    let culprit = case
+        .culprit(tensor.operations, |row| if row.instruction.starts_with("mma.") { row.tally.executed } else { 0 })?;
+    let evidence = format!(
+        "{} runs {}, and the tensor core is taken in {} of the cycles.",
+        culprit.place,
+        culprit.share_of("matrix products"),
+        percent(tensor.busy)
+    );
+    let remedy =
+        "The rest of the kernel keeps up. Only fewer products, or a machine with more mma_multiply_adds, will help.";
+    let advice = culprit.advice(Problem::TensorBound, evidence, remedy);
+    Some(Advice { weight: case.profile.share(&[Cause::Tensor, Cause::BusyOther]), ..advice })
 }

@@ -44,6 +44,7 @@ pub enum Problem {
     InstructionCache,
     FetchStarvation,
     IssueBound,
+    TensorBound,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -173,6 +174,7 @@ impl Advice {
             Problem::InstructionCache => "Instruction cache misses",
             Problem::FetchStarvation => "Fetch starvation",
             Problem::IssueBound => "Bound by issue",
+            Problem::TensorBound => "Bound by the tensor core",
         };
         Self { kind, title, weight, pc: None, file: None, line: None, evidence, remedy: remedy.into() }
     }

@@ -87,8 +87,8 @@ impl Completion {
             Meaning::End | Meaning::Trap => &[Print::End],
             _ => &[],
         };
-        let write = (instruction.destination != Operand::None).then_some(Print::Write);
-        let awaited = first.iter().copied().chain(write).collect();
+        let writes = instruction.destinations().filter(|&register| register != Operand::None).map(|_| Print::Write);
+        let awaited = first.iter().copied().chain(writes).collect();
         Self { pc, instruction, awaited, events: Vec::new(), passed: 0, passed_reconvergence: false, passed_end: false }
     }
 
@@ -97,8 +97,10 @@ impl Completion {
         while !self.awaited.is_empty() && self.passed < pending.len() {
             let event = &pending[self.passed];
             let print = Print::of(&event.fact);
-            if event.pc == self.pc && self.awaited.contains(&print) {
-                self.awaited.retain(|&awaited| awaited != print);
+            if event.pc == self.pc
+                && let Some(index) = self.awaited.iter().position(|&awaited| awaited == print)
+            {
+                self.awaited.remove(index);
                 self.awaited.extend(matches!(event.fact, Fact::Branch { jumps: true, .. }).then_some(Print::Jump));
                 self.events.extend(pending.remove(self.passed));
             } else if let Some(&awaited) = self.awaited.iter().find(|&&awaited| !self.may_overtake(event, awaited)) {
@@ -119,7 +121,8 @@ impl Completion {
             && event.instruction.is_some_and(|later| later.operands().contains(&ours.destination));
         let shares_queue = print == Print::Write
             && matches!(ours.row.unit, Unit::ScalarAlu | Unit::VectorAlu | Unit::Csr)
-            && event.instruction.is_some_and(|later| later.row.unit == ours.row.unit);
+            && !ours.row.needs_2026
+            && event.instruction.is_some_and(|later| later.row.unit == ours.row.unit && !later.row.needs_2026);
         let follows_issue = print.steers()
             && (ours.meaning() == Meaning::Jump || ours.row.unit == Unit::Csr && self.passed_reconvergence);
         match awaited {
@@ -127,6 +130,8 @@ impl Completion {
             Print::Request => {
                 print != Print::Request && !self.events.iter().any(|own| Print::of(&own.fact) == Print::Write)
             }
+            // It is on no scoreboard, and comes last at its port.
+            Print::Write if ours.meaning() == Meaning::VectorCsr => true,
             Print::Write => !(uses_result || shares_queue || follows_issue),
             _ => false,
         }

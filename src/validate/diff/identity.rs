@@ -2,7 +2,7 @@
 
 use super::shadow::{Route, Space};
 use super::stage::Stage;
-use crate::exec::{LOCAL_WINDOW, Launch, Place, Seat};
+use crate::exec::{LOCAL_WINDOW, Lanes, Launch, Place, Seat};
 use crate::isa::csr;
 use crate::launch::PRIVATE_SLOTS;
 use crate::machine::Revision;
@@ -14,6 +14,8 @@ pub struct Identity {
     pub serial: u64,
     pub group: [Option<u32>; 3],
     pub warp: Option<u32>,
+    /// While that is open: the numbers that the ids in its lanes have ruled out.
+    ruled_out: u64,
     local_base: Option<u32>,
     private_base: Option<u32>,
     /// The address of the first word of its lane 0.
@@ -29,6 +31,7 @@ impl Identity {
             serial,
             group: launch.groups.map(only),
             warp: only(launch.warps_per_group),
+            ruled_out: 0,
             local_base: None,
             private_base: None,
             private_origin: None,
@@ -64,6 +67,39 @@ impl Identity {
         *fact = fact.or(possible.then_some(value));
     }
 
+    /// Takes what `csrr.v` shows, in the same way. Several warps may have the same ids along one axis.
+    pub fn learn_lanes(&mut self, number: u32, values: &Lanes, stage: &Stage) {
+        let (launch, first) = (stage.launch, values[0]);
+        let Launch { groups, local_size, global_offset, .. } = *launch;
+        let mut in_launch = [None; 3];
+        match number {
+            csr::GLOBAL_X..=csr::GLOBAL_Z => {
+                let axis = (number - csr::GLOBAL_X) as usize;
+                in_launch[axis] = Some(first.wrapping_sub(global_offset[axis]));
+            }
+            csr::GLOBAL_LINEAR => {
+                let [x, y] = [0, 1].map(|axis| groups[axis] * local_size[axis]);
+                in_launch = [first % x, first / x % y, first / x / y].map(Some);
+            }
+            csr::LOCAL_X..=csr::LOCAL_Z => {}
+            _ => return self.learn(number, first, stage),
+        }
+        for (axis, id) in in_launch.into_iter().enumerate() {
+            let group = id.map(|id| id / local_size[axis]).filter(|&group| group < groups[axis]);
+            self.group[axis] = self.group[axis].or(group);
+        }
+        let fits = |&warp: &u32| {
+            let place = Place { warp, ..self.place(launch, false) };
+            let items = place.items() as usize;
+            self.ruled_out >> warp & 1 == 0 && place.ids(number)[..items] == values[..items]
+        };
+        let possible = (0..launch.warps_per_group.min(u64::BITS)).filter(fits).fold(0u64, |set, warp| set | 1 << warp);
+        if possible != 0 {
+            self.ruled_out = !possible;
+            self.warp = self.warp.or(possible.is_power_of_two().then_some(possible.trailing_zeros()));
+        }
+    }
+
     /// Takes the origin that a private access shows, in the same way.
     pub fn learn_private_origin(&mut self, origin: u32, launch: &Launch) {
         let fits = |warp: u32| is_private_base(origin.wrapping_sub(4 * warp * launch.lanes), launch);
@@ -73,7 +109,8 @@ impl Identity {
 
     /// What is not known is filled in. A private access takes its base from the origin, and not from the CSR.
     pub fn place(&self, launch: &Launch, for_private_access: bool) -> Place {
-        let (group, warp) = (self.group.map(|index| index.unwrap_or(0)), self.warp.unwrap_or(0));
+        let (group, warp) =
+            (self.group.map(|index| index.unwrap_or(0)), self.warp.unwrap_or(self.ruled_out.trailing_ones()));
         let group_index = index_of(group, launch);
         let nominal =
             launch.private_base.wrapping_add(group_index.wrapping_mul(launch.private_bytes_per_group() as u32));
@@ -88,6 +125,7 @@ impl Identity {
             local_base: self.local_base.unwrap_or(LOCAL_WINDOW.start),
             private_base: if for_private_access { from_origin } else { self.private_base }.unwrap_or(nominal),
             grid: launch.grid(),
+            // A log is followed through any instruction that it has run.
             revision: Revision::Ventus2026,
         }
     }

@@ -4,8 +4,8 @@ use super::divergence::Difference;
 use super::follower::Evidence;
 use super::identity::Identity;
 use super::stage::Stage;
-use crate::exec::{Caveat, CaveatKind, Executed, LOCAL_WINDOW, Place, Warp, lanes_in};
-use crate::isa::{FloatOp, Instruction, Meaning, Operand, Prefix, Width, csr};
+use crate::exec::{Caveat, CaveatKind, Executed, LOCAL_WINDOW, Place, Warp, lanes_in, rounding_loses_bf16_nan};
+use crate::isa::{FloatOp, Format, Instruction, Meaning, Operand, Prefix, RtlSupport, Width, csr};
 use crate::validate::log::Fact;
 
 const LINE_BYTES: u32 = 128;
@@ -36,7 +36,17 @@ pub fn difference(
     let has = |wanted: &dyn Fn(&Fact) -> bool| evidence.facts.iter().any(|(_, fact)| wanted(fact));
     if !stage.is_rtl() {
         let has_float_file = has(&|fact| matches!(fact, Fact::FloatFile));
+        let loses_nan = executed.instruction.meaning() == Meaning::Narrow(Format::Bf16)
+            && difference.lane.is_some_and(|lane| rounding_loses_bf16_nan(executed.sources[0][lane]));
+        if loses_nan {
+            return Some("Spike rounds a NaN to bf16 as if it were a number, which can make it an infinity or a zero");
+        }
         return has_float_file.then_some(FLOAT_FILE).or_else(|| of_spike(&executed.instruction));
+    }
+    // Hardware that gives a result has the instruction, so its absence from upstream's explains nothing.
+    let row = executed.instruction.row;
+    if row.needs_2026 && row.rtl == RtlSupport::Absent {
+        return None;
     }
     let is_wider =
         has(&|fact| matches!(fact, Fact::Write { printed_lanes, .. } if *printed_lanes > stage.launch.lanes));

@@ -69,6 +69,12 @@ impl Origins {
         all_if(reads_v0 && self.unknown(&[Operand::Vector(0)], 1) != 0)
             | match (instruction.meaning(), instruction.sources) {
                 (Meaning::Csr(_), [_, Operand::Immediate(number), _]) => all_if(!self.knows_csr(number)),
+                (Meaning::VectorCsr, [_, Operand::Immediate(number), _]) => all_if(!self.knows_csr(number)),
+                (Meaning::Shuffle(kind), [_, Operand::Immediate(amount), _]) => {
+                    let reads_unknown = |&lane: &usize| unknown >> kind.source(lane, amount, lanes) & 1 == 1;
+                    lanes_in(lanes).filter(reads_unknown).fold(0, |mask, lane| mask | 1 << lane)
+                }
+                (Meaning::Mma, _) => all_if(self.unknown(&instruction.reads().collect::<Vec<_>>(), lanes) != 0),
                 (Meaning::Jump, _) => 0,
                 (Meaning::Fence, _) => all_if(instruction.destination != Operand::None),
                 (Meaning::Extract | Meaning::TileMultiply, _) => all_if(unknown != 0),

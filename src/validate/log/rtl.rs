@@ -37,7 +37,7 @@ pub(super) fn print(text: &mut Vec<u8>, executed: &Executed, warp: &Warp) -> io:
         Meaning::End => writeln!(text, "{head} endprg")?,
         _ => {}
     }
-    match instruction.destination {
+    executed.results().try_for_each(|(destination, result)| match destination {
         Operand::Scalar(register) => writeln!(text, "{head} x{register:3}  {:08x}", result[0]),
         Operand::Vector(register) => {
             write!(text, "{head} v{register:3} {:0bits$b} ", executed.lanes)?;
@@ -45,7 +45,7 @@ pub(super) fn print(text: &mut Vec<u8>, executed: &Executed, warp: &Warp) -> io:
             writeln!(text)
         }
         _ => Ok(()),
-    }
+    })
 }
 
 /// The RTL has no atomics, so they are shown as loads.

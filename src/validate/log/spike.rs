@@ -17,10 +17,13 @@ pub(super) fn print(text: &mut Vec<u8>, executed: &Executed, warp: &Warp) -> io:
     let start_comes_last = matches!(meaning, Meaning::Load(..));
     match instruction.destination {
         Operand::Scalar(register @ 1..) => write!(text, " x{register:<2} {:#010x}", result[0])?,
-        Operand::Vector(register) => {
+        Operand::Vector(first) => {
             let [before, after] = if start_comes_last { ["", START] } else { [START, ""] };
-            write!(text, "{before} e32 m1 l{lanes} v{register:<2} {mask:08x} 0x")?;
-            print_lanes(text, result, lanes);
+            write!(text, "{before} e32 m1 l{lanes}")?;
+            for (register, (_, values)) in (first..=u8::MAX).zip(executed.results()) {
+                write!(text, " v{register:<2} {mask:08x} 0x")?;
+                print_lanes(text, values, lanes);
+            }
             write!(text, "{after}")?;
         }
         _ if instruction.is_vector() => write!(text, "{START} e32 m1 l{lanes}")?,

@@ -104,11 +104,13 @@ impl<'a> Generator<'a> {
                 return self.exchange(is_local);
             }
             Meaning::Barrier | Meaning::End | Meaning::Trap => return Vec::new(),
-            Meaning::SubgroupBarrier if !nesting.is_uniform => return Vec::new(),
+            Meaning::SubgroupBarrier | Meaning::Mma if !nesting.is_uniform => return Vec::new(),
             // Private memory is set up with this.
             Meaning::Load(Addressing::Private, _) if !self.repertoire.has("vsw.v") => return Vec::new(),
             meaning if meaning.accesses_memory() => self.access(row),
             Meaning::Csr(_) => self.csr_access(row),
+            Meaning::VectorCsr => self.id_read(row),
+            Meaning::Mma => self.matrix_product(row),
             Meaning::SetVectorLength => self.vector_length(row),
             Meaning::Prefix(kind) => self.prefixed(kind),
             _ => vec![self.random_op(row)],

@@ -1,5 +1,6 @@
 //! Random launches that are race-free and end, for running on hardware.
 
+mod additions;
 mod arithmetic;
 mod choices;
 mod control;
@@ -31,7 +32,7 @@ pub struct Recipe {
     pub instructions: Option<u32>,
     pub warps: Option<u32>,
     pub groups: Option<u32>,
-    /// Names of instructions, which may end in `*`.
+    /// Names of instructions, which may hold a `*`, or `2026` for all of that year.
     pub with: Vec<String>,
     pub without: Vec<String>,
     /// Keep the operands and values on which the RTL is known to be wrong.
@@ -51,7 +52,7 @@ const MAX_ROUNDS_OF_FILLING: u32 = 64;
 
 impl Case {
     pub fn generate(recipe: &Recipe, options: &Options) -> Result<Self, Error> {
-        let repertoire = Repertoire::new(recipe)?;
+        let repertoire = Repertoire::new(recipe, options.machine.base())?;
         let mut random = fastrand::Rng::with_seed(recipe.seed);
         let frame = Frame::choose(recipe, options.machine.base(), &repertoire, &mut random)?;
         let mut case = Self { frame: frame.clone(), repertoire: repertoire.clone(), body: Vec::new() };

@@ -116,7 +116,8 @@ impl Follower {
         self.learn_from(instruction, evidence, stage);
         let caveat = Caveat::before(&self.warp, instruction, stage.revision);
         let executed = Executed::before(&self.warp, instruction);
-        let unpredictable = self.origins.unpredictable(instruction, executed.lanes);
+        let unpredictable =
+            self.origins.unpredictable(instruction, executed.lanes) | self.open_in_partial_warp(&executed, stage);
         let mut comparison = Comparison { executed, evidence, unpredictable, took_from_log: false };
         if let Err(difference) = self.compare(&mut comparison, stage) {
             let executed = &comparison.executed;
@@ -133,6 +134,16 @@ impl Follower {
             stage.end_warp(self.identity.spaces());
         }
         Ok(())
+    }
+
+    /// Upstream's models differ in the ids of surplus lanes, and in whether `CSR_NUMT` counts those lanes.
+    fn open_in_partial_warp(&self, executed: &Executed, stage: &Stage) -> u32 {
+        match (executed.instruction.meaning(), executed.instruction.sources[1]) {
+            _ if stage.launch.items_per_group().is_multiple_of(stage.launch.lanes) => 0,
+            (Meaning::Csr(_) | Meaning::VectorCsr, Operand::Immediate(csr::LANES)) => executed.lanes,
+            (Meaning::VectorCsr, _) => executed.lanes & !first_lanes(self.warp.place.items()),
+            _ => 0,
+        }
     }
 
     fn compare(&mut self, comparison: &mut Comparison, stage: &mut Stage) -> Result<(), Difference> {
@@ -164,9 +175,10 @@ impl Follower {
     /// Takes from the log what only the hardware knows: who and where the warp is.
     fn learn_from(&mut self, instruction: &Instruction, evidence: &Evidence, stage: &Stage) {
         let launch = stage.launch;
+        let obeys_mask = instruction.is_vector() && instruction.meaning() != Meaning::VectorCsr;
         for (_, fact) in &evidence.facts {
             self.identity.learn_from_read(instruction, fact, stage);
-            if let Some(mask) = active_lanes(fact).filter(|_| !self.mask_is_settled && instruction.is_vector()) {
+            if let Some(mask) = active_lanes(fact).filter(|_| !self.mask_is_settled && obeys_mask) {
                 let last = launch.warps_per_group - 1;
                 let real_lanes = first_lanes(launch.items_per_group() - last * launch.lanes);
                 if mask == real_lanes && mask != self.warp.mask() && self.identity.warp.is_none_or(|warp| warp == last)
@@ -232,7 +244,12 @@ impl Follower {
             format!("line {}, {pc:#010x}{text}", stage.locate(line).1)
         };
         let mut lines = Vec::new();
-        for (&operand, values) in instruction.sources.iter().zip(sources) {
+        // Every lane of a matrix counts, so one lane's values would tell nothing.
+        for (&operand, values) in instruction.sources.iter().zip(sources).filter(|_| instruction.mma().is_none()) {
+            let lane = match instruction.meaning() {
+                Meaning::Shuffle(kind) => kind.source(lane, sources[1][0], executed.mask),
+                _ => lane,
+            };
             let origin = match self.origins.of(operand, lane) {
                 None => continue,
                 Some(Origin::Unknown) => "but was never written".to_owned(),
@@ -255,10 +272,13 @@ impl Follower {
 
 impl Identity {
     pub fn learn_from_read(&mut self, instruction: &Instruction, fact: &Fact, stage: &Stage) {
-        if let (Meaning::Csr(_), [_, Operand::Immediate(number), _], Fact::Write { values, .. }) =
-            (instruction.meaning(), instruction.sources, fact)
-        {
-            self.learn(number, values[0], stage);
+        let ([_, Operand::Immediate(number), _], Fact::Write { values, .. }) = (instruction.sources, fact) else {
+            return;
+        };
+        match instruction.meaning() {
+            Meaning::Csr(_) => self.learn(number, values[0], stage),
+            Meaning::VectorCsr => self.learn_lanes(number, values, stage),
+            _ => {}
         }
     }
 }
