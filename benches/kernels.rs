@@ -1,85 +1,55 @@
-//! Runs the long launches in both modes, and prints our time over that of the same kernels as vectorised host code.
-//! `VENTUS_BENCH_SIMD=avx2` picks a lower level than the host's best.
+//! The long launches in functional mode, against the same kernels as vectorised host code, and against Spike.
+//! `VENTUS_BENCH_SPIKE` names a command that runs a dump on Spike, given its path without the extension.
 
+mod support;
+
+use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
-use std::{env, fs};
 
-use criterion::{Criterion, SamplingMode, Throughput};
-use ventus_emu::exec::Simd;
-use ventus_emu::launch::{Array, Tolerance};
-use ventus_emu::{Job, Mode, Options, Verdict};
-
-const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+use support::*;
+use ventus_emu::exec::{Jit, Simd};
 
 fn main() {
-    let mut criterion = Criterion::default().sample_size(10).measurement_time(Duration::from_secs(1));
-    criterion = criterion.warm_up_time(Duration::from_millis(200)).configure_from_args();
-    let simd = env::var("VENTUS_BENCH_SIMD").map_or_else(
-        |_| Simd::default(),
-        |name| Simd::available().into_iter().find(|simd| simd.name() == name).expect("this host has no such level"),
-    );
-    let native = compile_native();
-    let folder = Path::new(ROOT).join("tests/data/bench");
-    let index = fs::read_to_string(folder.join("index.tsv")).unwrap();
-
-    let mut tables = String::new();
-    for (label, mode) in [("functional", Mode::Functional), ("timed", Mode::Timed)] {
-        let mut ratios = Vec::new();
-        for (name, instructions) in index.lines().skip(1).filter_map(|line| line.split_once('\t')) {
-            let (stem, instructions) = (folder.join(name), instructions.parse().unwrap());
-            let options = Options::default().mode(mode).simd(simd);
-            let Some(ours) = best_seconds(&mut criterion, label, &stem, instructions, &options) else { continue };
-            let (ratio, rate) = (ours / native_seconds(&native, &stem), instructions as f64 / ours / 1e6);
-            tables += &format!("{label:10}  {name:24}  {rate:7.1} M warp instructions/s  {ratio:8.1} x native\n");
-            ratios.push(ratio);
-        }
-        if !ratios.is_empty() {
-            let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
-            tables += &format!("{label:10}  {:57}{mean:8.1} x native\n\n", format!("geometric mean, {}", simd.name()));
-        }
+    let level = |name: &str| Simd::available().into_iter().find(|simd| simd.name() == name);
+    let (best, native) = (Simd::default(), compile_native("native"));
+    let avx2 = level("avx2").map(|simd| (simd, compile_native("x86-64-v3")));
+    let over_native = format!("Over native, {}", best.name());
+    let columns =
+        ["M warp instructions/s", &over_native, "Over native, avx2", "Over native, without the JIT", "Spike over us"];
+    let mut table = Table::new("Launch", columns);
+    for LongLaunch { name, stem, job } in long_launches() {
+        let ours = |simd| run(&job, &functional().simd(simd)).host_seconds;
+        let host = |binary: &Path| time_process(Command::new(binary).arg(&stem)).1.trim().parse().unwrap();
+        let [compiled, interpreted, native, compiled_for_avx2, native_for_avx2] = best_of([
+            &|| ours(best),
+            &|| ours(best.with_jit(Jit::Never)),
+            &|| host(&native),
+            &|| avx2.as_ref().map_or(f64::NAN, |(simd, _)| ours(*simd)),
+            &|| avx2.as_ref().map_or(f64::NAN, |(_, binary)| host(binary)),
+        ]);
+        let rate = run(&job, &functional()).warp_instructions as f64 / compiled / 1e6;
+        let ratios = [compiled / native, compiled_for_avx2 / native_for_avx2, interpreted / native];
+        table.row(&name, [rate, ratios[0], ratios[1], ratios[2], spike_over_us(&stem)]);
     }
-    print!("\n{tables}");
+    table.end_with_means();
 }
 
-/// `None` if the command line's filter leaves the launch out.
-fn best_seconds(
-    criterion: &mut Criterion,
-    label: &str,
-    stem: &Path,
-    instructions: u64,
-    options: &Options,
-) -> Option<f64> {
-    let mut job = Job::from_dumps(&[stem.with_extension("metadata")], None).unwrap();
-    job.expect("0x90400000", Array::read(&stem.with_extension("expected")).unwrap(), Tolerance::default()).unwrap();
-    let mut times = Vec::new();
-    let mut run_once = || {
-        let outcome = job.run(options).unwrap();
-        assert_eq!(outcome.report().verdict(), Verdict::Success);
-        times.push(outcome.report().launches[0].host_seconds);
-        Duration::from_secs_f64(outcome.report().launches[0].host_seconds)
-    };
-    let mut group = criterion.benchmark_group(label);
-    group.sampling_mode(SamplingMode::Flat).throughput(Throughput::Elements(instructions));
-    group.bench_function(stem.file_name().unwrap().to_string_lossy(), |bencher| {
-        bencher.iter_custom(|runs| (0..runs).map(|_| run_once()).sum());
-    });
-    group.finish();
-    times.into_iter().reduce(f64::min)
-}
-
-fn compile_native() -> PathBuf {
-    let binary = Path::new(env!("CARGO_TARGET_TMPDIR")).join("native");
+fn compile_native(architecture: &str) -> PathBuf {
+    let binary = Path::new(env!("CARGO_TARGET_TMPDIR")).join(architecture);
     let mut compile = Command::new("cc");
-    compile.args(["-O3", "-march=native", "-ffp-contract=off", "-fno-math-errno"]);
-    compile.arg(Path::new(ROOT).join("benches/native.c")).arg("-o").arg(&binary).arg("-lm");
-    assert!(compile.status().expect("the benchmark needs a C compiler").success());
+    compile.args(["-O3", &format!("-march={architecture}"), "-ffp-contract=off", "-fno-math-errno"]);
+    time_process(compile.arg(Path::new(ROOT).join("benches/native.c")).arg("-o").arg(&binary).arg("-lm"));
     binary
 }
 
-fn native_seconds(binary: &Path, stem: &Path) -> f64 {
-    let output = Command::new(binary).arg(stem).output().unwrap();
-    assert!(output.status.success(), "the native kernel gave a wrong result");
-    String::from_utf8_lossy(&output.stdout).trim().parse().unwrap()
+/// Both as whole processes.
+fn spike_over_us(stem: &Path) -> f64 {
+    let Some(spike) = env::var_os("VENTUS_BENCH_SPIKE") else { return f64::NAN };
+    let [ours] = best_of([&|| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_ventus-emu"));
+        command.arg("run").arg(stem.with_extension("metadata")).args(["--mode", "functional", "--threads", "1"]);
+        time_process(&mut command).0
+    }]);
+    time_process(Command::new(spike).arg(stem)).0 / ours
 }

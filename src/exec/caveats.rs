@@ -84,9 +84,11 @@ pub(super) enum Watch {
 }
 
 /// The first caveat met at each pc.
+pub(super) type Noted = BTreeMap<u32, (Instruction, Caveat)>;
+
 pub(super) struct Caveats {
     pub revision: Revision,
-    pub noted: BTreeMap<u32, (Instruction, Caveat)>,
+    pub noted: Noted,
 }
 
 impl Caveats {

@@ -29,6 +29,8 @@ pub(super) struct Code {
     pub span: Range<u64>,
     /// No vector register from this one on has been a destination.
     pub vector_registers: usize,
+    /// Counts the times that `ops` was emptied.
+    pub generation: u64,
     translation: Translation,
 }
 
@@ -39,13 +41,31 @@ impl Code {
         let mut loaded = [IMAGE].into_iter().chain(elsewhere).flat_map(|range| memory.loaded_in(range));
         let keeps_flags =
             loaded.any(|bytes| bytes.as_chunks().0.iter().any(|word| reads_flags(u32::from_le_bytes(*word))));
-        Self {
-            words: WordMap::around(start_pc),
-            runs: WordMap::around(start_pc),
-            ops: Vec::new(),
-            span: 0..0,
-            vector_registers: 0,
-            translation: Translation { simd, keeps_flags },
+        Self::empty(WordMap::around(start_pc), Translation { simd, keeps_flags })
+    }
+
+    /// For the same launch, with nothing decoded.
+    pub fn blank(&self) -> Self {
+        Self::empty(self.words.blank(), self.translation)
+    }
+
+    fn empty(words: WordMap<Instruction>, translation: Translation) -> Self {
+        let runs = words.blank();
+        Self { words, runs, ops: Vec::new(), span: 0..0, vector_registers: 0, generation: 0, translation }
+    }
+
+    pub fn simd(&self) -> Simd {
+        self.translation.simd
+    }
+
+    pub fn keeps_flags(&self) -> bool {
+        self.translation.keeps_flags
+    }
+
+    pub fn adopt_flags(&mut self, keeps_flags: bool) {
+        if self.translation.keeps_flags != keeps_flags {
+            self.translation.keeps_flags = keeps_flags;
+            self.forget_runs();
         }
     }
 
@@ -60,6 +80,12 @@ impl Code {
         self.runs.get(pc).copied()
     }
 
+    /// The same, or none.
+    #[cfg(target_arch = "x86_64")]
+    pub fn ops_at(&self, pc: u32) -> &[Op] {
+        self.run_at(pc).map_or(&[], |run| &self.ops[run.start as usize..run.end as usize])
+    }
+
     /// Forgets everything if the word at `address` was decoded and has since changed.
     pub fn revalidate(&mut self, address: u32, memory: &Memory) {
         if self.words.get(address).is_some_and(|decoded| Some(decoded.word) != memory.read_word(address)) {
@@ -68,13 +94,19 @@ impl Code {
         }
     }
 
+    pub fn revalidate_all(&mut self, memory: &Memory) {
+        let changed = self.words.iter().find(|(address, decoded)| Some(decoded.word) != memory.read_word(*address));
+        changed.map(|(address, _)| address).into_iter().for_each(|address| self.revalidate(address, memory));
+    }
+
     pub fn note_destination(&mut self, destination: Operand) {
         if let Operand::Vector(register) = destination {
             self.vector_registers = self.vector_registers.max(usize::from(register) + 1);
         }
     }
 
-    fn forget_runs(&mut self) {
+    pub fn forget_runs(&mut self) {
+        self.generation += 1;
         self.runs.clear();
         self.ops.clear();
     }
@@ -107,9 +139,8 @@ impl Code {
                 break;
             }
         }
-        if !self.translation.keeps_flags && found.iter().any(|(_, _, instruction)| reads_flags(instruction.word)) {
-            self.translation.keeps_flags = true;
-            self.forget_runs();
+        if found.iter().any(|(_, _, instruction)| reads_flags(instruction.word)) {
+            self.adopt_flags(true);
         }
         let end = (self.ops.len() + found.len()) as u32;
         for (first_word, pc, instruction) in found {

@@ -21,7 +21,7 @@ pub(super) struct Csrs {
     /// Only reported back: as in the RTL, they switch no lane off.
     pub vector_length: u32,
     pub vector_type: u32,
-    stored: [u32; STORED.len()],
+    pub stored: [u32; STORED.len()],
 }
 
 impl Csrs {
@@ -103,6 +103,6 @@ impl Place {
     }
 }
 
-fn stored_index(number: u32) -> Option<usize> {
+pub(super) fn stored_index(number: u32) -> Option<usize> {
     STORED.iter().position(|&stored| stored == number)
 }

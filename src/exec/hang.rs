@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::bus::{Bus, BusError};
+use super::bus::{Bus, BusError, Global};
 use super::execution::Group;
 use super::local::{LOCAL_WINDOW, LocalMemory};
-use super::memory::Memory;
 use super::step::{self, Flow};
 use super::warp::{Status, Warp};
 use crate::isa::Width;
@@ -32,7 +31,7 @@ impl Watchdog {
         *self = Self { last_event: instructions, ..Self::at_price(self.price) };
     }
 
-    pub fn finds_repeat(&mut self, instructions: u64, groups: &[Group], memory: &Memory) -> bool {
+    pub fn finds_repeat(&mut self, instructions: u64, groups: &[Group], memory: &Global) -> bool {
         let age = instructions - self.last_event;
         if age < self.patience {
             return false;
@@ -52,7 +51,7 @@ struct State {
 
 struct Lookahead<'a> {
     resident: Vec<&'a Group>,
-    memory: &'a Memory,
+    memory: &'a Global<'a>,
     steps_left: u64,
 }
 
@@ -100,7 +99,7 @@ impl Lookahead<'_> {
 
 /// Reads through to real memory, and keeps writes to itself.
 struct Overlay<'a> {
-    global: &'a Memory,
+    global: &'a Global<'a>,
     local: &'a LocalMemory,
     group: usize,
     written: &'a mut BTreeMap<(u32, usize), u8>,
@@ -109,12 +108,11 @@ struct Overlay<'a> {
 impl Overlay<'_> {
     /// A byte's key in `written`, and its real value.
     fn real(&self, address: u32) -> Result<((u32, usize), u8), BusError> {
-        let (owner, bytes) = if LOCAL_WINDOW.contains(&address) {
-            (self.group, self.local.peek(address))
+        Ok(if LOCAL_WINDOW.contains(&address) {
+            ((address, self.group), self.local.peek(address).first().copied().unwrap_or(0))
         } else {
-            (0, self.global.peek(address, 1).ok_or(BusError::Unmapped)?)
-        };
-        Ok(((address, owner), bytes.first().copied().unwrap_or(0)))
+            ((address, 0), self.global.peek_byte(address).ok_or(BusError::Unmapped)?)
+        })
     }
 
     fn fetch(&mut self, pc: u32) -> Option<u32> {

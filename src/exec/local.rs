@@ -5,12 +5,15 @@ use std::ops::Range;
 pub const LOCAL_WINDOW: Range<u32> = 0x7000_0000..0x8000_0000;
 
 const CHUNK_BYTES: u32 = 64 << 10;
+const KEPT_CHUNKS: usize = 64;
 const GROWTH_STEP: usize = 1024;
 
 #[derive(Debug, Default)]
 pub(super) struct LocalMemory {
     /// Sorted by base.
     chunks: Vec<Chunk>,
+    /// Counts the times that a chunk has moved in the host's memory.
+    pub moves: u64,
 }
 
 #[derive(Debug)]
@@ -24,7 +27,8 @@ impl LocalMemory {
     /// Becomes zero but for `contents`, each at its address.
     pub fn restart(&mut self, contents: &[(u32, Vec<u8>)]) {
         // The next group most likely touches the same few chunks. Many would be slow to clear for every group.
-        self.chunks.truncate(64);
+        self.moves += u64::from(self.chunks.len() > KEPT_CHUNKS);
+        self.chunks.truncate(KEPT_CHUNKS);
         self.chunks.iter_mut().for_each(|chunk| chunk.bytes.fill(0));
         for (base, bytes) in contents {
             for (&byte, address) in bytes.iter().zip(*base..LOCAL_WINDOW.end).filter(|(byte, _)| **byte != 0) {
@@ -51,6 +55,7 @@ impl LocalMemory {
         let offset = (address - *base) as usize;
         if bytes.len() <= offset {
             let length = (offset + 1).next_multiple_of(GROWTH_STEP);
+            self.moves += 1;
             bytes.try_reserve(length - bytes.len()).ok()?;
             bytes.resize(length, 0);
         }

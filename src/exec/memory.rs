@@ -34,6 +34,8 @@ pub struct Memory {
     buffers: Vec<Buffer>,
     /// The union of the buffers, sorted and disjoint.
     extents: Vec<Extent>,
+    /// Counts the times that a kernel's access has moved an extent in the host's memory.
+    pub(super) moves: u64,
 }
 
 #[derive(Debug)]
@@ -135,17 +137,57 @@ impl Memory {
     /// The bytes of one access, mapped if need be. `None` outside every buffer.
     pub(super) fn touch(&mut self, address: u32, size: u32) -> Option<io::Result<&mut [u8]>> {
         let (index, offset) = self.find(address, size.into())?;
+        self.moves += u64::from(self.extents[index].bytes().len() < offset + size as usize);
         Some(self.extents[index].mapped_to(offset + size as usize).map(|bytes| &mut bytes[offset..]))
     }
 
     /// The base and the mapped bytes of the extent around `address`. `hint` remembers which one it was last time.
     #[inline(always)]
-    pub(super) fn window(&mut self, address: u32, hint: &Cell<u32>) -> Option<(u32, &mut [u8])> {
+    pub(super) fn window(&self, address: u32, hint: &Cell<u32>) -> Option<(u32, &[u8])> {
+        let extent = self.extents.get(self.hinted(address, hint)?)?;
+        Some((extent.range.start as u32, extent.mapping.as_deref()?))
+    }
+
+    #[inline(always)]
+    pub(super) fn window_mut(&mut self, address: u32, hint: &Cell<u32>) -> Option<(u32, &mut [u8])> {
+        let index = self.hinted(address, hint)?;
+        let extent = self.extents.get_mut(index)?;
+        Some((extent.range.start as u32, extent.mapping.as_deref_mut()?))
+    }
+
+    #[inline(always)]
+    fn hinted(&self, address: u32, hint: &Cell<u32>) -> Option<usize> {
         if !self.extents.get(hint.get() as usize).is_some_and(|extent| extent.range.contains(&address.into())) {
             hint.set(self.find(address, 1)?.0 as u32);
         }
-        let extent = self.extents.get_mut(hint.get() as usize)?;
-        Some((extent.range.start as u32, extent.mapping.as_deref_mut()?))
+        Some(hint.get() as usize)
+    }
+
+    /// The bytes at several addresses at once. They must ascend, not overlap, and each be within an extent.
+    pub(super) fn pieces(&mut self, places: &[(u32, usize)]) -> io::Result<Vec<&mut [u8]>> {
+        for &(address, size) in places {
+            self.touch(address, size as u32).transpose()?;
+        }
+        let (mut places, mut pieces) = (places.iter().peekable(), Vec::new());
+        for Extent { range, mapping, .. } in &mut self.extents {
+            let (mut rest, mut start) = (mapping.as_deref_mut().unwrap_or_default(), range.start);
+            while let Some(&(address, size)) = places.next_if(|place| range.contains(&place.0.into())) {
+                let (piece, after) = rest[(u64::from(address) - start) as usize..].split_at_mut(size);
+                (rest, start) = (after, u64::from(address) + size as u64);
+                pieces.push(piece);
+            }
+        }
+        Ok(pieces)
+    }
+
+    /// The ranges that can be accessed, in order.
+    pub(super) fn extents(&self) -> impl ExactSizeIterator<Item = Range<u64>> {
+        self.extents.iter().map(|extent| extent.range.clone())
+    }
+
+    /// The one around `address`, with its index.
+    pub(super) fn extent_at(&self, address: u32) -> Option<(usize, Range<u64>)> {
+        self.find(address, 1).map(|(index, _)| (index, self.extents[index].range.clone()))
     }
 
     /// What the host wrote into the buffers that overlap `range`, each from its base.

@@ -18,18 +18,21 @@ mod lanes;
 mod launch;
 mod local;
 mod memory;
+#[cfg_attr(not(target_arch = "x86_64"), path = "native/absent.rs")]
+mod native;
 mod observer;
 mod shuffle;
 pub mod softfloat;
 mod step;
 mod stop;
+mod threads;
 mod warp;
 mod word_map;
 
 pub use bus::{Bus, BusError};
 pub use caveats::{Caveat, CaveatKind};
 pub use execution::{Counts, Execution, GroupId, Monitor, Progress, Settings, Suspended, WarpId};
-pub use fast::Simd;
+pub use fast::{Jit, Simd};
 pub use half::rounding_loses_bf16_nan;
 pub use inspector::Inspector;
 pub use lanes::{Lanes, MAX_LANES, first_lanes, lanes_in};

@@ -258,6 +258,12 @@ impl Warp {
         self.stack.iter().map(|entry| [entry.join_pc, entry.resume_pc, entry.mask])
     }
 
+    #[cfg(target_arch = "x86_64")]
+    pub(super) fn set_deferred(&mut self, entries: impl Iterator<Item = [u32; 3]>) {
+        self.stack.clear();
+        self.stack.extend(entries.map(|[join_pc, resume_pc, mask]| Deferred { join_pc, resume_pc, mask }));
+    }
+
     /// While diverged: the pc of the `join` that is awaited, and the lanes that are set aside.
     pub fn divergence(&self) -> Option<(u32, u32)> {
         Some((self.stack.last()?.join_pc, self.stack.first()?.mask & !self.mask))

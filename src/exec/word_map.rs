@@ -33,6 +33,17 @@ impl<T: Copy> WordMap<T> {
         }
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (u32, &T)> {
+        let near =
+            self.near.iter().zip(0..).filter_map(|(entry, index)| Some((self.base + 4 * index, entry.as_ref()?)));
+        near.chain(self.far.iter().map(|(address, value)| (*address, value)))
+    }
+
+    /// An empty one around the same address.
+    pub fn blank<U: Copy>(&self) -> WordMap<U> {
+        WordMap::around(self.base)
+    }
+
     pub fn clear(&mut self) {
         self.near.clear();
         self.far.clear();

@@ -1,11 +1,11 @@
-//! Random programs must end the same on the plain path and at every level of host SIMD.
+//! Random programs must end the same on the plain path and at every level of host SIMD, interpreted or compiled.
 
 use std::collections::HashSet;
 
 use ventus_emu::isa::{Addressing, Field, Instruction, Meaning, ROWS, Row, csr};
 
 use crate::support::awkward_word;
-use crate::support::kernel::{INPUT, Kernel, OUTPUT, load_rows};
+use crate::support::kernel::{BUFFER_BYTES, INPUT, Kernel, OUTPUT, load_rows};
 
 /// Data lives in registers 0 to 7, so that results are used again. Those from 20 up steer and address.
 struct Writer {
@@ -15,6 +15,8 @@ struct Writer {
     /// Whether the warp has the 32 lanes that `mma` needs.
     is_whole: bool,
     is_2026: bool,
+    /// If so the rounding mode stays, and now and then an access is misaligned or leaves its buffer.
+    is_looped: bool,
 }
 
 impl Writer {
@@ -38,7 +40,9 @@ impl Writer {
         };
         let private = addressing == Addressing::Private;
         let base = if private { 0 } else { [INPUT, OUTPUT, 0x7000_0000, 0x7000_ffc0][self.random.usize(..4)] };
-        let stride = bytes * self.random.u32(..3);
+        let slip =
+            [1, 2, 4, BUFFER_BYTES - 128, BUFFER_BYTES - 64].get(self.random.usize(..200)).filter(|_| self.is_looped);
+        let (base, stride) = (base + slip.filter(|_| !private).unwrap_or(&0), bytes * self.random.u32(..3));
         let spread = if self.random.bool() { "vid.v v21" } else { "vand.vi v21, v1, 15" };
         let bound = if private { "li x23, 31; vand.vx v21, v21, x23" } else { "" };
         let set_up = format!(
@@ -83,6 +87,8 @@ impl Writer {
                 let accumulate = Row::named(["vmacc.vv", "vadd.vi", "add"][self.random.usize(..3)]).unwrap();
                 format!("{} {}; {}", row.name, self.random.u32(..4096) & 0o7111, self.word(accumulate, |_| None))
             }
+            Meaning::Csr(_) if self.is_looped && row.has(Field::Rs1) => format!("{} x{a}, mscratch, x{b};", row.name),
+            Meaning::Csr(_) if self.is_looped => format!("csrr x{a}, {};", csr::FIRST_ITEM + self.random.u32(..13)),
             Meaning::Csr(_) if self.reads_flags => format!("csrrw x{a}, fflags, x0;"),
             Meaning::Csr(_) => format!("csrrwi x{a}, frm, {};", b.saturating_sub(3)),
             _ if row.meaning.accesses_memory() => self.access(row),
@@ -101,7 +107,7 @@ fn random_programs_end_as_on_the_plain_path() {
         let lanes = if seed % 2 == 0 { 32 } else { random.u32(4..=32) };
         let items = if seed % 3 == 0 { random.u32(1..=lanes) } else { lanes };
         let (reads_flags, is_whole, is_2026) = (seed % 8 == 0, items == 32, seed % 5 < 3);
-        let mut writer = Writer { random, labels: 0, reads_flags, is_whole, is_2026 };
+        let mut writer = Writer { random, labels: 0, reads_flags, is_whole, is_2026, is_looped: false };
         let input: Vec<_> = (0..256).map(|_| awkward_word(&mut writer.random)).collect();
         let scalars: String =
             (1..8).map(|register| format!("li x{register}, {};", awkward_word(&mut writer.random))).collect();
@@ -113,4 +119,42 @@ fn random_programs_end_as_on_the_plain_path() {
     }
     let missed: Vec<_> = ROWS.iter().map(|row| row.name).filter(|name| !seen.contains(name)).collect();
     assert_eq!(missed, ["jalr", "ecall", "ebreak", "barrier", "csrrs", "csrrc", "csrrsi", "csrrci"]);
+}
+
+/// Native code reaches memory by itself only from an op's second time on, and keeps registers only in loops.
+#[test]
+fn random_loops_end_as_on_the_plain_path() {
+    let seeds = std::env::var("VENTUS_SEEDS").map_or(1000, |seeds| seeds.parse().unwrap());
+    let mut faults = 0;
+    for seed in 0..seeds {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let lanes = [32, 32, 32, 32, 16, 8, 24, random.u32(4..=32)][random.usize(..8)];
+        let items = if seed % 4 == 0 { random.u32(1..=2 * lanes) } else { 2 * lanes };
+        let is_tame = random.bool();
+        let word = |random: &mut fastrand::Rng| match random.u8(..3) {
+            _ if !is_tame => awkward_word(random),
+            0 => random.u32(1..100),
+            _ => (random.f32() * 100.0).to_bits(),
+        };
+        let input: Vec<_> = (0..256).map(|_| word(&mut random)).collect();
+        let scalars: String = (1..8).map(|register| format!("li x{register}, {};", word(&mut random))).collect();
+        let mut writer = Writer {
+            random,
+            labels: 0,
+            reads_flags: false,
+            is_whole: items == 64,
+            is_2026: seed % 5 == 0,
+            is_looped: true,
+        };
+        let body: String = (0..1 + seed % 3).map(|_| writer.block(0)).collect();
+        let rounds = if seed % 50 == 0 { 300 } else { 3 };
+        let source = format!(
+            "{} {scalars} li x25, {rounds}; round: {body} addi x25, x25, -1; beq x25, x0, over; j round; over: barrier 0",
+            load_rows(7)
+        );
+        eprintln!("seed {seed}");
+        let end = Kernel::new(&source).shape(lanes, items).groups([2, 1, 1]).input(&input).run_functional();
+        faults += u64::from(end.stop.is_some());
+    }
+    assert!((1..seeds / 4).contains(&faults), "{faults} programs faulted");
 }

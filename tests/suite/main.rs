@@ -31,6 +31,7 @@ mod source_lines;
 mod support;
 mod sweeps;
 mod testgen;
+mod threads;
 mod timed_launches;
 mod toolchain;
 mod traces;

@@ -1,15 +1,20 @@
 //! One launch in progress: its resident groups, its code and its counts. An engine decides which warp runs when.
 
+#[cfg(target_arch = "x86_64")]
+mod hosting;
 mod probing;
 mod stepping;
+mod turns;
+mod worker;
 
-use std::ops::ControlFlow;
+use std::ops::{AddAssign, ControlFlow};
 
 pub use stepping::Suspended;
+pub(super) use worker::Worker;
 
-use super::bus::Spaces;
+use super::bus::{Global, Spaces};
 use super::caveats::{BARRIER_AFTER_END, Caveat, Caveats, Watch};
-use super::code::{Code, MAX_RUN_OPS};
+use super::code::Code;
 use super::fast::{Outcome, Simd};
 use super::hang::Watchdog;
 use super::inspector::Inspector;
@@ -17,6 +22,7 @@ use super::lanes::Lanes;
 use super::launch::Launch;
 use super::local::{LOCAL_WINDOW, LocalMemory};
 use super::memory::Memory;
+use super::native::Native;
 use super::observer::Observer;
 use super::shuffle::Shuffle;
 use super::step::{self, Flow};
@@ -52,6 +58,14 @@ pub struct Counts {
     pub groups_finished: u32,
 }
 
+impl AddAssign for Counts {
+    fn add_assign(&mut self, more: Self) {
+        self.warp_instructions += more.warp_instructions;
+        self.thread_instructions += more.thread_instructions;
+        self.groups_finished += more.groups_finished;
+    }
+}
+
 /// How far a launch has come.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
@@ -60,6 +74,12 @@ pub struct Progress<'a> {
     pub groups: u32,
     pub groups_finished: u32,
     pub warp_instructions: u64,
+}
+
+impl<'a> Progress<'a> {
+    fn of(launch: &'a Launch, Counts { warp_instructions, groups_finished, .. }: Counts) -> Self {
+        Self { kernel: &launch.kernel, groups: launch.group_count(), groups_finished, warp_instructions }
+    }
 }
 
 /// Called many times a second while a launch runs. Breaking interrupts the launch.
@@ -73,7 +93,7 @@ pub(super) struct Group {
 
 pub struct Execution<'a> {
     launch: &'a Launch,
-    memory: &'a mut Memory,
+    memory: Global<'a>,
     monitor: &'a mut Monitor<'a>,
     observers: Vec<&'a mut dyn Observer>,
     inspector: Option<&'a mut dyn Inspector>,
@@ -87,13 +107,15 @@ pub struct Execution<'a> {
     counts: Counts,
     pub(super) watchdog: Watchdog,
     stores_into_code: Vec<u32>,
+    native: Option<Box<Native>>,
+    threads: usize,
 }
 
 impl<'a> Execution<'a> {
     pub fn new(launch: &'a Launch, memory: &'a mut Memory, settings: Settings, monitor: &'a mut Monitor<'a>) -> Self {
         let code = Code::new(memory, launch.start_pc, settings.simd);
         let state = Suspended::new(settings.max_instructions, code, Caveats::new(settings.revision));
-        Self::resume(launch, memory, state, monitor)
+        Self { threads: settings.threads, ..Self::resume(launch, memory, state, monitor) }
     }
 
     pub fn launch(&self) -> &'a Launch {
@@ -101,7 +123,7 @@ impl<'a> Execution<'a> {
     }
 
     pub fn memory(&self) -> &Memory {
-        self.memory
+        &self.memory
     }
 
     pub fn counts(&self) -> Counts {
@@ -169,7 +191,7 @@ impl<'a> Execution<'a> {
     /// The word at `pc`, decoded and without any prefix. It never faults, so it suits a speculative fetch.
     #[inline]
     pub fn instruction_at(&mut self, pc: u32) -> Option<Instruction> {
-        self.code.instruction_at(pc, self.memory).ok()
+        self.code.instruction_at(pc, &self.memory).ok()
     }
 
     /// Each lane's address and the lanes that act, for a memory instruction that the warp has yet to run.
@@ -185,55 +207,35 @@ impl<'a> Execution<'a> {
         if self.counts.warp_instructions >= self.unwatched_until {
             return self.step_watched(id);
         }
-        self.advance::<true, false>(id, 0)
-    }
-
-    /// Runs a warp until it ends, reaches a barrier or has run about `budget` instructions.
-    pub(super) fn run_warp(&mut self, id: WarpId, budget: u64) -> Result<Flow, Stop> {
-        let safe = self.max_instructions.saturating_sub(2 * MAX_RUN_OPS as u64);
-        let until = safe.min(self.counts.warp_instructions + budget);
-        while self.counts.warp_instructions < until {
-            let flow = match (&self.observers[..], &self.inspector) {
-                ([], None) => self.advance::<false, false>(id, until)?,
-                ([], Some(_)) => self.advance::<false, true>(id, until)?,
-                _ => self.step(id)?,
-            };
-            if let Flow::Barrier | Flow::End = flow {
-                return Ok(flow);
-            }
-        }
-        self.step(id)
+        self.advance::<true, false>(id, 0, 0)
     }
 
     /// Reports progress and looks for a hang. Engines call it every few thousand instructions or cycles.
     pub fn poll(&mut self) -> Result<(), Stop> {
-        let Counts { warp_instructions, groups_finished, .. } = self.counts;
-        let progress = Progress {
-            kernel: &self.launch.kernel,
-            groups: self.launch.group_count(),
-            groups_finished,
-            warp_instructions,
-        };
-        if (self.monitor)(progress).is_break() {
+        if (self.monitor)(Progress::of(self.launch, self.counts)).is_break() {
             return Err(Stop::Interrupted);
         }
-        if self.watchdog.finds_repeat(warp_instructions, &self.groups, self.memory) {
+        if self.watchdog.finds_repeat(self.counts.warp_instructions, &self.groups, &self.memory) {
             return Err(self.hang(Hang::StateRepeats));
         }
         Ok(())
     }
 
-    /// Runs one op, or whole runs of ops until the count reaches `until` or an op needs the plain path.
+    /// Runs one op, or whole runs of ops until one needs the plain path, or the count is `until` at a jump or `limit`.
     #[inline(always)]
-    fn advance<const ONE_OP: bool, const INSPECTED: bool>(&mut self, id: WarpId, until: u64) -> Result<Flow, Stop> {
+    fn advance<const ONE_OP: bool, const INSPECTED: bool>(
+        &mut self,
+        id: WarpId,
+        until: u64,
+        limit: u64,
+    ) -> Result<Flow, Stop> {
         let Group { warps, local, .. } = &mut self.groups[id.group.0 as usize];
         let warp = &mut warps[id.index as usize];
-        let stores_into_code = &mut self.stores_into_code;
-        let mut spaces = Spaces { global: self.memory, local, code: self.code.span.clone(), stores_into_code };
+        let mut spaces = Spaces::new(&mut self.memory, local, &self.code, &mut self.stores_into_code);
         loop {
             let (start_pc, active) = (warp.pc, u64::from(warp.active_count()));
             let Some(run) = self.code.run_at(start_pc) else {
-                if let Err((pc, trap)) = self.code.translate(start_pc, spaces.global, &self.caveats) {
+                if let Err((pc, trap)) = self.code.translate(start_pc, &spaces.global, &self.caveats) {
                     warp.pc = pc;
                     return Err(self.fault(id, None, trap));
                 }
@@ -268,7 +270,7 @@ impl<'a> Execution<'a> {
                     return self.run_declined(id, index);
                 }
             };
-            if ONE_OP || self.counts.warp_instructions >= until {
+            if ONE_OP || self.counts.warp_instructions >= if flow == Flow::Jump { until } else { limit } {
                 return Ok(flow);
             }
         }
@@ -289,14 +291,13 @@ impl<'a> Execution<'a> {
     fn run_plain(&mut self, id: WarpId, instruction: Instruction) -> Result<Flow, Stop> {
         let Group { warps, local, .. } = &mut self.groups[id.group.0 as usize];
         let warp = &mut warps[id.index as usize];
-        let stores_into_code = &mut self.stores_into_code;
-        let mut spaces = Spaces { global: self.memory, local, code: self.code.span.clone(), stores_into_code };
+        let mut spaces = Spaces::new(&mut self.memory, local, &self.code, &mut self.stores_into_code);
         let flow = match step::step(warp, &instruction, &mut spaces) {
             Ok(flow) => flow,
             Err(trap) => return Err(self.fault(id, Some(instruction), trap)),
         };
         while let Some(address) = self.stores_into_code.pop() {
-            self.code.revalidate(address, self.memory);
+            self.code.revalidate(address, &self.memory);
         }
         if matches!(flow, Flow::Barrier | Flow::End) {
             self.release_barrier(id.group);

@@ -12,9 +12,8 @@ impl Execution<'_> {
 
     fn with_spaces<T>(&mut self, group: GroupId, act: impl FnOnce(&[Warp], &mut Spaces) -> T) -> T {
         let Group { warps, local, .. } = &mut self.groups[group.0 as usize];
-        let (code, stores_into_code) = (self.code.span.clone(), &mut self.stores_into_code);
-        let result = act(warps, &mut Spaces { global: self.memory, local, code, stores_into_code });
-        self.stores_into_code.drain(..).for_each(|address| self.code.revalidate(address, self.memory));
+        let result = act(warps, &mut Spaces::new(&mut self.memory, local, &self.code, &mut self.stores_into_code));
+        self.stores_into_code.drain(..).for_each(|address| self.code.revalidate(address, &self.memory));
         result
     }
 

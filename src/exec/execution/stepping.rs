@@ -6,7 +6,7 @@ use super::super::code::Code;
 use super::super::hang::Watchdog;
 use super::super::shuffle::Shuffle;
 use super::super::{Executed, Flow, Hang, Inspector, Launch, Memory, Observer, Stop, Warp};
-use super::{Caveats, Counts, Execution, Group, Monitor, WarpId};
+use super::{Caveats, Counts, Execution, Global, Group, Monitor, WarpId};
 use crate::isa::{Operand, Prefix};
 
 /// A launch in progress that borrows nothing, so that it can be kept between calls.
@@ -21,7 +21,7 @@ pub struct Suspended {
 impl<'a> Execution<'a> {
     /// Call it before the first group starts.
     pub fn observe(&mut self, observer: &'a mut dyn Observer) {
-        observer.launch_started(self.launch, self.memory);
+        observer.launch_started(self.launch, &self.memory);
         self.observers.push(observer);
         self.unwatched_until = 0;
     }
@@ -39,7 +39,7 @@ impl<'a> Execution<'a> {
     /// Runs one instruction, which may be a prefix, of a warp that is running.
     pub fn step_word(&mut self, id: WarpId) -> Result<Executed, Stop> {
         let Warp { pc, prefix, .. } = *self.warp(id);
-        let instruction = match self.code.instruction_at(pc, self.memory) {
+        let instruction = match self.code.instruction_at(pc, &self.memory) {
             Ok(instruction) => instruction.with_prefix(prefix),
             Err(trap) => return Err(self.fault(id, None, trap)),
         };
@@ -53,7 +53,7 @@ impl<'a> Execution<'a> {
             && instruction.as_prefix().is_none()
             && instruction.destination != Operand::Scalar(0);
         let flow = if suits_fast_path {
-            self.advance::<true, false>(id, 0)?
+            self.advance::<true, false>(id, 0, 0)?
         } else {
             self.counts.warp_instructions += 1;
             self.counts.thread_instructions += u64::from(executed.mask.count_ones());
@@ -76,7 +76,7 @@ impl<'a> Execution<'a> {
     pub fn step_watched(&mut self, id: WarpId) -> Result<Flow, Stop> {
         self.check_limit()?;
         if self.observers.is_empty() && self.inspector.is_some() {
-            return self.advance::<true, true>(id, 0);
+            return self.advance::<true, true>(id, 0, 0);
         }
         loop {
             let executed = self.step_word(id)?;
@@ -107,6 +107,10 @@ impl<'a> Execution<'a> {
 
     /// Goes on with the `launch` and `memory` that were suspended.
     pub fn resume(launch: &'a Launch, memory: &'a mut Memory, state: Suspended, monitor: &'a mut Monitor<'a>) -> Self {
+        Self::on(launch, Global::Real(memory), state, monitor)
+    }
+
+    pub(super) fn on(launch: &'a Launch, memory: Global<'a>, state: Suspended, monitor: &'a mut Monitor<'a>) -> Self {
         let Suspended { max_instructions, code, caveats, groups, counts } = state;
         Self {
             launch,
@@ -123,6 +127,8 @@ impl<'a> Execution<'a> {
             counts,
             watchdog: Watchdog::FOR_TIMED,
             stores_into_code: Vec::new(),
+            native: None,
+            threads: 1,
         }
     }
 }

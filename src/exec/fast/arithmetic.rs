@@ -17,15 +17,19 @@ pub(super) fn integer(simd: Simd, operation: IntOp, instruction: &Instruction) -
 }
 
 pub(super) fn float(simd: Simd, operation: FloatOp, instruction: &Instruction) -> Option<Entry> {
+    Some(on_host(operation, instruction)?.specialise(ForFloat(simd, instruction)))
+}
+
+/// The operation that the host must do for an instruction, given its rounding mode, if the host can.
+pub(in crate::exec) fn on_host(operation: FloatOp, instruction: &Instruction) -> Option<FloatOp> {
     const NEAREST_EVEN: u32 = 0;
     const TOWARD_ZERO: u32 = 1;
-    let operation = match (operation, instruction.static_rounding()) {
-        (_, None | Some(NEAREST_EVEN)) => operation,
-        (FloatOp::ToI32, Some(TOWARD_ZERO)) => FloatOp::TruncateI32,
-        (FloatOp::ToU32, Some(TOWARD_ZERO)) => FloatOp::TruncateU32,
-        _ => return None,
-    };
-    Some(operation.specialise(ForFloat(simd, instruction)))
+    match (operation, instruction.static_rounding()) {
+        (_, None | Some(NEAREST_EVEN)) => Some(operation),
+        (FloatOp::ToI32, Some(TOWARD_ZERO)) => Some(FloatOp::TruncateI32),
+        (FloatOp::ToU32, Some(TOWARD_ZERO)) => Some(FloatOp::TruncateU32),
+        _ => None,
+    }
 }
 
 trait LaneFunction {

@@ -90,13 +90,6 @@ fn next_if(done: Option<()>) -> Outcome {
     if done.is_some() { Outcome::Next } else { Outcome::Declined }
 }
 
-/// The memory from a scalar access's address on.
-#[inline(always)]
-fn scalar_target<'a>(op: &Op, address: u32, width: Width, spaces: &'a mut Spaces) -> Option<&'a mut [u8]> {
-    let (base, bytes) = spaces.window(address, &op.memory_hint).filter(|_| address.is_multiple_of(width.bytes()))?;
-    bytes.get_mut((address - base) as usize..)
-}
-
 struct LoadScalar<const WIDTH: usize>;
 
 impl<const WIDTH: usize> Handler for LoadScalar<WIDTH> {
@@ -104,7 +97,8 @@ impl<const WIDTH: usize> Handler for LoadScalar<WIDTH> {
     fn run<L: Level>(op: &Op, warp: &mut Warp, spaces: &mut Spaces) -> Outcome {
         let width = Width::ALL[WIDTH];
         let address = op.scalar(0, warp).wrapping_add(op.constants[1]);
-        let value = scalar_target(op, address, width, spaces).and_then(|bytes| width.read(bytes));
+        let window = spaces.readable(address, &op.memory_hint).filter(|_| address.is_multiple_of(width.bytes()));
+        let value = window.and_then(|(base, bytes)| width.read(bytes.get((address - base) as usize..)?));
         next_if(value.map(|value| warp.set_x(op.destination, value)))
     }
 }
@@ -119,7 +113,9 @@ impl<const WIDTH: usize> Handler for StoreScalar<WIDTH> {
         if spaces.code.contains(&address.into()) {
             return Outcome::Declined;
         }
-        next_if(scalar_target(op, address, width, spaces).and_then(|bytes| width.write(bytes, op.scalar(2, warp))))
+        let window = spaces.writable(address, &op.memory_hint).filter(|_| address.is_multiple_of(width.bytes()));
+        let value = op.scalar(2, warp);
+        next_if(window.and_then(|(base, bytes)| width.write(bytes.get_mut((address - base) as usize..)?, value)))
     }
 }
 
@@ -172,7 +168,7 @@ impl<A: Addresses, const WIDTH: usize> LoadLanes<A, WIDTH> {
         let width = const { Width::ALL[WIDTH] };
         let access = Access::new(A::of(op, warp), warp);
         let (base, bytes) =
-            spaces.window(access.first, &op.memory_hint).filter(|_| access.first.is_multiple_of(width.bytes()))?;
+            spaces.readable(access.first, &op.memory_hint).filter(|_| access.first.is_multiple_of(width.bytes()))?;
         let from_first = bytes.get((access.first - base) as usize..)?;
         if access.has_stride(0) {
             return Some(op.write_lanes(warp, Lanes([width.read(from_first)?; MAX_LANES])));
@@ -208,7 +204,7 @@ impl<A: Addresses, const WIDTH: usize> StoreLanes<A, WIDTH> {
         if !access.is_aligned(width) || access.touches(&spaces.code) {
             return None;
         }
-        let (base, bytes) = spaces.window(access.first, &op.memory_hint)?;
+        let (base, bytes) = spaces.writable(access.first, &op.memory_hint)?;
         let (offsets, values) = (access.offsets_from(base), op.vector(2, warp));
         if width == Width::U32 && access.has_stride(4) {
             let target: &mut LaneBytes = bytes.get_mut(offsets[0] as usize..)?.first_chunk_mut()?;

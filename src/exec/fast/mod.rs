@@ -8,8 +8,10 @@ mod simd;
 
 use std::cell::Cell;
 
-pub use simd::Simd;
+#[cfg(target_arch = "x86_64")]
+pub(super) use arithmetic::on_host;
 use simd::{Entry, Handler, Level};
+pub use simd::{Jit, Simd};
 
 use super::bus::Spaces;
 use super::caveats::{self, Watch};
@@ -78,7 +80,7 @@ impl Translation {
     }
 
     fn handler(self, instruction: &Instruction) -> Option<Entry> {
-        if self.simd == Simd::PLAIN || instruction.masked {
+        if self.simd.with_jit(Jit::WhenHot) == Simd::PLAIN || instruction.masked {
             return None;
         }
         match instruction.meaning() {

@@ -12,7 +12,17 @@ use crate::isa::Width;
 
 /// A way of running lanes that this host has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Simd(Kind);
+pub struct Simd(Kind, Jit);
+
+/// When functional mode compiles guest code to host code. Only the AVX2 and AVX-512 levels can.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Jit {
+    Never,
+    /// Once interpreting has cost about as much as compiling would.
+    WhenHot,
+    /// Before an instruction first runs, which suits tests.
+    AtOnce,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -26,7 +36,7 @@ enum Kind {
 
 impl Simd {
     /// No fast path at all.
-    pub const PLAIN: Self = Self(Kind::Plain);
+    pub const PLAIN: Self = Self(Kind::Plain, Jit::WhenHot);
 
     /// Slowest first. The baseline is what every host of the architecture has: SSE2, or NEON.
     pub fn available() -> Vec<Self> {
@@ -38,7 +48,22 @@ impl Simd {
             #[cfg(target_arch = "x86_64")]
             x86::has_avx512().then_some(Kind::Avx512),
         ];
-        levels.into_iter().flatten().map(Self).collect()
+        levels.into_iter().flatten().map(|kind| Self(kind, Jit::WhenHot)).collect()
+    }
+
+    #[must_use]
+    pub fn with_jit(self, jit: Jit) -> Self {
+        Self(self.0, jit)
+    }
+
+    /// When to compile, and for how many lanes in a host vector.
+    #[cfg(target_arch = "x86_64")]
+    pub(in crate::exec) fn jit(self) -> Option<(Jit, usize)> {
+        match self {
+            Self(Kind::Plain | Kind::Baseline, _) | Self(_, Jit::Never) => None,
+            Self(Kind::Avx2, jit) => Some((jit, 8)),
+            Self(Kind::Avx512, jit) => Some((jit, 16)),
+        }
     }
 
     pub fn name(self) -> String {

@@ -2,7 +2,9 @@
 
 use std::ops::ControlFlow;
 
-use ventus_emu::exec::{Caveat, Counts, Execution, GroupId, Launch, Memory, Settings, Simd, Stop, Trap, Warp, WarpId};
+use ventus_emu::exec::{
+    Caveat, Counts, Execution, GroupId, Jit, Launch, Memory, Settings, Simd, Stop, Trap, Warp, WarpId,
+};
 use ventus_emu::isa::Instruction;
 use ventus_emu::machine::{MachineSpec, Needs};
 use ventus_emu::timing::Gpu;
@@ -26,6 +28,8 @@ pub struct Kernel {
     pub input: Vec<u32>,
     pub machine: &'static str,
     pub max_instructions: u64,
+    pub threads: usize,
+    pub output_bytes: u32,
 }
 
 #[derive(Debug, PartialEq)]
@@ -52,6 +56,8 @@ impl Kernel {
             input: Vec::new(),
             machine: if needs_2026 { "ventus-2026" } else { "" },
             max_instructions: 100_000_000,
+            threads: 1,
+            output_bytes: BUFFER_BYTES,
         }
     }
 
@@ -86,10 +92,11 @@ impl Kernel {
         }
     }
 
-    /// Runs at every level of host SIMD, which must all agree with the plain path.
+    /// Runs at every level of host SIMD, interpreted and as native code, which must all agree with the plain path.
     pub fn run_functional(&self) -> End {
         let plain = self.run_with(Simd::PLAIN, false);
-        for simd in Simd::available().into_iter().skip(1) {
+        let compiled = Simd::available().into_iter().skip(2).map(|simd| simd.with_jit(Jit::AtOnce));
+        for simd in Simd::available().into_iter().skip(1).chain(compiled) {
             let fast = self.run_with(simd, false);
             assert_eq!(
                 (&fast.stop, fast.counts, &fast.caveats),
@@ -117,8 +124,12 @@ impl Kernel {
             memory.allocate("a buffer", base, size.into()).unwrap();
             memory.write(base, &bytes(&contents)).unwrap();
         }
-        let settings =
-            Settings { simd, revision: machine.revision, max_instructions: self.max_instructions, threads: 1 };
+        let settings = Settings {
+            simd,
+            revision: machine.revision,
+            max_instructions: self.max_instructions,
+            threads: self.threads,
+        };
         let mut monitor = |_: ventus_emu::Progress| ControlFlow::Continue(());
         let mut execution = Execution::new(&launch, &mut memory, settings, &mut monitor);
         let stop = if timed { Gpu::new(&machine).run(&mut execution).1 } else { execution.run_functional() }.err();
@@ -128,7 +139,7 @@ impl Kernel {
         let read = |base, size: u32| words(&memory.read(base, size.into()).unwrap());
         End {
             warp,
-            output: read(OUTPUT, BUFFER_BYTES),
+            output: read(OUTPUT, self.output_bytes),
             private: read(PRIVATE, self.pool_bytes()),
             counts,
             caveats,
@@ -171,7 +182,7 @@ impl Kernel {
         let [x, y, z] = self.groups;
         [
             (INPUT, self.input.clone(), BUFFER_BYTES),
-            (OUTPUT, Vec::new(), BUFFER_BYTES),
+            (OUTPUT, Vec::new(), self.output_bytes),
             (START, self.code.clone(), 4 * self.code.len() as u32),
             (PRIVATE, Vec::new(), self.pool_bytes()),
             (METADATA, vec![START, 0, 3, x * self.items, y, z, self.items, 1, 1], 64),

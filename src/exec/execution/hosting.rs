@@ -1,0 +1,63 @@
+//! What native code needs of the execution that it runs in.
+
+use super::super::bus::Spaces;
+use super::super::fast::{Op, Outcome};
+use super::{Code, Execution, Flow, Group, Stop, Warp, WarpId};
+
+impl Execution<'_> {
+    pub(in crate::exec) fn code(&self) -> &Code {
+        &self.code
+    }
+
+    /// Returns whether there is a run at `pc`.
+    pub(in crate::exec) fn translate(&mut self, pc: u32) -> bool {
+        self.code.run_at(pc).is_some() || self.code.translate(pc, &self.memory, &self.caveats).is_ok()
+    }
+
+    pub(in crate::exec) fn parts(&mut self, id: WarpId) -> (&mut Warp, Spaces<'_>) {
+        let Group { warps, local, .. } = &mut self.groups[id.group.0 as usize];
+        (&mut warps[id.index as usize], Spaces::new(&mut self.memory, local, &self.code, &mut self.stores_into_code))
+    }
+
+    pub(in crate::exec) fn with_op<T>(
+        &mut self,
+        id: WarpId,
+        index: usize,
+        act: impl FnOnce(&Op, &mut Spaces) -> T,
+    ) -> T {
+        let local = &mut self.groups[id.group.0 as usize].local;
+        act(&self.code.ops[index], &mut Spaces::new(&mut self.memory, local, &self.code, &mut self.stores_into_code))
+    }
+
+    pub(in crate::exec) fn count(&mut self, warp_instructions: u64, thread_instructions: u64) {
+        self.counts.warp_instructions += warp_instructions;
+        self.counts.thread_instructions += thread_instructions;
+    }
+
+    /// Interprets the run at the warp's pc to its end, past any op that the fast path declines.
+    pub(in crate::exec) fn interpret_run(&mut self, id: WarpId) -> Result<Flow, Stop> {
+        let pc = self.warp(id).pc;
+        let last = self.translate(pc).then(|| self.code.ops_at(pc).last().map(|op| op.pc)).flatten();
+        loop {
+            let flow = self.advance::<false, false>(id, 0, 0)?;
+            if flow != Flow::Next || !(pc..=last.unwrap_or(pc)).contains(&self.warp(id).pc) {
+                return Ok(flow);
+            }
+        }
+    }
+
+    /// Runs one op without counting it.
+    pub(in crate::exec) fn run_op(&mut self, id: WarpId, op_index: usize) -> Result<Flow, Stop> {
+        let Group { warps, local, .. } = &mut self.groups[id.group.0 as usize];
+        let (warp, op) = (&mut warps[id.index as usize], &self.code.ops[op_index]);
+        (warp.pc, warp.last_pc) = (op.pc, Some(op.pc));
+        match op.run(warp, &mut Spaces::new(&mut self.memory, local, &self.code, &mut self.stores_into_code)) {
+            Outcome::Next => {
+                warp.pc = op.pc.wrapping_add(4);
+                Ok(Flow::Next)
+            }
+            Outcome::Jumped => Ok(Flow::Jump),
+            Outcome::Declined => self.run_declined(id, op_index),
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! Compiled code in executable memory, and the calls into it and back out.
+//!
+//! The invariant behind every `unsafe` here: native code writes only the context, the registers and CSRs of its warp,
+//! and the bytes that a site vouches for. Sites are emptied whenever their `Layout` changes, which only the interpreter
+//! can bring about, and it is checked on entry and after each assist.
+#![allow(unsafe_code)]
+
+use std::{io, mem, ptr};
+
+use memmap2::{Mmap, MmapMut};
+
+use super::compile::{Assist, Block, Compiled};
+use super::context::{Context, Exit};
+use super::site::{Layout, Site};
+use crate::exec::caveats::Watch;
+use crate::exec::execution::{Execution, WarpId};
+use crate::exec::lanes::{Lanes, MAX_LANES};
+use crate::exec::step::Flow;
+use crate::exec::stop::Stop;
+use crate::isa::Meaning;
+
+/// In interpreted instructions.
+const PRICE_OF_AN_ASSIST: u64 = 8;
+
+pub(super) struct Image {
+    /// It starts with the routine that enters a block.
+    machine_code: Mmap,
+    first_pc: u32,
+    /// The host address of each block, or 0: see [`Block::index`].
+    entries: Vec<usize>,
+    constants: Vec<Lanes>,
+    helped: Helped,
+}
+
+/// The ops that may ask for assistance, each with a site.
+struct Helped {
+    assists: Vec<Assist>,
+    sites: Vec<Site>,
+    layout: Option<Layout>,
+    waste: u64,
+}
+
+/// One call of native code.
+struct Session<'a, 'b> {
+    helped: &'a mut Helped,
+    execution: &'a mut Execution<'b>,
+    id: WarpId,
+    /// The words that native code had yet to count, and what the last op did.
+    dismissal: Option<(u32, Result<Flow, Stop>)>,
+}
+
+impl Image {
+    pub fn load(Compiled { bytes, blocks, first_pc, words, constants, assists }: Compiled) -> io::Result<Self> {
+        let mut mapping = MmapMut::map_anon(bytes.len())?;
+        mapping.copy_from_slice(&bytes);
+        let (machine_code, mut entries) = (mapping.make_exec()?, vec![0; 2 * words as usize]);
+        for (block, offset) in blocks {
+            entries[block.index(first_pc)] = machine_code[offset..].as_ptr().expose_provenance();
+        }
+        let helped = Helped { sites: vec![Site::default(); assists.len()], assists, layout: None, waste: 0 };
+        Ok(Self { machine_code, first_pc, entries, constants, helped })
+    }
+
+    /// What has been spent on assists that a new image would not need.
+    pub fn take_waste(&mut self) -> u64 {
+        mem::take(&mut self.helped.waste)
+    }
+
+    /// `None` if the block is not here.
+    pub fn run(
+        &mut self,
+        block: Block,
+        context: &mut Context,
+        execution: &mut Execution,
+        id: WarpId,
+        until: u64,
+    ) -> Option<Result<Flow, Stop>> {
+        let entry = self.entries.get(block.index(self.first_pc)).copied().filter(|&entry| entry != 0)?;
+        let allowed = until as i64 - execution.counts().warp_instructions as i64;
+        context.take_from(execution.warp(id));
+        (context.remaining, context.assist) = (allowed, (assist as *const ()).expose_provenance());
+        context.entries = self.entries.as_ptr().expose_provenance();
+        context.constants = self.constants.as_ptr().expose_provenance();
+        let mut session = Session { helped: &mut self.helped, execution, id, dismissal: None };
+        session.lend(context);
+        context.session = (&raw mut session).expose_provenance();
+        // SAFETY: the image starts with a routine of this type, `entry` is one of its blocks, and every address in the
+        // context has just been set.
+        let exit = unsafe {
+            let enter: extern "sysv64" fn(*mut Context, usize) -> u32 = mem::transmute(self.machine_code.as_ptr());
+            enter(context, entry)
+        };
+        let Session { execution, dismissal, .. } = session;
+        execution.count((allowed - context.remaining) as u64, context.thread_instructions);
+        let warp = execution.parts(id).0;
+        context.give_mask_to(warp);
+        context.give_stack_to(warp);
+        let Some((words, ended)) = dismissal else {
+            (warp.pc, warp.last_pc) = (context.pc, Some(context.last_pc));
+            return Some(Ok(if exit == Exit::Jumped as u32 { Flow::Jump } else { Flow::Next }));
+        };
+        execution.count(words.into(), u64::from(words) * u64::from(context.mask.count_ones()));
+        Some(ended)
+    }
+}
+
+/// Returns whether native code must leave.
+extern "sysv64" fn assist(context: &mut Context, index: u32) -> bool {
+    // SAFETY: `Image::run` put its session there, and does not touch it until native code has returned.
+    let session = unsafe { &mut *ptr::with_exposed_provenance_mut::<Session>(context.session) };
+    session.assist(context, index as usize);
+    session.dismissal.is_some()
+}
+
+impl Session<'_, '_> {
+    /// Hands the warp and the sites to native code.
+    fn lend(&mut self, context: &mut Context) {
+        let (warp, spaces) = self.execution.parts(self.id);
+        let layout = Some(Layout::of(&spaces));
+        if self.helped.layout != layout {
+            self.helped.layout = layout;
+            self.helped.sites.fill(Site::default());
+        }
+        context.warp = (&raw mut *warp).expose_provenance();
+        context.sites = self.helped.sites.as_mut_ptr().expose_provenance();
+    }
+
+    fn assist(&mut self, context: &mut Context, index: usize) {
+        let Assist { op: op_index, words, was_watched } = self.helped.assists[index];
+        let (op, generation) = (&self.execution.code().ops[op_index], self.execution.code().generation);
+        if was_watched && op.watch == Watch::Never {
+            self.helped.waste += PRICE_OF_AN_ASSIST;
+        }
+        let instruction = op.instruction;
+        let warp = self.execution.parts(self.id).0;
+        context.give_mask_to(warp);
+        let address = match instruction.meaning() {
+            Meaning::Load(addressing, _) | Meaning::Store(addressing, _) => {
+                let lane = warp.lanes_for(&instruction).trailing_zeros() as usize % MAX_LANES;
+                let [a, b, _] = instruction.sources.map(|source| warp.read(source, lane));
+                Some(warp.place.address(addressing, a, b, lane as u32)).filter(|_| !instruction.masked)
+            }
+            meaning if meaning.steers() => {
+                context.give_stack_to(warp);
+                None
+            }
+            _ => None,
+        };
+        let ended = self.execution.run_op(self.id, op_index);
+        let is_still_right =
+            self.execution.code().generation == generation && self.execution.warp(self.id).csrs.rounding == 0;
+        if !matches!(ended, Ok(Flow::Next)) || !is_still_right {
+            self.dismissal = Some((words, ended));
+            return;
+        }
+        let site = address.and_then(|address| {
+            self.execution.with_op(self.id, op_index, |op, spaces| Site::around(address, op, spaces))
+        });
+        self.lend(context);
+        self.helped.sites[index] = site.unwrap_or_default();
+    }
+}

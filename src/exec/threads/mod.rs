@@ -1,0 +1,110 @@
+//! Runs groups on several threads, with the results of running them one by one in index order.
+//!
+//! A launch is a series of waves. In a wave real memory stands still, and each batch of groups runs on a draft of it.
+//! The batches before the first that read a stale word are committed. Where that keeps happening, or a batch faults,
+//! groups run on real memory for a while.
+
+mod draft;
+mod ledger;
+mod page;
+mod wave;
+
+use std::sync::{Condvar, Mutex};
+use std::thread;
+
+pub(super) use draft::Draft;
+use ledger::{Accepted, Ledger};
+#[cfg(target_arch = "x86_64")]
+pub(super) use page::Contents as PageContents;
+use wave::{SHORT_LAUNCH, Wave};
+
+use super::execution::{Execution, Worker};
+use super::stop::Stop;
+
+/// With this many groups for each thread, little is lost by running the first ones alone to see if the launch is short.
+const MANY_GROUPS_PER_THREAD: usize = 16;
+/// In warp instructions.
+const SHORTEST_REST: u64 = 1 << 20;
+/// Fewer are stored sooner than a thread starts.
+const PAGES_WORTH_A_THREAD: usize = 16;
+
+impl Execution<'_> {
+    pub(super) fn run_on_threads(&mut self, threads: usize) -> Result<(), Stop> {
+        let groups = self.launch().group_count();
+        if groups as usize >= MANY_GROUPS_PER_THREAD * threads {
+            self.run_in_order(SHORT_LAUNCH)?;
+        }
+        let mut workers: Vec<_> = (0..threads).map(|_| self.worker()).collect();
+        let mut rest = 0;
+        while groups - self.counts().groups_finished > 1 {
+            let (started_at, paged) = (self.counts().warp_instructions, paged_extents(&workers));
+            let went_well = self.run_wave(&mut workers)?;
+            let gained = self.counts().warp_instructions - started_at;
+            let spent: u64 = workers.iter_mut().map(|worker| std::mem::take(&mut worker.instructions)).sum();
+            // A conflict over an extent that was read in place will not come again, now that it is paged.
+            if went_well || paged_extents(&workers) > paged {
+                rest /= 2;
+                continue;
+            }
+            let is_rare = gained >= SHORTEST_REST && gained < spent && spent - gained < gained / 8;
+            rest = if is_rare { 1 } else { (4 * rest).max(8 * spent).clamp(SHORTEST_REST, 1 << 40) };
+            self.run_in_order(rest)?;
+        }
+        self.run_in_order(u64::MAX)
+    }
+
+    /// Returns whether every batch was accepted, at a profit.
+    fn run_wave(&mut self, workers: &mut [Worker]) -> Result<bool, Stop> {
+        let (launch, threads, counts) = (self.launch(), workers.len(), self.counts());
+        let limit = self.unchecked_instructions();
+        self.exchange(&mut workers[0]);
+        workers.iter_mut().for_each(|worker| worker.catch_up(self));
+        let (went_well, accepted, interrupted) = self.with_reporter(|memory, report| {
+            let ledger = Mutex::new(Ledger::new(memory, threads, limit, counts, launch.group_count()));
+            let (wave, mut interrupted) = (Wave { launch, memory, ledger, batch_ended: Condvar::new() }, false);
+            wave.run(workers, &mut |counts| {
+                let answer = report(counts);
+                interrupted |= answer.is_break();
+                answer
+            });
+            let ledger = wave.ledger.into_inner().expect("no thread panics");
+            (ledger.end() == launch.group_count() && !ledger.is_unprofitable(), ledger.accepted, interrupted)
+        });
+        let committed = self.commit(accepted, workers);
+        workers[0].catch_up(self);
+        self.exchange(&mut workers[0]);
+        let paged = workers.iter().map(|worker| worker.draft.paged.clone()).reduce(either).unwrap_or_default();
+        workers.iter_mut().for_each(|worker| worker.draft.paged.clone_from(&paged));
+        if interrupted { Err(Stop::Interrupted) } else { Ok(went_well && committed) }
+    }
+
+    /// Changes nothing and returns false if the host has no room. Threads share the work, which is mostly page faults.
+    fn commit(&mut self, accepted: Accepted, workers: &mut [Worker]) -> bool {
+        let Accepted { counts, caveats, pages, .. } = accepted;
+        let places: Vec<_> = pages.values().map(|page| (page.base, page.length)).collect();
+        let Some(targets) = self.real_memory().and_then(|memory| memory.pieces(&places).ok()) else { return false };
+        let mut stores: Vec<_> = pages.values().zip(targets).collect();
+        let share = stores.len().div_ceil(workers.len()).max(PAGES_WORTH_A_THREAD);
+        let (helpers, shares) = (stores.len().saturating_sub(1) / share, Mutex::new(stores.chunks_mut(share)));
+        let next_share = || shares.lock().ok()?.next();
+        let store = || std::iter::from_fn(next_share).flatten().for_each(|(page, target)| page.store_into(target));
+        thread::scope(|scope| {
+            (0..helpers).for_each(|_| _ = thread::Builder::new().spawn_scoped(scope, store));
+            store();
+        });
+        for (page, worker) in pages.into_values().zip((0..workers.len()).cycle()) {
+            workers[worker].draft.spare_pages.push(page);
+        }
+        self.record(counts, caveats);
+        true
+    }
+}
+
+fn paged_extents(workers: &[Worker]) -> usize {
+    workers[0].draft.paged.iter().filter(|paged| **paged).count()
+}
+
+/// A worker that has yet to run has an empty list.
+fn either(a: Vec<bool>, b: Vec<bool>) -> Vec<bool> {
+    (0..a.len().max(b.len())).map(|index| a.get(index) == Some(&true) || b.get(index) == Some(&true)).collect()
+}
