@@ -6,6 +6,13 @@
 .equ KNL_LOCAL_SIZE, 24
 .equ KNL_GLOBAL_OFFSET, 36
 
+# From ABI generation G3: each warp's stack. From G4: where the stacks start, a work-item's private memory, and where
+# its stack starts in that.
+.equ KNL_STACK_BYTES, 56
+.equ KNL_STACK_OFFSET, 60
+.equ KNL_PRIVATE_BYTES, 64
+.equ KNL_PRIVATE_STACK_OFFSET, 68
+
 .equ STACK_BYTES_PER_WARP, 1024
 
 # What a barrier orders.

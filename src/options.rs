@@ -38,6 +38,10 @@ pub enum LogFormat {
 pub struct Options {
     pub(crate) mode: Mode,
     pub(crate) machine: MachineSpec,
+    /// What [`Self::set`] was given.
+    settings: Vec<(String, String)>,
+    /// Why the machine is not the default one, although none was named.
+    pub(crate) machine_note: Option<String>,
     pub(crate) simd: Simd,
     pub(crate) log: Option<(PathBuf, LogFormat)>,
     pub(crate) checks: bool,
@@ -73,6 +77,7 @@ impl Options {
     /// Changes one key of the machine.
     pub fn set(mut self, key: &str, value: &str) -> Result<Self, Error> {
         self.machine.set(key, value)?;
+        self.settings.push((key.to_owned(), value.to_owned()));
         Ok(self)
     }
 
@@ -111,6 +116,17 @@ impl Options {
     #[doc(hidden)]
     pub fn revision(&self) -> crate::machine::Revision {
         self.machine.base().revision
+    }
+
+    /// For code that has this use of `ventus-2026`, that is the machine unless the user has named one.
+    pub(crate) fn suited_to(&self, use_of_2026: Option<String>) -> Result<Self, Error> {
+        let mut options = self.clone();
+        if let Some(what) = use_of_2026.filter(|_| !self.machine.is_named("revision")) {
+            options.machine = MachineSpec::adapting("ventus-2026")?;
+            self.settings.iter().try_for_each(|(key, value)| options.machine.set(key, value))?;
+            options.machine_note = Some(format!("the machine is ventus-2026, since the code uses {what}"));
+        }
+        Ok(options)
     }
 
     #[doc(hidden)]

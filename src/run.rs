@@ -97,6 +97,7 @@ impl Job {
         driver: Option<&mut Driver>,
     ) -> Result<Outcome, Error> {
         self.check_outputs()?;
+        let options = &options.suited_to(self.use_of_2026())?;
         let timed = self.timed_launches(options)?;
         let plans: Vec<Launch> = self.steps.iter().map(|(step, _)| step.plan(&options.machine)).collect();
         let (mut run, mut memory) = (Run::fitted(options, &plans)?, self.initial_memory()?);
@@ -115,7 +116,7 @@ impl Job {
         'launches: for (((step, _), mut launch), repeats) in self.steps.iter().zip(plans).zip(timed) {
             for is_timed in repeats {
                 run.mode = if is_timed { Mode::Timed } else { Mode::Functional };
-                let program = self.load(step, &mut launch, &mut memory)?;
+                let program = self.load(step, &mut launch, &run.machine, &mut memory)?;
                 run.launch(&mut launch, step.has_local_arguments(), (program, step.call()), &mut memory, &mut hooks)?;
                 if run.report.verdict() > Verdict::Mismatch {
                     break 'launches;
@@ -143,10 +144,11 @@ impl Job {
         &'a self,
         step: &'a Step,
         launch: &mut Launch,
+        machine: &Machine,
         memory: &mut Memory,
     ) -> Result<Option<&'a Program>, Error> {
         match step {
-            Step::Call(call) => call.load(launch, self.heap, memory).map(|()| Some(&*call.program)),
+            Step::Call(call) => call.load(launch, self.heap, machine, memory).map(|()| Some(&*call.program)),
             Step::Dump(dump) => {
                 launch.kernel = self.kernel_of(step).to_owned();
                 dump.load(memory).map(|()| self.dump_program.as_deref())
@@ -209,7 +211,8 @@ impl Run {
     fn fitted(options: &Options, launches: &[Launch]) -> Result<Self, Error> {
         let (machine, adaptations) = options.machine.resolve(&greatest_needs(launches))?;
         let mut run = Self::on(options, machine);
-        run.report.notes.extend(adaptations.into_iter().map(|text| Finding::new(Kind::MachineAdapted, text)));
+        let adaptations = options.machine_note.iter().cloned().chain(adaptations);
+        run.report.notes.extend(adaptations.map(|text| Finding::new(Kind::MachineAdapted, text)));
         Ok(run)
     }
 

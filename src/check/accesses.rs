@@ -8,7 +8,6 @@ use super::values::{Garbage, Origin, scramble};
 use super::{Checker, Group};
 use crate::exec::{Bus, IMAGE, LOCAL_WINDOW, Lanes, lanes_in};
 use crate::isa::{Meaning, Operand, Width};
-use crate::launch::STACK_BYTES_PER_WARP;
 use crate::machine::Revision;
 use crate::report::Kind;
 
@@ -114,7 +113,7 @@ impl Checker<'_> {
             state.stack.filter(|base| instruction.sources[0] == Operand::Scalar(2) && LOCAL_WINDOW.contains(base));
         let trespass = |first: u32, last: u32, lane: Option<usize>| match LOCAL_WINDOW.contains(&first) {
             _ if is_interleaved => regions.interleaved_trespass(first, last),
-            _ if stack.is_some_and(|base| first.wrapping_sub(base) >= STACK_BYTES_PER_WARP) => Some(Trespass::Stack),
+            _ if stack.is_some_and(|base| first.wrapping_sub(base) >= regions.stack_limit) => Some(Trespass::Stack),
             true => regions.local_trespass(first, last, place),
             _ if regions.is_private(first, place) => {
                 lane.map_or(Some(Trespass::Outside), |lane| regions.flat_trespass(first, size, place, lane))
@@ -146,7 +145,7 @@ impl Checker<'_> {
             ),
             Trespass::Stack => (
                 Kind::StackOverflow,
-                "is outside the warp's stack of 1024 bytes",
+                &*format!("is outside the warp's stack of {} bytes", regions.stack_limit),
                 "use smaller frames or fewer nested calls",
             ),
             Trespass::PrivateStack => {

@@ -30,6 +30,8 @@ pub enum Trespass {
 pub struct Regions {
     /// Whether we compiled the kernel, and so know all its objects.
     pub is_compiled: bool,
+    /// Of each warp.
+    pub stack_limit: u32,
     global: Vec<Region>,
     read_only: Vec<Region>,
     /// By offset from the group's base; but buffers that have addresses of their own, by those.
@@ -89,6 +91,10 @@ impl Regions {
             .chain(dumped);
         Self {
             is_compiled: signature.is_some(),
+            stack_limit: (launch.metadata.checked_add(crate::isa::metadata::STACK_BYTES))
+                .and_then(|address| memory.read_word(address))
+                .filter(|&bytes| bytes > 0)
+                .unwrap_or(STACK_BYTES_PER_WARP),
             global: global.collect(),
             read_only: constant
                 .map(|section| Region::new(&format!("the program's {}", section.name), section.address, section.size))

@@ -56,7 +56,7 @@ pub struct Flags {
 pub struct Standalone {
     #[command(flatten)]
     flags: Flags,
-    /// Keep clear of the faults of this machine's RTL [default: ventus-2025]
+    /// Build for this machine: use its id CSRs, and keep clear of the faults of its RTL [default: ventus-2025]
     #[arg(long, value_name = "NAME|FILE")]
     machine: Option<String>,
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use ventus_emu::launch::{Array, Extents, Grid, Program, Tolerance, parse_size};
+use ventus_emu::launch::{Array, Extents, Generation, Grid, Program, Tolerance, parse_size};
 use ventus_emu::{Error, Job, Mode, Options, files, toolchain};
 
 use super::{build, run};
@@ -16,6 +16,9 @@ pub struct Inputs {
     /// Load this program before the dumps, for its constants and symbols
     #[arg(long, value_name = "FILE")]
     elf: Option<PathBuf>,
+    /// Launch programs by this ABI generation, G1 to G4 [default: the one that each file shows]
+    #[arg(long, value_name = "GENERATION")]
+    abi: Option<Generation>,
     #[command(flatten)]
     call: Call,
     #[command(flatten)]
@@ -68,7 +71,8 @@ pub struct Engine {
     /// Time only these launches, and run the rest functionally: numbers from 1, ranges and kernels, as in 3,10-12,gemm
     #[arg(long, value_name = "LIST")]
     timed: Option<String>,
-    /// A preset (ventus-2025, ventus-2026) or a machine file [default: ventus-2025, adapted to hold the launch]
+    /// A preset (ventus-2025, ventus-2026) or a machine file [default: ventus-2025, or ventus-2026 for code that needs
+    /// it, adapted to hold the launch]
     #[arg(long, value_name = "NAME|FILE")]
     machine: Option<String>,
     /// Change one key of the machine, such as sms, warps_per_sm or lanes
@@ -197,15 +201,19 @@ impl Inputs {
                 first,
                 "describes its own launch, so it takes no --kernel, --global, --local, --offset or --arg",
             )),
+            InputKind::Dump if self.abi.is_some() => {
+                Err(Error::in_file(first, "holds a launch that is already laid out, so it takes no --abi"))
+            }
             InputKind::Dump => Job::from_dumps(paths, self.elf.as_deref()),
-            InputKind::Job => Job::open_with(first, flags),
+            InputKind::Job => Job::open_as(first, flags, self.abi),
             InputKind::Source | InputKind::Elf => {
                 let grid = call
                     .global
                     .as_ref()
                     .map(|global| Grid::new(global, call.local.as_ref(), call.offset.as_ref()))
                     .transpose()?;
-                let program = Program::open(paths, flags)?;
+                let program = Program::open(paths, flags)?.with_generation(self.abi);
+                program.check_generation()?;
                 let grid =
                     grid.ok_or_else(|| Error::in_file(first, "needs --global, the number of work-items to launch"))?;
                 Job::from_program(program, call.kernel.as_deref(), grid, &call.arguments)

@@ -1,5 +1,7 @@
 //! The report as text.
 
+use std::collections::HashSet;
+
 use indicatif::HumanCount;
 use ventus_emu::{Job, Kind, LaunchReport, Mode, Report, Verdict};
 
@@ -98,9 +100,16 @@ fn row(name: &str, launches: &[LaunchReport]) -> [String; 7] {
 
 pub fn tell_findings(report: &Report) {
     let label = |kind| if kind == Kind::BuildWarning { "warning" } else { "note" };
-    report.notes.iter().take(MAX_NOTES).for_each(|note| tell(label(note.kind), &note.message));
-    if report.notes.len() > MAX_NOTES {
-        tell("note", &format!("{} more notes are in the report that --json writes", report.notes.len() - MAX_NOTES));
+    // What the RTL lacks is the same news at every instruction, so the first stands for all.
+    let mut lacks = HashSet::new();
+    let fresh =
+        report.notes.iter().filter(|note| note.kind != Kind::RtlLacks || lacks.insert(note.message.lines().next()));
+    let shown: Vec<_> = fresh.take(MAX_NOTES).collect();
+    shown.iter().for_each(|note| tell(label(note.kind), &note.message));
+    match report.notes.len() - shown.len() {
+        0 => {}
+        1 => tell("note", "1 more note is in the report that --json writes"),
+        more => tell("note", &format!("{more} more notes are in the report that --json writes")),
     }
     report.findings.iter().for_each(|finding| match finding.count {
         1 => tell("error", &finding.message),

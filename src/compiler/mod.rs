@@ -17,6 +17,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 pub use llvm::demangle;
+pub use lower::extensions;
 
 use crate::Error;
 use crate::machine::Revision;

@@ -113,7 +113,7 @@ impl Signature {
     }
 }
 
-const SCALARS: [(&str, &str); 10] = [
+const SCALARS: [(&str, &str); 11] = [
     ("char", "i8"),
     ("uchar", "u8"),
     ("short", "i16"),
@@ -122,6 +122,7 @@ const SCALARS: [(&str, &str); 10] = [
     ("uint", "u32"),
     ("long", "i64"),
     ("ulong", "u64"),
+    ("half", "f16"),
     ("float", "f32"),
     ("double", "f64"),
 ];

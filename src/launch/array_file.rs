@@ -70,6 +70,7 @@ impl Array {
             (Kind::Unsigned, 2) => write_as!(u16),
             (Kind::Unsigned, 4) => write_as!(u32),
             (Kind::Unsigned, _) => write_as!(u64),
+            (Kind::Float, 2) => write_as!(half::f16),
             (Kind::Float, 4) => write_as!(f32),
             (Kind::Float, _) => write_as!(f64),
         }

@@ -6,23 +6,14 @@ use super::argument::{Argument, MAX_ARGUMENT_BYTES};
 use super::element::Element;
 use super::grid::Grid;
 use super::layout::{ARGUMENTS_NAME, HEAP, Heap, METADATA_NAME, PAGE, PRINT_NAME, PRIVATE_NAME, metadata};
-use super::program::{Kernel, Program, Resources};
+use super::program::{Kernel, Program};
 use super::{parameters, printed};
 use crate::Error;
 use crate::compiler::signature::argument_alignment;
 use crate::exec::{LOCAL_WINDOW, Launch, Memory};
-use crate::machine::{MachineSpec, Needs};
+use crate::machine::{Machine, MachineSpec, Needs};
 
-/// PoCL launches every kernel with these, whatever the compiler recorded.
-const POCL_RESOURCES: Resources =
-    Resources { vector_registers: 64, scalar_registers: 64, local_bytes: 0x1000, private_bytes: 0x1000 };
 const POCL_MAX_POOL_BYTES: u64 = 256 << 20;
-/// As in `crt0/start.s`.
-pub const STACK_BYTES_PER_WARP: u32 = 1024;
-/// As the largest type is.
-const LOCAL_ALIGNMENT: u32 = 128;
-/// What a compiled kernel's private memory may grow to for the RTL's sake.
-const MAX_SPREAD_PRIVATE_BYTES: u32 = 64 << 10;
 
 #[derive(Debug, Clone)]
 pub struct Call {
@@ -49,6 +40,14 @@ impl Call {
                 .map_err(|why| Error::in_file(&program.path, format!("the kernel `{}` {why}", kernel.name)))?;
         }
         let call = Self { kernel, program, arguments, grid };
+        if let Some(what) = call.kernel.stacks.and_then(|stacks| stacks.unknown).filter(|_| call.is_sized_by_record()) {
+            let why = format!(
+                "the compiler could not work out the {what} of `{}`, as happens with recursion, `alloca` and calls \
+                 that it cannot follow; `--abi g2` launches it with fixed sizes",
+                call.kernel.name
+            );
+            return Err(Error::in_file(&call.program.path, why));
+        }
         call.lay_out(1).map(|_| call)
     }
 
@@ -70,24 +69,7 @@ impl Call {
 
     fn with_local_size(&self, local_size: [u32; 3], lanes: u32) -> Launch {
         let warps_per_group = local_size.iter().product::<u32>().div_ceil(lanes);
-        let declared = self.kernel.resources.unwrap_or(Resources { local_bytes: 0, ..POCL_RESOURCES });
-        let resources = match &self.kernel.signature {
-            _ if !self.program.has_our_start_up => POCL_RESOURCES,
-            None => {
-                Resources { local_bytes: warps_per_group * STACK_BYTES_PER_WARP + declared.local_bytes, ..declared }
-            }
-            Some(signature) => {
-                // The RTL starts each warp's private memory at a share of the group's, but interleaves it as if it were
-                // the whole. So a share must hold as much as the whole group uses.
-                let spread = signature.private_bytes.saturating_mul(warps_per_group);
-                let private_bytes = if spread <= MAX_SPREAD_PRIVATE_BYTES { spread } else { signature.private_bytes };
-                let buffers_end =
-                    self.local_buffers(warps_per_group).last().map(|(_, start, size)| start.saturating_add(*size));
-                let end = buffers_end.unwrap_or(self.static_local_end(warps_per_group));
-                let local_bytes = end.checked_next_multiple_of(LOCAL_ALIGNMENT).unwrap_or(end);
-                Resources { local_bytes, private_bytes, ..declared }
-            }
-        };
+        let resources = self.footprint(warps_per_group).resources;
         Launch {
             kernel: self.kernel.name.clone(),
             start_pc: self.program.entry,
@@ -108,17 +90,26 @@ impl Call {
     }
 
     /// Loads the program, and puts the arguments, private memory and metadata block in what is left of the heap.
-    pub fn load(&self, launch: &mut Launch, mut heap: Heap, memory: &mut Memory) -> Result<(), Error> {
+    pub fn load(
+        &self,
+        launch: &mut Launch,
+        mut heap: Heap,
+        machine: &Machine,
+        memory: &mut Memory,
+    ) -> Result<(), Error> {
         self.program.load(memory)?;
         memory.release(heap.next..HEAP.end);
         let arguments = match self.lay_out(launch.warps_per_group)?.as_slice() {
             [] => 0,
             bytes => place(ARGUMENTS_NAME, bytes, &mut heap, memory)?,
         };
-        let pool_bytes = launch.private_bytes_per_group().saturating_mul(launch.group_count().into());
+        let by_slot = self.is_sized_by_record() && machine.private_memory_by_slot;
+        let shares = if by_slot { machine.sms * machine.groups_per_sm } else { launch.group_count() };
+        let pool_bytes = launch.private_bytes_per_group().saturating_mul(shares.into());
         // Too large a pool is left out here, and private memory then goes by resident slot.
         let has_pool = pool_bytes <= POCL_MAX_POOL_BYTES && pool_bytes + 4 * PAGE < heap.room();
         launch.private_base = heap.take(if has_pool { pool_bytes } else { 0 })?;
+        launch.private_slots = (by_slot && has_pool).then_some(launch.private_base);
         if has_pool {
             memory.allocate(PRIVATE_NAME, launch.private_base, pool_bytes)?;
         }
@@ -137,14 +128,21 @@ impl Call {
             print,
         ];
         let mut block: Vec<u8> = fields.as_flattened().iter().flat_map(|word| word.to_le_bytes()).collect();
-        block.resize(metadata::BYTES, 0);
+        if self.is_sized_by_record() || self.program.start_up.generation().is_sized_by_record() {
+            let sizes = self.footprint(launch.warps_per_group);
+            let words = [sizes.stack_bytes, sizes.stack_offset, sizes.private_top, sizes.private_stack_offset];
+            block.truncate(metadata::STACK_BYTES as usize);
+            block.extend(words.iter().flat_map(|word| word.to_le_bytes()));
+        } else {
+            block.resize(metadata::BYTES, 0);
+        }
         launch.metadata = place(METADATA_NAME, &block, &mut heap, memory)?;
         Ok(())
     }
 
     /// Whether its local buffers are at fixed addresses, which all groups share on the RTL.
     pub fn shares_local_buffers(&self) -> bool {
-        self.kernel.signature.is_none() && !self.local_buffers(1).is_empty()
+        self.kernel.signature.is_none() && !self.is_sized_by_record() && self.local_sizes().next().is_some()
     }
 
     /// The name of the parameter that points to this buffer.
@@ -153,28 +151,14 @@ impl Call {
         Some(&self.kernel.signature.as_ref()?.parameters.get(index)?.name)
     }
 
-    /// Where a compiled kernel's static objects end, after the stacks.
-    fn static_local_end(&self, warps: u32) -> u32 {
-        self.kernel.signature.as_ref().map_or(0, |it| it.local_bytes).saturating_add(warps * STACK_BYTES_PER_WARP)
-    }
-
-    /// Each one's name, start and size. A compiled kernel's are at offsets, with a gap between two so that an overrun
-    /// can be told. Others have addresses, downward from the top of the window.
+    /// Each one's name, its offset or address, and its size.
     pub fn local_buffers(&self, warps: u32) -> Vec<(String, u32, u32)> {
-        let (mut end, mut bottom, signature) =
-            (self.static_local_end(warps), LOCAL_WINDOW.end, self.kernel.signature.as_ref());
-        let buffers = self.arguments.iter().enumerate().filter_map(|(index, argument)| {
-            let Argument::Local(size) = *argument else { return None };
-            let gap = u32::from(end > warps * STACK_BYTES_PER_WARP);
-            let offset = end.saturating_add(gap + LOCAL_ALIGNMENT - 1) & !(LOCAL_ALIGNMENT - 1);
-            (end, bottom) =
-                (offset.saturating_add(size), bottom.saturating_sub((size / PAGE as u32 + 1) * PAGE as u32));
-            Some(match signature.and_then(|signature| signature.parameters.get(index)) {
-                Some(parameter) => (format!("`{}`", parameter.name), offset, size),
-                None => (format!("arg{index}"), bottom, size),
-            })
-        });
-        buffers.collect()
+        let name = |index| match self.kernel.signature.as_ref().and_then(|it| it.parameters.get::<usize>(index)) {
+            Some(parameter) => format!("`{}`", parameter.name),
+            None => format!("arg{index}"),
+        };
+        let starts = self.footprint(warps).local_arguments;
+        self.local_sizes().zip(starts).map(|((index, size), start)| (name(index), start, size)).collect()
     }
 
     fn lay_out(&self, warps: u32) -> Result<Vec<u8>, Error> {

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use super::array_file::read_hex;
 use super::grid::check_size;
 use super::layout::{ARGUMENTS_NAME, IMAGE, MAX_GROUP_ITEMS, MAX_WORK_ITEMS, METADATA_NAME, PRIVATE_NAME, metadata};
+use super::start_up::Generation;
+use super::survey::Survey;
 use crate::exec::{LOCAL_WINDOW, Launch, MAX_LANES, Memory};
 use crate::{Error, files};
 
@@ -38,6 +40,8 @@ pub struct Dump {
     pub path: PathBuf,
     pub launch: Launch,
     pub buffers: Vec<DumpedBuffer>,
+    /// Of the code that it holds itself.
+    pub survey: Survey,
     data: Vec<u8>,
 }
 
@@ -63,7 +67,7 @@ impl Dump {
             let (held, declared, path) = (data.len() / 4, declared / 4, path.display());
             return Err(Error::in_file(data_path, format!("holds {held} words, but {path} declares {declared}")));
         }
-        let mut dump = Self { path: path.to_owned(), launch, buffers, data };
+        let mut dump = Self { path: path.to_owned(), launch, buffers, survey: Survey::default(), data };
         dump.allocate(&mut Memory::default()).map_err(|error| error.within(path.display()))?;
         dump.name_buffers();
         let mut launch = dump.launch.clone();
@@ -71,12 +75,28 @@ impl Dump {
         dump.launch = launch;
         let local = dump.buffers.iter().filter(|buffer| LOCAL_WINDOW.contains(&buffer.base));
         dump.launch.local_contents = local.map(|buffer| (buffer.base, dump.bytes(buffer).to_vec())).collect();
+        dump.survey = Survey::of(dump.launch.start_pc, dump.kernel_address().into_iter(), |pc| dump.word(pc));
         Ok(dump)
+    }
+
+    /// As [`Self::read`], but it refuses code that is not emulated.
+    pub(super) fn read_to_run(path: &Path) -> Result<Self, Error> {
+        let dump = Self::read(path)?;
+        dump.survey.refusal(dump.generation()).map_or(Ok(dump), |why| Err(Error::in_file(path, why)))
+    }
+
+    /// Each word from the start on, with its address.
+    pub fn code(&self) -> impl Iterator<Item = (u32, u32)> {
+        (self.launch.start_pc..=u32::MAX).step_by(4).map_while(|pc| Some((pc, self.word(pc)?)))
+    }
+
+    pub fn generation(&self) -> Generation {
+        if self.survey.is_g0 { Generation::G0 } else { Generation::of_start_up(self.code().map(|(_, word)| word)) }
     }
 
     /// A dump of `launch` that has no buffers yet.
     pub fn new(launch: Launch) -> Self {
-        Self { path: PathBuf::new(), launch, buffers: Vec::new(), data: Vec::new() }
+        Self { path: PathBuf::new(), launch, buffers: Vec::new(), survey: Survey::default(), data: Vec::new() }
     }
 
     /// Adds a buffer that starts with `contents`. Both sizes are rounded up to whole words.

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use half::f16;
+
 use crate::Error;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -21,12 +23,13 @@ pub enum Kind {
 impl Element {
     pub const U8: Self = Self { kind: Kind::Unsigned, bytes: 1 };
     pub const U32: Self = Self { kind: Kind::Unsigned, bytes: 4 };
+    pub const F16: Self = Self { kind: Kind::Float, bytes: 2 };
     pub const F32: Self = Self { kind: Kind::Float, bytes: 4 };
 
-    pub const NAMES: &str = "i8, u8, i16, u16, i32, u32, i64, u64, f32 and f64";
+    pub const NAMES: &str = "i8, u8, i16, u16, i32, u32, i64, u64, f16, f32 and f64";
 
     pub fn new(kind: Kind, bytes: usize) -> Option<Self> {
-        (matches!(bytes, 4 | 8) || matches!(bytes, 1 | 2) && kind != Kind::Float).then_some(Self { kind, bytes })
+        (matches!(bytes, 2 | 4 | 8) || bytes == 1 && kind != Kind::Float).then_some(Self { kind, bytes })
     }
 
     fn bits(self) -> u32 {
@@ -38,7 +41,7 @@ impl Element {
         let text = text.trim();
         let bits = match (self.kind, self.bytes) {
             (Kind::Float, 4) => text.parse::<f32>().ok().map(|value| value.to_bits().into()),
-            (Kind::Float, _) => text.parse::<f64>().ok().map(f64::to_bits),
+            (Kind::Float, _) => text.parse::<f64>().ok().map(|value| self.of_float(value)),
             _ => parse_integer(text).and_then(|value| {
                 let raw = text.to_ascii_lowercase().starts_with("0x");
                 self.of_integer(value)
@@ -61,12 +64,19 @@ impl Element {
     }
 
     pub fn of_float(self, value: f64) -> u64 {
-        if self.bytes == 4 { (value as f32).to_bits().into() } else { value.to_bits() }
+        match self.bytes {
+            2 => f16::from_f32(rounded_to_odd(value)).to_bits().into(),
+            4 => (value as f32).to_bits().into(),
+            _ => value.to_bits(),
+        }
     }
 
     pub fn float(self, bits: u64) -> Option<f64> {
-        (self.kind == Kind::Float)
-            .then(|| if self.bytes == 4 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) })
+        (self.kind == Kind::Float).then(|| match self.bytes {
+            2 => f16::from_bits(bits as u16).into(),
+            4 => f32::from_bits(bits as u32).into(),
+            _ => f64::from_bits(bits),
+        })
     }
 
     pub fn signed(self, bits: u64) -> i64 {
@@ -82,6 +92,7 @@ impl Element {
 
     pub fn show(self, bits: u64) -> String {
         let value = match (self.kind, self.bytes) {
+            (Kind::Float, 2) => format!("{:?}", f16::from_bits(bits as u16)),
             (Kind::Float, 4) => format!("{:?}", f32::from_bits(bits as u32)),
             (Kind::Float, _) => format!("{:?}", f64::from_bits(bits)),
             (Kind::Signed, _) => self.signed(bits).to_string(),
@@ -89,6 +100,15 @@ impl Element {
         };
         format!("{value} ({bits:#0width$x})", width = 2 + 2 * self.bytes)
     }
+}
+
+/// Keeps what is cut off as the last bit, so that rounding once more gives what rounding only once would.
+fn rounded_to_odd(value: f64) -> f32 {
+    let near = value as f32;
+    if f64::from(near) == value || !near.is_finite() {
+        return near;
+    }
+    f32::from_bits((near.to_bits() - u32::from(f64::from(near).abs() > value.abs())) | 1)
 }
 
 impl FromStr for Element {

@@ -65,9 +65,12 @@ impl Job {
 
     /// A chain of `.metadata` launch dumps. The segments of `elf`, if there is one, are loaded first.
     pub fn from_dumps(paths: &[impl AsRef<Path>], elf: Option<&Path>) -> Result<Self, Error> {
-        let steps =
-            paths.iter().map(|path| Ok((Step::Dump(Dump::read(path.as_ref())?), 1))).collect::<Result<_, Error>>()?;
+        let steps = paths
+            .iter()
+            .map(|path| Ok((Step::Dump(Dump::read_to_run(path.as_ref())?), 1)))
+            .collect::<Result<_, Error>>()?;
         let program = elf.map(|elf| Program::open(&[elf.to_owned()], &BuildFlags::default())).transpose()?;
+        program.iter().try_for_each(Program::check_generation)?;
         Ok(Self { steps, dump_program: program.map(Arc::new), ..Self::default() })
     }
 
@@ -158,6 +161,15 @@ impl Job {
                 _ => &dump.launch.kernel,
             },
         }
+    }
+
+    /// What it has that only `ventus-2026` is made for.
+    pub(crate) fn use_of_2026(&self) -> Option<String> {
+        let in_dump = |(step, _): &(Step, u32)| match step {
+            Step::Dump(dump) => dump.survey.use_of_2026(dump.generation()),
+            Step::Call(_) => None,
+        };
+        self.programs().find_map(Program::use_of_2026).or_else(|| self.steps.iter().find_map(in_dump))
     }
 
     /// The warnings from building its programs.

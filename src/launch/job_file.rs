@@ -17,6 +17,7 @@ use super::grid::{Extents, Grid};
 use super::job::{Job, Step};
 use super::layout::Heap;
 use super::program::Program;
+use super::start_up::Generation;
 use crate::toolchain::BuildFlags;
 use crate::{Error, files};
 
@@ -36,6 +37,7 @@ struct JobFile {
     #[serde(rename = "format")]
     _format: Option<u32>,
     program: Option<Spanned<Value>>,
+    abi: Option<Spanned<String>>,
     #[serde(default)]
     buffer: Vec<Spanned<BufferTable>>,
     #[serde(default)]
@@ -100,6 +102,12 @@ struct LaunchTable {
 impl Job {
     #[doc(hidden)]
     pub fn open_with(path: &Path, flags: &BuildFlags) -> Result<Self, Error> {
+        Self::open_as(path, flags, None)
+    }
+
+    /// A `generation` takes the place of the file's `abi` key.
+    #[doc(hidden)]
+    pub fn open_as(path: &Path, flags: &BuildFlags, generation: Option<Generation>) -> Result<Self, Error> {
         let text = files::read_text(path)?;
         if let Some(format) = files::parse_toml::<Header>(path, &text)?.format.filter(|&format| format != FORMAT) {
             return Err(Error::in_file(path, format!("has format {format}, and this version reads format {FORMAT}")));
@@ -117,11 +125,12 @@ impl Job {
         }
 
         let folder = path.parent().unwrap_or(Path::new(""));
-        let mut reader = Reader { job: Self::default(), folder, flags, programs: HashMap::new() };
         let at = |span: std::ops::Range<usize>| {
             let text = &text;
             move |error: Error| Error::at_line(path, files::line_of(text, span.start), error)
         };
+        let generation = generation.or(file.abi.map(|it| it.get_ref().parse().map_err(at(it.span()))).transpose()?);
+        let mut reader = Reader { job: Self::default(), folder, flags, generation, programs: HashMap::new() };
         let program =
             file.program.map(|names| reader.program(names.get_ref()).map_err(at(names.span()))).transpose()?;
         for table in &file.buffer {
@@ -141,6 +150,7 @@ struct Reader<'a> {
     job: Job,
     folder: &'a Path,
     flags: &'a BuildFlags,
+    generation: Option<Generation>,
     programs: HashMap<Vec<PathBuf>, Arc<Program>>,
 }
 
@@ -151,7 +161,9 @@ impl Reader<'_> {
             .collect::<Option<_>>()
             .ok_or_else(|| Error::new("`program` must be a file's name, or a list of them"))?;
         if !self.programs.contains_key(&paths) {
-            self.programs.insert(paths.clone(), Arc::new(Program::open(&paths, self.flags)?));
+            let program = Program::open(&paths, self.flags)?.with_generation(self.generation);
+            program.check_generation()?;
+            self.programs.insert(paths.clone(), Arc::new(program));
         }
         Ok(self.programs[&paths].clone())
     }
@@ -176,7 +188,7 @@ impl Reader<'_> {
         let step = match &table.dump {
             Some(dump) if *table == (LaunchTable { dump: table.dump.clone(), repeat, timed, ..Default::default() }) => {
                 self.job.dump_program = program.cloned();
-                Step::Dump(Dump::read(&self.folder.join(dump))?)
+                Step::Dump(Dump::read_to_run(&self.folder.join(dump))?)
             }
             Some(_) => {
                 return Err(Error::new(

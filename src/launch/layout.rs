@@ -55,11 +55,12 @@ impl Heap {
     }
 }
 
-/// Gives each of `slots` resident groups private memory of its own, unless the launch's pool has room for every group.
+/// Gives each of `slots` resident groups private memory of its own, unless the launch's pool has room enough.
 pub fn prepare_private_memory(launch: &mut Launch, slots: u32, memory: &mut Memory) -> Result<(), Error> {
     memory.release(PRIVATE_SLOTS);
     let per_group = launch.private_bytes_per_group();
-    if per_group == 0 || memory.holds(launch.private_base, per_group.saturating_mul(launch.group_count().into())) {
+    let shares = if launch.private_slots == Some(launch.private_base) { slots } else { launch.group_count() };
+    if per_group == 0 || memory.holds(launch.private_base, per_group.saturating_mul(shares.into())) {
         return Ok(());
     }
     let size = per_group.saturating_mul(slots.min(launch.group_count()).into());

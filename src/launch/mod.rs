@@ -7,6 +7,7 @@ mod call;
 mod dump;
 mod element;
 mod expectation;
+mod footprint;
 mod grid;
 mod job;
 mod job_file;
@@ -15,14 +16,17 @@ mod parameters;
 mod print_format;
 pub(crate) mod printed;
 mod program;
+mod record;
 mod start_up;
+mod survey;
 mod timed;
 
 pub use array::Array;
-pub(crate) use call::{Call, STACK_BYTES_PER_WARP};
+pub(crate) use call::Call;
 pub use dump::{DESCRIPTOR_VALUES, Dump, DumpedBuffer, apply_local_size, described_launch};
 pub use element::{Element, parse_size, parse_u32};
 pub use expectation::Tolerance;
+pub(crate) use footprint::STACK_BYTES_PER_WARP;
 pub use grid::{Extents, Grid};
 pub use job::Job;
 pub(crate) use job::Step;
@@ -30,6 +34,8 @@ pub use layout::{
     ARGUMENTS_NAME, HEAP, MAX_BUFFER_BYTES, METADATA_NAME, PAGE, PRINT_NAME, PRIVATE_NAME, PRIVATE_SLOTS,
     prepare_private_memory,
 };
-pub use program::{Kernel, Program, Resources, Section, Symbol};
+pub use program::{Kernel, Program, Section, Symbol};
+pub use record::{Resources, Stacks};
 pub use start_up::Generation;
+pub use survey::Survey;
 pub(crate) use timed::Choice;

@@ -18,10 +18,7 @@ pub fn check(
     }
     for (index, (parameter, argument)) in parameters.iter().zip(arguments).enumerate() {
         let own = element_of(parameter);
-        // A sign changes no bits, and people are free with it.
-        let suits = |given: Option<Element>| {
-            own.zip(given).is_none_or(|(a, b)| a.bytes == b.bytes && (a.kind == Kind::Float) == (b.kind == Kind::Float))
-        };
+        let suits = |given: Option<Element>| own.zip(given).is_none_or(|(own, given)| takes(own, given));
         let given = match (parameter.passing, argument) {
             (Passing::Value, Argument::Value(bytes, element)) if bytes.len() == parameter.bytes && suits(*element) => {
                 continue;
@@ -42,6 +39,16 @@ pub fn check(
         return Err(format!("has `{parameter}` as parameter {index}, which takes {}, not {given}", wanted(parameter)));
     }
     Ok(())
+}
+
+/// A sign changes no bits, and people are free with it. Kernels hold 16-bit floats in integers, singly or in pairs.
+fn takes(own: Element, given: Element) -> bool {
+    let is_float = |element: Element| element.kind == Kind::Float;
+    match (own, given) {
+        (_, Element::F16) if !is_float(own) => matches!(own.bytes, 2 | 4),
+        (Element::F16, _) => given.bytes == 2,
+        _ => own.bytes == given.bytes && is_float(own) == is_float(given),
+    }
 }
 
 pub fn element_of(parameter: &Parameter) -> Option<Element> {

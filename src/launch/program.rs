@@ -5,17 +5,21 @@ use std::path::{Path, PathBuf};
 
 use goblin::elf::{Elf, header, program_header, sym};
 
-use super::layout::{IMAGE, PRIVATE_SLOTS};
-use super::start_up::Generation;
+use super::layout::{IMAGE, PAGE, PRIVATE_SLOTS};
+use super::record::{self, Resources, Stacks};
+use super::start_up::{self, Generation, StartUp};
+use super::survey::{Survey, Targets};
 use crate::compiler::signature::{self, Signature};
 use crate::exec::Memory;
-use crate::isa::{Field, Instruction, Meaning, Operand};
+use crate::isa::{Instruction, Meaning, Operand};
 use crate::source_map::SourceMap;
 use crate::toolchain::{self, BuildFlags, Built};
 use crate::{Error, files};
 
 const MAX_ELF_BYTES: u64 = 512 << 20;
 const MAX_SEGMENTS: usize = 256;
+const START: &str = "_start";
+const SUPPLIED_SECTION: &str = "(supplied start-up code)";
 const RESOURCES_OF_ONE: &str = ".ventus.resource.";
 const RESOURCES_OF_ALL: &str = ".rodata.ventus.resource";
 
@@ -24,7 +28,10 @@ pub struct Program {
     /// The ELF file, or the first source.
     pub path: PathBuf,
     pub entry: u32,
+    /// As detected, unless the user has named one.
     pub generation: Generation,
+    pub survey: Survey,
+    pub(super) start_up: StartUp,
     /// Whether it was linked with our `crt0/`.
     pub has_our_start_up: bool,
     pub sections: Vec<Section>,
@@ -65,17 +72,9 @@ pub struct Kernel {
     pub name: String,
     pub address: u32,
     pub resources: Option<Resources>,
+    pub stacks: Option<Stacks>,
     /// Our compiler records it.
     pub signature: Option<Signature>,
-}
-
-/// What the compiler, or the `kernel` macro, recorded.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Resources {
-    pub vector_registers: u32,
-    pub scalar_registers: u32,
-    pub local_bytes: u32,
-    pub private_bytes: u32,
 }
 
 impl Program {
@@ -92,18 +91,70 @@ impl Program {
     }
 
     pub fn parse(path: &Path, file: Vec<u8>) -> Result<Self, Error> {
-        let mut program = Self::parse_elf(path, &file).map_err(|why| Error::in_file(path, why))?;
+        let (mut program, global_pointer) = Self::parse_elf(path, &file).map_err(|why| Error::in_file(path, why))?;
         program.file = file;
-        program.generation = Generation::of_start_up(program.words_from(program.entry));
         program.drop_helpers_from_kernels();
+        let kernels = program.kernels.iter().map(|kernel| kernel.address);
+        program.survey = Survey::of(program.entry, kernels, |pc| program.words_from(pc).next());
+        if program.lacks_start_up() {
+            program.supply_start_up(global_pointer).map_err(|why| Error::in_file(path, why))?;
+        }
+        program.start_up = StartUp::of(program.words_from(program.entry));
+        program.generation = program.detect_generation();
         Ok(program)
     }
 
-    fn parse_elf(path: &Path, file: &[u8]) -> Result<Self, String> {
+    /// Launches it as this generation, if one is given, whatever the file looks like.
+    #[must_use]
+    pub fn with_generation(self, generation: Option<Generation>) -> Self {
+        Self { generation: generation.unwrap_or(self.generation), ..self }
+    }
+
+    /// The start-up code decides where the stacks lie. Older code beside a newer record puts them first.
+    fn detect_generation(&self) -> Generation {
+        let newest_record = self.kernels.iter().filter_map(|kernel| Some(kernel.stacks?.version)).max();
+        match (self.start_up.generation(), newest_record) {
+            _ if self.survey.is_g0 => Generation::G0,
+            (Generation::Unknown, Some(4)) => Generation::G4,
+            (Generation::G1 | Generation::G2 | Generation::Unknown, Some(_)) => Generation::G3,
+            (generation, _) => generation,
+        }
+    }
+
+    /// Whether upstream's compiler made it, and it was linked without `crt0`: the entry is then a kernel, or nothing.
+    fn lacks_start_up(&self) -> bool {
+        self.kernels.iter().any(|kernel| kernel.stacks.is_some())
+            && !self.symbols.iter().any(|symbol| symbol.name == START)
+            && (self.kernels.iter().any(|kernel| kernel.address == self.entry) || self.symbol_at(self.entry).is_none())
+    }
+
+    /// Adds the code as a segment of its own, after the others.
+    fn supply_start_up(&mut self, global_pointer: u32) -> Result<(), String> {
+        let ends = self.segments.iter().map(|segment| u64::from(segment.address) + u64::from(segment.size));
+        let address = ends.fold(IMAGE.start, u64::max).next_multiple_of(PAGE) + PAGE;
+        if address >= IMAGE.end {
+            return Err("has no start-up code, and leaves no room for any".to_owned());
+        }
+        let (address, code) = (address as u32, start_up::supplied(global_pointer));
+        let (name, size, start) = (SUPPLIED_SECTION.to_owned(), code.len() as u32, self.file.len());
+        self.file.extend(code);
+        self.segments.push(Segment { address, size, in_file: start..self.file.len() });
+        self.sections.push(Section { name, address, size, executable: true, writable: false });
+        self.symbols.push(Symbol { name: START.to_owned(), address, global: true });
+        self.symbols.sort_by_key(|symbol| symbol.address);
+        self.entry = address;
+        Ok(())
+    }
+
+    /// Also returns what `gp` should hold.
+    fn parse_elf(path: &Path, file: &[u8]) -> Result<(Self, u32), String> {
         if !file.starts_with(header::ELFMAG) {
             return Err("not an ELF file; other inputs must end in .metadata, .toml, .cl, .ll, .bc or .s".to_owned());
         }
         let elf = Elf::parse(file).map_err(|cause| format!("the ELF file is damaged: {cause}"))?;
+        if elf.header.e_machine == header::EM_RISCV && elf.is_64 {
+            return Err("this is an RV64 file, and the 64-bit variant of Ventus is not emulated".to_owned());
+        }
         if elf.header.e_machine != header::EM_RISCV || elf.is_64 || !elf.little_endian {
             let (machine, bits) = (header::machine_to_str(elf.header.e_machine), if elf.is_64 { 64 } else { 32 });
             return Err(format!("this is a {bits}-bit {machine} file, and Ventus is 32-bit little-endian RISC-V"));
@@ -125,29 +176,35 @@ impl Program {
             .filter_map(|section| Some((section_name(section), file.get(section.file_range()?)?)))
             .collect();
         let signature = |name: &str| contents.get(format!("{}{name}", signature::SECTION_PREFIX).as_str()).copied();
-        let record = |name: &str, index: usize, count: usize| {
-            let records = contents.get(name)?.as_chunks::<8>().0;
-            records.get(index).filter(|_| records.len() == count).map(Resources::parse)
-        };
+        let own_record = |name: &str| contents.get(format!("{RESOURCES_OF_ONE}{name}").as_str()).copied();
         let entry = elf.entry as u32;
-        let candidates = symbols
-            .iter()
-            .filter(|symbol| symbol.address != entry && (symbol.may_be_kernel() || signature(&symbol.name).is_some()));
+        let candidates = symbols.iter().filter(|symbol| match own_record(&symbol.name) {
+            Some(record) if record.len() > size_of::<u64>() && symbol.name != START => true,
+            _ => symbol.address != entry && (symbol.may_be_kernel() || signature(&symbol.name).is_some()),
+        });
         let count = candidates.clone().count();
-        let kernels = candidates.enumerate().map(|(index, symbol)| {
+        let shared_records =
+            contents.get(RESOURCES_OF_ALL).map(|all| all.as_chunks().0).filter(|all| all.len() == count);
+        let kernels = candidates.enumerate().map(|(index, Symbol { name, address, .. })| {
+            let (resources, stacks) = (own_record(name).map_or(Ok(None), record::parse))
+                .map_err(|why| format!("the resource record of `{name}` {why}"))?
+                .unzip();
             Ok(Kernel {
-                signature: (signature(&symbol.name).map(serde_json::from_slice).transpose())
-                    .map_err(|cause| format!("the signature of `{}` is damaged: {cause}", symbol.name))?,
-                name: symbol.name.clone(),
-                address: symbol.address,
-                resources: record(&format!("{RESOURCES_OF_ONE}{}", symbol.name), 0, 1)
-                    .or_else(|| record(RESOURCES_OF_ALL, index, count)),
+                signature: (signature(name).map(serde_json::from_slice).transpose())
+                    .map_err(|cause| format!("the signature of `{name}` is damaged: {cause}"))?,
+                name: name.clone(),
+                address: *address,
+                resources: resources.or(shared_records.map(|all| Resources::parse(&all[index]))),
+                stacks: stacks.flatten(),
             })
         });
-        Ok(Self {
+        let global_pointer = elf.syms.iter().find(|it| elf.strtab.get_at(it.st_name) == Some("__global_pointer$"));
+        let program = Self {
             path: path.to_owned(),
             entry,
             generation: Generation::Unknown,
+            survey: Survey::default(),
+            start_up: StartUp::default(),
             has_our_start_up: symbols.iter().any(|symbol| symbol.name == toolchain::START_UP_MARK),
             sections: sections.collect(),
             kernels: kernels.collect::<Result<_, String>>()?,
@@ -155,36 +212,29 @@ impl Program {
             segments: segments(&elf, file.len())?,
             symbols,
             file: Vec::new(),
-        })
+        };
+        Ok((program, global_pointer.map_or(0, |symbol| symbol.st_value as u32)))
     }
 
-    /// Nothing marks a kernel in most files, but other functions are called, and kernels seldom are.
+    /// From G3 on, a kernel has a record. Before, nothing marks one, but other functions are called and it seldom is.
     fn drop_helpers_from_kernels(&mut self) {
+        if self.kernels.iter().any(|kernel| kernel.stacks.is_some()) {
+            return self.kernels.retain(|kernel| kernel.resources.is_some());
+        }
         let called: HashSet<u32> =
             self.sections.iter().filter(|section| section.executable).flat_map(|code| self.calls_in(code)).collect();
         self.kernels.retain(|kernel| !called.contains(&kernel.address));
         if self.kernels.is_empty() && !self.has_our_start_up {
-            let name = self.symbol_at(self.entry).map_or("_start", |(name, _)| name).to_owned();
-            self.kernels.push(Kernel { name, address: self.entry, resources: None, signature: None });
+            self.kernels.push(Kernel::at(self.entry, self.symbol_at(self.entry).map_or(START, |(name, _)| name)));
         }
     }
 
-    /// The targets of `jal`, and of `auipc` followed by `jalr`.
     fn calls_in(&self, code: &Section) -> impl Iterator<Item = u32> {
-        let mut upper = None;
+        let mut targets = Targets::default();
         self.words_in(code).filter_map(move |(pc, word)| {
-            let (instruction, base) = (Instruction::decode(word)?, upper.take());
-            match (instruction.meaning(), instruction.sources) {
-                (Meaning::Int(_), [Operand::Pc, Operand::Immediate(offset), _]) => {
-                    upper = Some(pc.wrapping_add(offset))
-                }
-                (Meaning::Jump, _) if instruction.destination == Operand::Scalar(0) => {}
-                (Meaning::Jump, _) => {
-                    return instruction.target(pc).or(base.map(|base| base.wrapping_add(Field::Imm12.extract(word))));
-                }
-                _ => {}
-            }
-            None
+            let instruction = Instruction::decode(word)?;
+            let is_call = instruction.meaning() == Meaning::Jump && instruction.destination != Operand::Scalar(0);
+            targets.of(pc, &instruction).filter(|_| is_call)
         })
     }
 
@@ -199,9 +249,7 @@ impl Program {
             (None, _) => Err(format!("has several kernels; name one of {}", names())),
             (Some(name), kernels) => kernels.iter().find(|kernel| kernel.name == name).cloned().map_or_else(
                 || match self.symbols.iter().find(|symbol| symbol.name == name) {
-                    Some(symbol) => {
-                        Ok(Kernel { name: name.to_owned(), address: symbol.address, resources: None, signature: None })
-                    }
+                    Some(symbol) => Ok(Kernel::at(symbol.address, name)),
                     None => Err(format!("has no kernel `{name}`; its kernels are: {}", names())),
                 },
                 Ok,
@@ -210,13 +258,14 @@ impl Program {
         found.map_err(|why| Error::in_file(&self.path, why))
     }
 
+    /// Refuses what is not emulated.
     pub fn check_generation(&self) -> Result<(), Error> {
-        match self.generation {
-            later @ (Generation::G3 | Generation::G4) => {
-                Err(Error::in_file(&self.path, format!("has ABI generation {later}; only G1 and G2 can be run")))
-            }
-            _ => Ok(()),
-        }
+        self.survey.refusal(self.generation).map_or(Ok(()), |why| Err(Error::in_file(&self.path, why)))
+    }
+
+    /// What it has that only `ventus-2026` is made for.
+    pub fn use_of_2026(&self) -> Option<String> {
+        self.survey.use_of_2026(self.generation)
     }
 
     /// As `symbol+0x10`.
@@ -246,7 +295,7 @@ impl Program {
         (section.address..section.address.saturating_add(section.size)).step_by(4).zip(self.words_from(section.address))
     }
 
-    fn words_from(&self, address: u32) -> impl Iterator<Item = u32> {
+    pub(super) fn words_from(&self, address: u32) -> impl Iterator<Item = u32> {
         let bytes = self.segments.iter().find_map(|segment| {
             self.file[segment.in_file.clone()]
                 .get(address.checked_sub(segment.address)? as usize..)
@@ -278,10 +327,10 @@ impl Symbol {
     }
 }
 
-impl Resources {
-    fn parse(record: &[u8; 8]) -> Self {
-        let field = |index: usize| u16::from_le_bytes([record[2 * index], record[2 * index + 1]]).into();
-        Self { vector_registers: field(0), scalar_registers: field(1), local_bytes: field(2), private_bytes: field(3) }
+impl Kernel {
+    /// One of which nothing is recorded.
+    fn at(address: u32, name: &str) -> Self {
+        Self { name: name.to_owned(), address, resources: None, stacks: None, signature: None }
     }
 }
 

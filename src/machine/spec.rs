@@ -39,10 +39,19 @@ impl Default for MachineSpec {
 impl MachineSpec {
     /// A preset or a machine file. None of its keys adapts to a launch.
     pub fn named(preset_or_path: &str) -> Result<Self, Error> {
-        let mut spec = Self::default();
-        file::apply(&mut spec, preset_or_path, Path::new(""), 0)?;
+        let mut spec = Self::adapting(preset_or_path)?;
         spec.named.extend(KEYS.iter().map(|key| key.name));
         Ok(spec)
+    }
+
+    /// The same, with every key free to adapt.
+    pub fn adapting(preset_or_path: &str) -> Result<Self, Error> {
+        let mut spec = Self::default();
+        file::apply(&mut spec, preset_or_path, Path::new(""), 0).map(|()| spec)
+    }
+
+    pub fn is_named(&self, key: &str) -> bool {
+        self.named.contains(key)
     }
 
     /// Changes one key, which then does not adapt to a launch.

@@ -86,6 +86,9 @@ impl Plan {
         for (name, job) in &inputs {
             job.timed_launches(&options).map_err(|error| error.within(name))?;
         }
+        // The results name the machine that all inputs start from.
+        let uses: Option<Vec<_>> = inputs.iter().map(|(_, job)| job.use_of_2026()).collect();
+        let options = options.suited_to(uses.and_then(|uses| uses.into_iter().next()))?;
         inputs.iter_mut().for_each(|(_, job)| job.outputs.clear());
         let mut digest = Digest(DefaultHasher::new());
         let run =

@@ -10,7 +10,8 @@ use std::process::Command;
 use super::scratch::{Scratch, quoted};
 use super::tool::{COMPILER, Installed};
 use super::{BuildFlags, ir_text};
-use crate::compiler::{self, Settings, Translation};
+use crate::compiler::{self, Settings, Translation, extensions};
+use crate::machine::Revision;
 use crate::{Error, files};
 
 const HEADER: &str = include_str!("../../crt0/opencl/ventus.h");
@@ -83,7 +84,9 @@ pub fn compile(
         }
     }
     let linked = front_end.link(sources, &modules, &libclc, &flags.level)?;
-    let settings = Settings { source: sources[0].to_owned(), revision: flags.revision, links_assembly, first_calls };
+    let uses_extensions = ir_text::declared(&linked).any(|symbol| symbol.starts_with(extensions::PREFIX));
+    let revision = if uses_extensions { Revision::Ventus2026 } else { flags.revision };
+    let settings = Settings { source: sources[0].to_owned(), revision, links_assembly, first_calls };
     let mut translation = compiler::translate(&linked, settings, || {
         let mut command = front_end.opencl(ARITHMETIC)?;
         command.args(["-O2", "-S", "-w"]).args(TUNING);
@@ -102,7 +105,8 @@ impl FrontEnd<'_> {
     fn opencl(&mut self, text: &str) -> Result<Command, Error> {
         let mut command = self.clang.command();
         command.args([TARGET, "-cl-std=CL1.2", "-Xclang", EXTENSIONS]).args(MACROS).args(self.scratch.debug_flags());
-        command.arg("-include").arg(self.scratch.write("ventus.h", HEADER)?).arg(self.input("cl", text)?);
+        let header = HEADER.to_owned() + &extensions::declarations();
+        command.arg("-include").arg(self.scratch.write("ventus.h", header)?).arg(self.input("cl", text)?);
         Ok(command)
     }
 

@@ -9,7 +9,7 @@ use crate::{Error, Job, Options, Outcome};
 /// Each dump with the number of times that it runs. It holds what the host writes before its launch, so a later one
 /// relies on what the hardware itself left.
 pub fn chain_of(job: &Job, options: &Options) -> Result<Vec<(Dump, u32)>, Error> {
-    let mut dumps = Vec::new();
+    let (options, mut dumps) = (&options.suited_to(job.use_of_2026())?, Vec::new());
     for (step, repeats) in &job.steps {
         let first = u32::from(dumps.is_empty());
         if first == 1 {
@@ -48,7 +48,7 @@ pub fn data_buffers<'a>(
 /// The launch of `step`, after the buffers of `first`.
 fn dump_of(job: &Job, step: &Step, options: &Options, first: &Memory) -> Result<Dump, Error> {
     let (mut launch, mut loaded) = (step.plan(&options.machine), Memory::default());
-    job.load(step, &mut launch, &mut loaded)?;
+    job.load(step, &mut launch, options.machine.base(), &mut loaded)?;
     let mut dump = Dump::new(launch);
     push_buffers(&mut dump, first)?;
     if let Step::Dump(original) = step {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::device::Device;
 use super::log::LogWriter;
 use crate::exec::{Launch, Observer};
-use crate::launch::{DESCRIPTOR_VALUES, Dump};
+use crate::launch::{DESCRIPTOR_VALUES, Dump, Program};
 use crate::machine::{Machine, Needs};
 use crate::run::{Hooks, Run};
 use crate::timing::Gpu;
@@ -51,7 +51,9 @@ impl Driver {
     /// Runs a launch to its end. A fault is in the report, and is also the error.
     pub fn launch(&mut self, descriptor: &[u64; DESCRIPTOR_VALUES]) -> Result<(), Error> {
         let mut launch = self.device.prepare(descriptor)?;
-        let (machine, adaptations) = self.options.machine.resolve(&Needs::from(&launch))?;
+        let options = self.options.suited_to(self.device.program.as_ref().and_then(Program::use_of_2026))?;
+        let (machine, mut adaptations) = options.machine.resolve(&Needs::from(&launch))?;
+        adaptations.extend(options.machine_note);
         if machine != self.run.machine || self.needs_reset {
             let earlier = std::mem::replace(&mut self.run, Run::on(&self.options, machine)).report;
             self.run.report = Report { machine: std::mem::take(&mut self.run.report.machine), ..earlier };

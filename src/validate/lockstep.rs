@@ -80,7 +80,8 @@ impl Lockstep {
     }
 
     fn begin(&mut self, mut launch: Launch) -> Result<(), Error> {
-        let revision = self.options.machine.base().revision;
+        let use_of_2026 = self.device.program.as_ref().and_then(|program| program.use_of_2026());
+        let revision = self.options.suited_to(use_of_2026)?.revision();
         if revision == Revision::Ventus2025 {
             // That hardware runs the surplus lanes of a partial warp.
             launch.local_size = [launch.lanes * launch.warps_per_group, 1, 1];

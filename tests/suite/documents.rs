@@ -35,7 +35,8 @@ fn console_blocks_show_what_happens() {
             let arguments =
                 command.strip_prefix("ventus-emu ").or(command.strip_prefix("cargo run --release -- ")).unwrap();
             let names = |ending| arguments.split(' ').any(|word| word.ends_with(ending));
-            if names(".s") && !has_toolchain() || (names(".cl") || arguments.contains("tuning/")) && !has_compiler() {
+            let is_opencl = names(".cl") || names("gemm.toml") || arguments.contains("tuning/");
+            if names(".s") && !has_toolchain() || is_opencl && !has_compiler() {
                 continue;
             }
             let ran = sandbox.run(arguments);

@@ -3,6 +3,7 @@
 mod advice;
 mod arithmetic;
 mod checking;
+mod codesign;
 mod command_line;
 mod debugging;
 mod decoding;
@@ -12,7 +13,9 @@ mod export;
 mod false_alarms;
 mod fast_path;
 mod faults;
+mod float16;
 mod floats;
+mod generations;
 mod isa_2026;
 mod job_files;
 mod known_faults;

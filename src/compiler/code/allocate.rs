@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::live_ranges::{CALLS, LiveRanges, Ranges, joined, overlap};
-use super::registers::{Interface, Location, RETURN_ADDRESS, pool};
+use super::live_ranges::{CALLS, LiveRanges, Ranges, STEP, joined, overlap};
+use super::registers::{FIRST_EXTENDED, Interface, LANE_CSR_TARGET, Location, RETURN_ADDRESS, pool};
+use super::windows;
 use crate::compiler::ir::{BlockId, Exit, Function, Graph, Op, Operand, Value};
 use crate::compiler::simt::Divergence;
-use crate::isa::{Field, IntOp, ROWS};
+use crate::isa::{Field, IntOp, Meaning, ROWS};
 
 /// How many times more often a loop's body is taken to run than what is around it.
 const LOOP_WEIGHT: f64 = 8.0;
@@ -48,20 +49,13 @@ impl Allocation {
             taken: HashMap::new(),
             block_starts: live.of_block.iter().map(|range| range.start).collect(),
         };
-        for (id, block) in function.blocks.iter().enumerate() {
-            for (index, instruction) in block.body.iter().enumerate() {
-                let Op::Call(callee) = instruction.op else { continue };
-                let position = live.position(id, index) + CALLS;
-                for &register in
-                    callees[callee].iter().flat_map(|callee| &callee.changes).chain([&Location::Scalar(RETURN_ADDRESS)])
-                {
-                    allocation.taken.entry(register).or_default().insert(position, position + 1);
-                }
-            }
-        }
+        allocation.reserve_fixed_registers(function, &live, callees);
         let mut bundles = weigh(function, graph, live.of_value, callees);
-        coalesce(&mut bundles, function, graph, divergence);
-        bundles.retain(|bundle| !bundle.ranges.is_empty());
+        let owners = coalesce(&mut bundles, function, graph, divergence);
+        for (values, least) in matrices(function, graph, divergence) {
+            allocation.place_matrix(&values.iter().map(|&value| &bundles[owners[value]]).collect::<Vec<_>>(), least);
+        }
+        bundles.retain(|bundle| !bundle.ranges.is_empty() && allocation.locations[bundle.values[0]].is_none());
         bundles.sort_by_cached_key(|bundle| {
             let length: u32 = bundle.ranges.iter().map(|range| range.end - range.start).sum();
             (bundle.hints.is_empty(), std::cmp::Reverse((bundle.weight / f64::from(length)).to_bits()))
@@ -77,14 +71,59 @@ impl Allocation {
             let registers = hints.chain(&pools[usize::from(is_vector)]).filter(is_worthwhile).copied();
             let slots = (0..).map(Location::Slot).take_while(|_| is_vector);
             let mut places = registers.chain(bundle.constant.map(Location::Constant)).chain(slots);
-            match places
-                .find(|&place| bundle.ranges.iter().all(|range| allocation.is_free(place, range.start, range.end)))
-            {
+            match places.find(|&place| allocation.has_room(place, bundle)) {
                 Some(place) => allocation.take(place, bundle),
                 None => homeless.extend(&bundle.values),
             }
         }
         if homeless.is_empty() { Ok(allocation) } else { Err(homeless) }
+    }
+
+    /// Those that calls, `csrr.v` and `mma` change.
+    fn reserve_fixed_registers(&mut self, function: &Function, live: &LiveRanges, callees: &[Option<Interface>]) {
+        for (id, block) in function.blocks.iter().enumerate() {
+            for (index, instruction) in block.body.iter().enumerate() {
+                let start = live.position(id, index);
+                let between = (start + CALLS, start + CALLS + 1);
+                let (registers, (start, end)): (Vec<_>, _) = match instruction.op {
+                    Op::Call(callee) => {
+                        let changes = callees[callee].iter().flat_map(|callee| &callee.changes).copied();
+                        (changes.chain([Location::Scalar(RETURN_ADDRESS)]).collect(), between)
+                    }
+                    Op::LaneCsr(_) => (vec![Location::Vector(LANE_CSR_TARGET)], between),
+                    Op::Mma(_) => (windows::staging_registers().collect(), (start, start + STEP)),
+                    _ => continue,
+                };
+                for register in registers {
+                    self.taken.entry(register).or_default().insert(start, end);
+                }
+            }
+        }
+    }
+
+    /// Puts the bundles in consecutive registers from `least` on, if there is room and those that have places fit in.
+    fn place_matrix(&mut self, bundles: &[&Bundle], least: u8) {
+        let (pool, place_of) = (pool(true), |bundle: &Bundle| self.locations[bundle.values[0]]);
+        let has_anchor = bundles.iter().any(|bundle| place_of(bundle).is_some());
+        let suits = |places: &&[Location]| {
+            let fits = |(&place, bundle): (&Location, &&Bundle)| match place_of(bundle) {
+                Some(settled) => settled == place,
+                None => self.has_room(place, bundle),
+            };
+            (has_anchor || places[0] >= Location::Vector(least))
+                && places
+                    .is_sorted_by(|a, b| matches!((a, b), (Location::Vector(a), Location::Vector(b)) if a + 1 == *b))
+                && places.iter().zip(bundles).all(fits)
+        };
+        for (&place, bundle) in pool.windows(bundles.len()).find(suits).into_iter().flatten().zip(bundles) {
+            if self.locations[bundle.values[0]].is_none() {
+                self.take(place, bundle);
+            }
+        }
+    }
+
+    fn has_room(&self, place: Location, bundle: &Bundle) -> bool {
+        bundle.ranges.iter().all(|range| self.is_free(place, range.start, range.end))
     }
 
     fn is_free(&self, place: Location, start: u32, end: u32) -> bool {
@@ -124,6 +163,22 @@ impl Allocation {
     }
 }
 
+/// The values of each `mma`'s A, B and D, those in the deepest loops first, and the lowest register that each should have.
+/// Little else reads D, so it can best afford a prefix.
+fn matrices(function: &Function, graph: &Graph, divergence: &Divergence) -> Vec<(Vec<Value>, u8)> {
+    let mut blocks = graph.order.clone();
+    blocks.sort_by_key(|&id| std::cmp::Reverse(graph.nest[id].len()));
+    let mut matrices = Vec::new();
+    for instruction in blocks.into_iter().flat_map(|id| &function.blocks[id].body) {
+        let Op::Mma(row) = instruction.op else { continue };
+        let [a, b, _] = windows::matrices(&ROWS[row], &instruction.operands);
+        let in_vectors = [a, b].into_iter().filter(|matrix| matrix.iter().all(|&operand| divergence.varies(operand)));
+        matrices.extend(in_vectors.map(|matrix| (matrix.iter().filter_map(|operand| operand.value()).collect(), 0)));
+        matrices.push((instruction.results.clone(), FIRST_EXTENDED));
+    }
+    matrices
+}
+
 /// A bundle for each value.
 fn weigh(function: &Function, graph: &Graph, ranges: Vec<Ranges>, callees: &[Option<Interface>]) -> Vec<Bundle> {
     let alone = |(value, ranges)| Bundle { values: vec![value], ranges, ..Bundle::default() };
@@ -153,6 +208,7 @@ fn weigh(function: &Function, graph: &Graph, ranges: Vec<Ranges>, callees: &[Opt
                 (Op::Register(number), _, &[result]) => {
                     (bundles[result].hints, bundles[result].stays_alone) = (vec![Location::Scalar(number)], true);
                 }
+                (Op::LaneCsr(_), _, &[result]) => bundles[result].hints.push(Location::Vector(LANE_CSR_TARGET)),
                 (Op::Call(callee), arguments, results) => {
                     let Some(callee) = &callees[callee] else { continue };
                     hint(&mut bundles, &mut arguments.iter().map(|argument| argument.value()), &callee.parameters);
@@ -169,7 +225,8 @@ fn weigh(function: &Function, graph: &Graph, ranges: Vec<Ranges>, callees: &[Opt
 }
 
 /// Merges the two ends of each phi's copies, and a multiply-add's result with a source that it can overwrite.
-fn coalesce(bundles: &mut [Bundle], function: &Function, graph: &Graph, divergence: &Divergence) {
+/// Returns each value's bundle.
+fn coalesce(bundles: &mut [Bundle], function: &Function, graph: &Graph, divergence: &Divergence) -> Vec<usize> {
     let mut links = Vec::new();
     for block in &function.blocks {
         for phi in &block.phis {
@@ -181,7 +238,15 @@ fn coalesce(bundles: &mut [Bundle], function: &Function, graph: &Graph, divergen
             if let (Op::Row(row), &[result]) = (instruction.op, &instruction.results[..])
                 && ROWS[row].sources.contains(&Field::Vd)
             {
-                links.push((graph.nest[id].len(), result, instruction.operands.iter().rev().copied().collect()));
+                let overwritable = if matches!(ROWS[row].meaning, Meaning::Packed(..)) { 1 } else { 3 };
+                links.push((
+                    graph.nest[id].len(),
+                    result,
+                    instruction.operands.iter().rev().copied().take(overwritable).collect(),
+                ));
+            } else if let Op::Mma(row) = instruction.op {
+                let sums = instruction.results.iter().zip(windows::matrices(&ROWS[row], &instruction.operands)[2]);
+                links.extend(sums.map(|(&result, &addend)| (graph.nest[id].len(), result, vec![addend])));
             }
         }
     }
@@ -207,4 +272,5 @@ fn coalesce(bundles: &mut [Bundle], function: &Function, graph: &Graph, divergen
         bundle.weight += absorbed.weight;
         bundle.constant = None;
     }
+    owners
 }

@@ -3,11 +3,13 @@
 use super::allocate::Allocation;
 use super::listing::{Item, Label, Listing};
 use super::moves::{self, Move};
-use super::registers::{ANCHOR, FIRST_EXTENDED, Interface, Location, RETURN_ADDRESS, SCALAR_SCRATCH, VECTOR_SCRATCH};
+use super::registers::{
+    ANCHOR, FIRST_EXTENDED, Interface, LANE_CSR_TARGET, Location, RETURN_ADDRESS, SCALAR_SCRATCH, VECTOR_SCRATCH,
+};
 use super::{Code, forms, setrpc};
 use crate::compiler::ir::{self, BlockId, Exit, Function, Graph, Instruction, Op, opposite};
 use crate::compiler::simt::Divergence;
-use crate::isa::{Condition, Field, Meaning, Operand, ROWS, Row, Unit};
+use crate::isa::{Condition, Field, Meaning, Operand, PackedOp, ROWS, Row, Unit};
 use crate::machine::Revision;
 
 struct Emitter<'a> {
@@ -126,10 +128,12 @@ impl Emitter<'_> {
         let results = self.places(&results.iter().copied().map(ir::Operand::Value).collect::<Vec<_>>());
         match (*op, results.first().copied().flatten()) {
             (Op::Row(row), result) => self.row(&ROWS[row], result, operands),
+            (Op::Mma(row), _) => self.listing.mma(&ROWS[row], &results, &self.places(operands)),
             (Op::StartTurns, _) => self.start_turns(operands),
             (Op::EndTurns, _) => self.join(self.next_label - 1),
             (Op::Call(callee), _) => self.call(callee, operands, results),
             (_, None | Some(Location::Constant(_))) => {}
+            (Op::LaneCsr(number), Some(result)) => self.read_lane_csr(number, result),
             (Op::Register(number), Some(result)) => self.listing.copy(result, Location::Scalar(number)),
             (Op::Address(symbol), Some(result)) => {
                 let (scratch, label) = (SCALAR_SCRATCH[0], crate::compiler::data::label(symbol));
@@ -143,6 +147,23 @@ impl Emitter<'_> {
                 self.listing.copy_at_once(moves::needed([Some(result)].into_iter().zip(self.places(operands))))
             }
         }
+    }
+
+    /// The RTL's scoreboard does not see this write. Upstream's code has a jump on either side of it, and so has ours.
+    fn read_lane_csr(&mut self, number: u32, result: Location) {
+        let target = Location::Vector(LANE_CSR_TARGET);
+        // The first follows the call of the kernel.
+        if self.listing.written.contains(&target) {
+            self.jump_to_next();
+        }
+        self.listing.push_named("csrr.v", as_operand(target), &[Operand::None, Operand::Immediate(number)]);
+        self.jump_to_next();
+        self.listing.copy(result, target);
+    }
+
+    fn jump_to_next(&mut self) {
+        let next = self.new_label();
+        self.listing.items.extend([Item::Jump(next), Item::Label(next)]);
     }
 
     /// Gets the operands into these fields, through scratch registers where they have none.
@@ -173,7 +194,11 @@ impl Emitter<'_> {
         // A prefix is dropped from the destination by the FPU of 2025 and by Spike's CSRs, and from a scalar float
         // source by the RTL or Spike.
         let drops_prefix = row.unit == Unit::Csr || row.unit == Unit::Fpu && self.revision == Revision::Ventus2025;
-        let is_direct = !(matches!(result, Location::Slot(_)) || drops_prefix && result.is_extended());
+        // A packed multiply-add has no form that overwrites a factor.
+        let hits_factor = matches!(row.meaning, Meaning::Packed(_, PackedOp::MulAdd))
+            && sources[2] != as_operand(result)
+            && sources[..2].contains(&as_operand(result));
+        let is_direct = !(matches!(result, Location::Slot(_)) || hits_factor || drops_prefix && result.is_extended());
         let target = if is_direct { result } else { scratch(2, row.destination == Field::Vd) };
         for (index, source) in sources.iter_mut().enumerate() {
             if let (Meaning::Float(_), Operand::Scalar(number @ FIRST_EXTENDED..)) = (row.meaning, *source) {

@@ -5,11 +5,13 @@
 
 use std::ops::Range;
 
-use crate::compiler::ir::{BlockId, Function, Graph};
+use super::windows;
+use crate::compiler::ir::{BlockId, Function, Graph, Op};
 use crate::compiler::simt::Divergence;
+use crate::isa::ROWS;
 
 /// An instruction has three positions: it reads, then what it calls runs, then it writes.
-const STEP: u32 = 3;
+pub const STEP: u32 = 3;
 pub const CALLS: u32 = 1;
 const WRITES: u32 = 2;
 
@@ -47,6 +49,12 @@ impl LiveRanges {
                     .iter()
                     .filter_map(|operand| operand.value())
                     .for_each(|value| uses[value].push((id, position + CALLS)));
+                // C may have to be copied to where D will be, before A and B are read.
+                if let Some(Op::Mma(row)) = block.body.get(index).map(|instruction| instruction.op) {
+                    let [a, b, _] = windows::matrices(&ROWS[row], operands);
+                    let factors = a.iter().chain(b).filter_map(|operand| operand.value());
+                    factors.for_each(|value| uses[value].push((id, position + STEP)));
+                }
                 for &result in block.body.get(index).into_iter().flat_map(|instruction| &instruction.results) {
                     starts[result] = (id, position + WRITES);
                     uses[result].push((id, position + STEP));

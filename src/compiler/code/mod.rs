@@ -13,6 +13,7 @@ mod registers;
 mod select;
 mod setrpc;
 mod turns;
+mod windows;
 
 pub use registers::Interface;
 

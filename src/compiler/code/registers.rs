@@ -15,8 +15,10 @@ pub enum Location {
 /// From here on, a register needs a prefix.
 pub const FIRST_EXTENDED: u8 = 32;
 /// Eight warps with this many fill an SM's vector registers.
-const VECTOR_REGISTERS: u8 = 128;
+pub const VECTOR_REGISTERS: u8 = 128;
 
+/// The RTL waits for ever on the scalar register with the number of the one that `csrr.v` writes, unless that is 0.
+pub const LANE_CSR_TARGET: u8 = 0;
 pub const RETURN_ADDRESS: u8 = 1;
 /// `t1`, which holds the function's own address for `setrpc`.
 pub const ANCHOR: u8 = 6;

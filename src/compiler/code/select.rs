@@ -123,7 +123,14 @@ impl Selector<'_> {
                 }
                 return self.push(op, results, operands);
             }
-            (Op::Row(_) | Op::StartTurns | Op::EndTurns, _) => return self.push(op, results, operands),
+            (Op::Row(row), _) => {
+                let sources = ROWS[row].sources.into_iter().zip(operands);
+                let operands = sources.map(|(field, operand)| self.prepare(field, operand, false)).collect();
+                return self.push(op, results, operands);
+            }
+            (Op::LaneCsr(_) | Op::Mma(_) | Op::StartTurns | Op::EndTurns, _) => {
+                return self.push(op, results, operands);
+            }
             (Op::Lane, _) => return self.push(Op::Row(forms::index_of("vid.v")), results, operands),
             (Op::Trap, _) => return self.push(Op::Row(forms::index_of("ebreak")), results, operands),
             (Op::Fence, _) => return self.push(Op::Row(forms::index_of("fence")), results, operands),

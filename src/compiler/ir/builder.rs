@@ -106,7 +106,7 @@ impl Builder {
             (Op::Int(Minu), _) => smear(left.min(right)),
             (Op::Float(FloatOp::Eq | FloatOp::Lt | FloatOp::Le), _) => 1,
             (Op::Load(Access { width: Width::U8, .. }), _) => 0xff,
-            (Op::Load(Access { width: Width::U16, .. }) | Op::Csr(csr::FIRST_ITEM), _) => 0xffff,
+            (Op::Load(Access { width: Width::U16, .. }) | Op::Csr(csr::FIRST_ITEM) | Op::LaneCsr(_), _) => 0xffff,
             (Op::Lane, _) => 31,
             _ => u32::MAX,
         }

@@ -32,6 +32,8 @@ pub enum Op {
     Lane,
     WarpWidth,
     Csr(u32),
+    /// It writes `v0` of every lane, active or not, so it stands only at the start of a kernel.
+    LaneCsr(u32),
     /// What this scalar register holds when the function starts.
     Register(u8),
     /// Of this variable in the program's data.
@@ -49,6 +51,8 @@ pub enum Op {
     Call(usize),
     /// A row of the instruction tables, with its sources as the operands.
     Row(usize),
+    /// Likewise, with an operand for each register of A, B and C, and a result for each of D.
+    Mma(usize),
     /// Parts the lanes by the low bits of its first operand that an alignment of its second leaves free. After
     /// selection, by whether each operand equals the first.
     StartTurns,
@@ -148,7 +152,7 @@ impl Op {
     /// Whether it can be run early, or once for two, with no other effect.
     pub fn is_pure(self) -> bool {
         use Op::*;
-        matches!(self, Int(_) | Float(_) | Spread | Lane | WarpWidth | Csr(_) | Register(_) | Address(_))
+        matches!(self, Int(_) | Float(_) | Spread | Lane | WarpWidth | Csr(_) | LaneCsr(_) | Register(_) | Address(_))
             || matches!(self, Load(access) if access.space == Space::Launch)
     }
 

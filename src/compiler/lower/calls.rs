@@ -1,7 +1,7 @@
 //! Parameters and calls.
 
 use super::memory::Place;
-use super::{Lowered, Lowering, ones_of};
+use super::{Lowered, Lowering, extensions, ones_of};
 use crate::compiler::ir::{Op, Operand, Space};
 use crate::compiler::llvm::{Instruction, LOCAL_SPACE, Parameter, Type, demangle};
 use crate::compiler::signature::argument_alignment;
@@ -75,6 +75,7 @@ impl<'a> Lowering<'a, '_> {
                     return Err(format!("`{name}` is declared here with other types than it is defined with"));
                 }
             }
+            None if name.starts_with(extensions::PREFIX) => return self.extension(name, &arguments, &ones),
             None if name == "printf" && !arguments.is_empty() => return self.printf(&call.operands, &arguments),
             None => match self.built_in(name, &arguments) {
                 Some(words) if words.len() == ones.len() => return Ok(words),

@@ -4,6 +4,7 @@
 
 mod bits;
 mod calls;
+pub mod extensions;
 mod float;
 mod frame;
 mod integer;
@@ -36,6 +37,8 @@ struct Lowering<'a, 'p> {
     source: &'a llvm::Function<'a>,
     values: HashMap<&'a str, Words>,
     frame: Frame<'a>,
+    /// In x, y and z, if the hardware gives them.
+    local_ids: Option<[Operand; 3]>,
     /// Each edge is a block of its own, in which the phis of its target get their inputs.
     edges: Vec<(BlockId, &'a str, &'a str)>,
     end: BlockId,
@@ -52,8 +55,8 @@ pub fn lower<'a>(
 ) -> Result<Function, Error> {
     let mut b = Builder::new(as_kernel, program.line(module, source.attachments.get("dbg").copied()));
     let end = b.new_block();
-    let (values, frame, edges) = Default::default();
-    let mut lowering = Lowering { b, program, module, source, values, frame, edges, end, calling: "" };
+    let (values, frame, local_ids, edges) = Default::default();
+    let mut lowering = Lowering { b, program, module, source, values, frame, local_ids, edges, end, calling: "" };
     match lowering.function() {
         Ok(()) => Ok(lowering.b.function),
         Err(why) => Err(match lowering.program.settings.first_calls.get(lowering.calling) {
@@ -65,6 +68,7 @@ pub fn lower<'a>(
 
 impl<'a> Lowering<'a, '_> {
     fn function(&mut self) -> Lowered<()> {
+        self.read_local_ids();
         self.lay_out_frame()?;
         self.parameters()?;
         let results = self.phis_for(self.end, &self.source.returns)?;

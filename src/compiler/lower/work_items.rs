@@ -6,6 +6,7 @@ use crate::compiler::ir::{Access, Op, Operand, Space, Words};
 use crate::isa::IntOp::*;
 use crate::isa::csr;
 use crate::isa::metadata::{GLOBAL_OFFSET, GLOBAL_SIZE, LOCAL_SIZE, WORK_DIM};
+use crate::machine::Revision;
 use Operand::Constant;
 
 /// `sp`. The warp's stack in local memory has no other use, so lanes exchange values through it.
@@ -109,7 +110,18 @@ impl Lowering<'_, '_> {
         self.b.int(Add, first, lane)
     }
 
+    /// The CSRs of the global ids are not used, because the RTL cuts the offsets and sizes that go into them.
+    pub(super) fn read_local_ids(&mut self) {
+        if self.b.function.is_kernel && self.program.settings.revision == Revision::Ventus2026 {
+            self.local_ids =
+                Some([csr::LOCAL_X, csr::LOCAL_Y, csr::LOCAL_Z].map(|it| self.b.value(Op::LaneCsr(it), &[])));
+        }
+    }
+
     fn local_id(&mut self, axis: u32) -> Operand {
+        if let Some(ids) = self.local_ids {
+            return ids[axis as usize];
+        }
         let (linear, step, size) = (self.linear_local_id(), self.items_below(axis), self.local_size(axis));
         let steps = self.b.divide(Divu, linear, step);
         if axis == 2 { steps } else { self.b.divide(Remu, steps, size) }

@@ -156,6 +156,7 @@ impl Divergence {
 fn needs_lanes(op: Op, may_lack_lanes: bool) -> bool {
     match op {
         Op::Spread | Op::Lane | Op::Call(_) | Op::Atomic(_) | Op::LoadReserved | Op::StoreConditional => true,
+        Op::LaneCsr(_) | Op::Row(_) | Op::Mma(_) => true,
         Op::Load(access) => access.space == Space::Interleaved,
         // The RTL's scalar conversions ignore their rounding mode, and its scalar SFU computes in lane 0.
         Op::Float(FloatOp::TruncateI32 | FloatOp::TruncateU32) => true,

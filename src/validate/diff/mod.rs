@@ -73,6 +73,7 @@ impl Diff {
         report: &mut Report,
         mut monitor: impl FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<(), Error> {
+        let options = &options.suited_to(job.use_of_2026())?;
         let dumps = chain_of(job, options)?;
         let mut stage = Stage::new(self, job, options, &dumps)?;
         let (mut spike, mut rtl) = (InOrder::default(), Reorder::default());

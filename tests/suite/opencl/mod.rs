@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod efficiency;
+mod extensions;
 mod language;
 mod piglit;
 mod printing;

@@ -3,6 +3,8 @@
 use std::process::Command;
 
 use fastrand::Rng;
+use ventus_emu::machine::Revision;
+use ventus_emu::toolchain::BuildFlags;
 
 use super::{Built, at_level};
 use crate::support::sandbox::Sandbox;
@@ -196,8 +198,9 @@ fn check(seeds: std::ops::Range<u64>) {
         sandbox.write("random.cl", program(seed)).write("in.bin", bytes(&input));
         let expected = on_host(&sandbox);
         let level = ["2", "1", "0", "3"][seed as usize % 4];
-        let built =
-            Built::new(&sandbox.path("random.cl"), &at_level(level)).unwrap_or_else(|why| panic!("seed {seed}: {why}"));
+        let revision = if seed % 3 == 2 { Revision::Ventus2026 } else { Revision::Ventus2025 };
+        let flags = BuildFlags { revision, ..at_level(level) };
+        let built = Built::new(&sandbox.path("random.cl"), &flags).unwrap_or_else(|why| panic!("seed {seed}: {why}"));
         let input = format!("in:{}", sandbox.path("in.bin").display());
         let arguments =
             [input, format!("zero:{}", 2 * ITEMS), format!("zero:{}", 4 * RESULTS * ITEMS), "u32:3".to_owned()];

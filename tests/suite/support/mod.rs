@@ -1,6 +1,7 @@
 //! What the tests share.
 
 pub mod assembler;
+pub mod elf;
 pub mod kernel;
 pub mod logs;
 pub mod sandbox;
