@@ -24,7 +24,7 @@ fn main() {
     fs::write(PathBuf::from(env::var("OUT_DIR").unwrap()).join("rows.rs"), code).unwrap();
 }
 
-/// A line for each choice of each `{x,y}` in the name, with its index in the bits that `letter` and those after it mark.
+/// A line for each choice of each `{x,y}` in the name. The first list's index fills the bits marked `letter`.
 fn expand(line: &str, letter: u8) -> Option<Vec<String>> {
     let Some((before, rest)) = line.split_once('{') else { return Some(vec![line.to_owned()]) };
     let (choices, after) = rest.split_once('}')?;

@@ -74,7 +74,7 @@ pub fn testgen(arguments: &Arguments) -> Result<ExitCode, Error> {
     if report.verdict() == Verdict::Success {
         text.extend(arguments.shrink.is_none().then(|| describe(&coverage)));
         if options.revision() == Revision::Ventus2026 && arguments.shrink.is_none() && with.is_empty() {
-            text += "left out  what the RTL lacks: --with 2026 adds shuffles, 16-bit floats, approximate functions and mma\n";
+            text += "left out  what the RTL lacks: --with 2026 adds shuffles, 16-bit floats, SFU functions and mma\n";
         }
         text += &wrote(&export.write(&outcome, &comment(arguments))?);
     }

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::lanes::{Lanes, MAX_LANES, lanes_in};
+use super::launch::Grid;
 use super::local::LOCAL_WINDOW;
 use super::observer::Executed;
 use super::softfloat::{is_nan, is_signalling};
-use super::warp::Warp;
+use super::warp::{Place, Warp};
 use crate::isa::{Addressing, Field, FloatOp, Instruction, IntOp, Meaning, Operand, RtlSupport, Unit, Width, csr};
 use crate::machine::Revision;
 
@@ -181,6 +182,7 @@ fn depends_on_values(instruction: &Instruction) -> bool {
     match instruction.meaning() {
         Meaning::Float(FloatOp::Min | FloatOp::Max | FloatOp::Ne) => true,
         Meaning::Float(_) => !instruction.is_vector(),
+        Meaning::VectorCsr => true,
         Meaning::Int(_) => instruction.row.unit == Unit::Sfu,
         Meaning::Store(Addressing::Private | Addressing::Consecutive, _) => false,
         Meaning::Store(_, width) => width != Width::U32 || instruction.is_vector(),
@@ -193,6 +195,9 @@ fn depends_on_values(instruction: &Instruction) -> bool {
 pub(super) fn by_value(warp: &Warp, instruction: &Instruction, revision: Revision) -> Option<Caveat> {
     if let Meaning::Store(_, width) = instruction.meaning() {
         return by_addresses(warp, instruction, width, revision);
+    }
+    if instruction.meaning() == Meaning::VectorCsr {
+        return by_grid(&warp.place, warp.read(instruction.sources[1], 0));
     }
     if instruction.row.unit == Unit::Sfu && !instruction.is_vector() && warp.mask() & 1 == 0 {
         return differs("the RTL computes a scalar divide or root on operands of 1 while lane 0 is inactive");
@@ -224,6 +229,23 @@ pub(super) fn by_value(warp: &Warp, instruction: &Instruction, revision: Revisio
         }
         Meaning::Int(IntOp::Div | IntOp::Rem) if Lanes::any(|i| acts(i) & (a[i] == 1 << 31) & (b[i] == 1)) => {
             differs(long_division)
+        }
+        _ => None,
+    }
+}
+
+/// The RTL's dispatcher computes ids from fields that are too narrow.
+#[cold]
+fn by_grid(place: &Place, number: u32) -> Option<Caveat> {
+    let Grid { groups, local_size, offset } = place.grid;
+    let [x, y, z] = [0, 1, 2].map(|axis| groups[axis] * local_size[axis]);
+    match number {
+        _ if place.revision == Revision::Ventus2025 => None,
+        csr::GLOBAL_X..=csr::GLOBAL_Z if offset[(number - csr::GLOBAL_X) as usize] >= 1 << 16 => {
+            differs("the RTL keeps only 16 bits of the global offset")
+        }
+        csr::GLOBAL_LINEAR if y > 1 && x >= 1 << 11 || z > 1 && x * y >= 1 << 11 => {
+            differs("the RTL keeps only 11 bits of the size of a row or a plane in the linear id")
         }
         _ => None,
     }

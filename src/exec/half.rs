@@ -37,12 +37,13 @@ impl Format {
             Self::F32 => word,
             Self::Tf32 => word >> EXTRA_BITS << EXTRA_BITS,
             Self::Bf16 => word << 16,
-            Self::F16 => match magnitude {
-                0..0x400 => sign | (f32::from_bits(SUBNORMAL_BASE.to_bits() + magnitude) - SUBNORMAL_BASE).to_bits(),
-                0x400..F16_INFINITY => sign | ((magnitude << EXTRA_BITS) + REBIAS),
-                F16_INFINITY => sign | INFINITY,
-                _ => CANONICAL_NAN,
-            },
+            // Selections, not branches, since data takes them at random.
+            Self::F16 => {
+                let subnormal = (f32::from_bits(SUBNORMAL_BASE.to_bits() + magnitude) - SUBNORMAL_BASE).to_bits();
+                let finite = if magnitude < 0x400 { subnormal } else { (magnitude << EXTRA_BITS) + REBIAS };
+                let number = sign | if magnitude == F16_INFINITY { INFINITY } else { finite };
+                if magnitude > F16_INFINITY { CANONICAL_NAN } else { number }
+            }
         }
     }
 

@@ -56,7 +56,7 @@ impl Mma {
         self.c.rows * self.c.columns * self.a.columns
     }
 
-    /// For how long it feeds a tensor core of this many multiply-adds, which reads a register of each matrix in a cycle.
+    /// For how long it feeds a tensor core, which reads at most one register of each matrix in a cycle.
     pub fn cycles(&self, multiply_adds_per_cycle: u32) -> u32 {
         let arithmetic = self.multiply_adds().div_ceil(multiply_adds_per_cycle as usize);
         self.sources().iter().map(Matrix::registers).fold(arithmetic, usize::max) as u32

@@ -283,7 +283,7 @@ fn launch_of(
     })
 }
 
-/// The local size and offset stand only in the metadata block. Hand-made dumps leave them out, and then every lane runs.
+/// The local size and offset stand only in the metadata block. Without a size there, every lane runs.
 pub fn apply_local_size(launch: &mut Launch, word_at: impl Fn(u32) -> Option<u32>) {
     let [size, offset] = [metadata::LOCAL_SIZE, metadata::GLOBAL_OFFSET]
         .map(|field| [0, 4, 8].map(|axis| launch.metadata.checked_add(field + axis).and_then(&word_at).unwrap_or(0)));

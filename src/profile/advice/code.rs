@@ -99,17 +99,18 @@ fn issue_bound(case: &Case) -> Option<Advice> {
 }
 
 fn tensor_bound(case: &Case) -> Option<Advice> {
-    let tensor = case.profile.units.iter().find(|unit| unit.unit == "tensor" && unit.busy >= SATURATED)?;
-    let culprit = case
-        .culprit(tensor.operations, |row| if row.instruction.starts_with("mma.") { row.tally.executed } else { 0 })?;
+    let culprit = case.costliest(&[Cause::BusyOther], |row| row.instruction.starts_with("mma."))?;
+    let tensor = case.profile.units.iter().find(|unit| unit.unit == "tensor")?;
     let evidence = format!(
-        "{} runs {}, and the tensor core is taken in {} of the cycles.",
+        "{} queues for the tensor core, which is busy in {} of the cycles. That wait is {}.",
         culprit.place,
-        culprit.share_of("matrix products"),
-        percent(tensor.busy)
+        percent(tensor.busy),
+        culprit.cost(),
     );
-    let remedy =
-        "The rest of the kernel keeps up. Only fewer products, or a machine with more mma_multiply_adds, will help.";
-    let advice = culprit.advice(Problem::TensorBound, evidence, remedy);
-    Some(Advice { weight: case.profile.share(&[Cause::Tensor, Cause::BusyOther]), ..advice })
+    let remedy = if tensor.busy >= SATURATED {
+        "The rest of the kernel keeps up. Only fewer products, or a greater mma_multiply_adds, will help."
+    } else {
+        "It stands idle at other times or on other SMs. Launch more groups, and load the next tile between products."
+    };
+    Some(culprit.advice(Problem::TensorBound, evidence, remedy))
 }

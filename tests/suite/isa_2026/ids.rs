@@ -4,7 +4,7 @@ use ventus_emu::exec::{CaveatKind, Trap};
 
 use super::in_first_lanes;
 use crate::support::kernel::{Kernel, find_output, per_lane};
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::{Sandbox, assert_has};
 use crate::support::{MODES, has_toolchain};
 
 const IDS: [&str; 7] = ["GL_ID_X", "GL_ID_Y", "GL_ID_Z", "GLL_ID", "LC_ID_X", "LC_ID_Y", "LC_ID_Z"];
@@ -21,7 +21,8 @@ fn ids_are_opencls_in_three_dimensions_with_offsets_and_a_partial_warp() {
         .map(|(name, index)| format!("csrr.v v0, CSR_{name}\nvsw12.v v0, {}(v1)\n", 4 * index))
         .collect();
     let source = format!(
-        "kernel ids\nlw t0, 0(a0)\nli t1, 28\ncsrr.v v0, CSR_GLL_ID\nvmul.vx v1, v0, t1\nvadd.vx v1, v1, t0\n{stores}ret\n"
+        "kernel ids\nlw t0, 0(a0)\nli t1, 28\ncsrr.v v0, CSR_GLL_ID\nvmul.vx v1, v0, t1\nvadd.vx v1, v1, t0\n\
+         {stores}ret\n"
     );
     let expected: Vec<u32> = (0..global.iter().product())
         .flat_map(|linear: u32| {
@@ -37,6 +38,8 @@ fn ids_are_opencls_in_three_dimensions_with_offsets_and_a_partial_warp() {
         sandbox.succeeds(&format!("run {launch} --machine ventus-2026 --mode {mode} --check"));
         assert_eq!(sandbox.words("ids.bin"), expected);
     }
+    let report = sandbox.report(&format!("{launch} --machine ventus-2026"), 0);
+    assert_has(&report["notes"].to_string(), &["16 bits of the global offset", "CSR_GL_ID_Y"]);
     // A dump has its shape only in the metadata block, and a log of the RTL's names no warp.
     sandbox.succeeds(&format!("export {launch} --machine ventus-2026 -o dump"));
     for format in ["spike", "rtl"] {
@@ -57,6 +60,14 @@ fn csrr_v_broadcasts_other_csrs_and_notes_what_the_rtl_gets_wrong() {
     assert_eq!(end.v(0), [3; 32]);
     let noted: Vec<_> = end.caveats.iter().map(|(pc, caveat)| (*pc, caveat.kind)).collect();
     assert_eq!(noted, [(0, CaveatKind::RtlDiffers), (4, CaveatKind::RtlDiffers)]);
+}
+
+#[test]
+fn a_linear_id_past_the_rtls_fields_is_right_and_noted() {
+    for (groups, notes) in [([7, 2, 1], 0), ([8, 1, 1], 0), ([8, 2, 1], 1), ([4, 2, 2], 1)] {
+        let end = Kernel::new("csrr.v v0, CSR_GLL_ID").shape(32, 256).groups(groups).run();
+        assert_eq!((end.v(0)[0], end.caveats.len()), (256 * end.warp.place.group_index, notes), "{groups:?}");
+    }
 }
 
 #[test]

@@ -100,8 +100,12 @@ fn its_result_may_overlap_its_inputs() {
 
 #[test]
 fn a_later_group_finds_all_its_registers_zeroed() {
-    let code = format!("{} li x1, 0x3c003c00; vmv.v.x v0, x1; vmv.v.x v1, x1; regext 2; mma.m16n16k8.row.col.f32.f16.f16.f32 v0, v0, v0
-        regext 0x80; vsw12.v v7, 0(v31)", find_output());
+    let code = format!(
+        "{} li x1, 0x3c003c00; vmv.v.x v0, x1; vmv.v.x v1, x1
+        regext 2; mma.m16n16k8.row.col.f32.f16.f16.f32 v0, v0, v0
+        regext 0x80; vsw12.v v7, 0(v31)",
+        find_output()
+    );
     assert_eq!(Kernel::new(&code).groups([20, 1, 1]).run().output[..640], [8f32.to_bits(); 640]);
 }
 

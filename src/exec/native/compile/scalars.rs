@@ -143,7 +143,6 @@ fn place_of(number: u32) -> Option<usize> {
     Some(match number {
         csr::FIRST_ITEM | csr::WARP => offset_of!(Warp, place.warp),
         csr::WARPS => offset_of!(Warp, place.warps),
-        csr::LANES => offset_of!(Warp, place.lanes),
         csr::METADATA => offset_of!(Warp, place.metadata),
         csr::GROUP_TAG => offset_of!(Warp, place.group_index),
         csr::LOCAL_BASE => offset_of!(Warp, place.local_base),
