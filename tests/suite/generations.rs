@@ -126,8 +126,9 @@ fn private_memory_goes_by_resident_slot_whichever_way_the_stack_grows() {
     // Each work-item keeps its id at both ends of a frame of 60 bytes across a barrier, and reports CSR_PDS too.
     let kernel = |frame: i32, ends: [i32; 2]| {
         format!(
-            "addi tp, tp, {frame}; vmv.v.x v1, tp; csrr.v v0, CSR_GL_ID_X; vsw.v v0, {0}(v1); vsw.v v0, {1}(v1); barrier 1
-            vlw.v v2, {0}(v1); vlw.v v3, {1}(v1); vadd.vv v2, v2, v3; lw t0, 0(a0); vsll.vi v0, v0, 3; vadd.vx v0, v0, t0
+            "addi tp, tp, {frame}; vmv.v.x v1, tp; csrr.v v0, CSR_GL_ID_X; vsw.v v0, {0}(v1); vsw.v v0, {1}(v1)
+            barrier 1; vlw.v v2, {0}(v1); vlw.v v3, {1}(v1); vadd.vv v2, v2, v3
+            lw t0, 0(a0); vsll.vi v0, v0, 3; vadd.vx v0, v0, t0
             vsw12.v v2, 0(v0); csrr t1, CSR_PDS; vmv.v.x v2, t1; vsw12.v v2, 4(v0); jalr zero, 0(ra)",
             ends[0], ends[1]
         )
@@ -139,7 +140,7 @@ fn private_memory_goes_by_resident_slot_whichever_way_the_stack_grows() {
         ("lw tp, 64(t0)", kernel(60, [-60, -4]), 384),
     ] {
         let sandbox = with_file(Some(&format!("{G4}; {pointer}")), &kernel, record(3, 0, NEEDS));
-        for options in ["--mode timed", "--mode functional --check"] {
+        for options in ["--mode timed", "--mode functional --check", "--mode functional --threads 2"] {
             sandbox.succeeds(&format!("run k.elf --global {ITEMS} --local 64 --arg out:out.bin:u64:{ITEMS} {options}"));
             let (sums, bases): (Vec<_>, Vec<_>) = sandbox.words("out.bin").chunks(2).map(|it| (it[0], it[1])).unzip();
             assert!(sums.into_iter().eq((0..ITEMS).map(|id| 2 * id)), "{pointer} {options}");

@@ -163,8 +163,8 @@ impl Allocation {
     }
 }
 
-/// The values of each `mma`'s A, B and D, those in the deepest loops first, and the lowest register that each should have.
-/// Little else reads D, so it can best afford a prefix.
+/// The values of each `mma`'s A, B and D, those in the deepest loops first, and the lowest register that each should
+/// have. Little else reads D, so it can best afford a prefix.
 fn matrices(function: &Function, graph: &Graph, divergence: &Divergence) -> Vec<(Vec<Value>, u8)> {
     let mut blocks = graph.order.clone();
     blocks.sort_by_key(|&id| std::cmp::Reverse(graph.nest[id].len()));

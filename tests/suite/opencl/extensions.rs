@@ -154,7 +154,8 @@ fn accumulators_survive_loops_calls_and_spills() {
             "uint4 a = {}, b = {}; float8 c[{count}];
             _Pragma(\"unroll\") for (int i = 0; i < {count}; i++) c[i] = i;
             for (uint round = 0; round < in[0] >> 12; round++)
-                _Pragma(\"unroll\") for (int i = 0; i < {count}; i++) c[i] = i == 1 ? called(b, a, c[i]) : MMA(a, b, c[i]);
+                _Pragma(\"unroll\") for (int i = 0; i < {count}; i++)
+                    c[i] = i == 1 ? called(b, a, c[i]) : MMA(a, b, c[i]);
             c[0] = MMA((uint4)0, a.xxyy, c[0]) + MMA(a, b, c[0]) - c[0];
             _Pragma(\"unroll\") for (int i = 0; i < 8 * {count}; i++) out[32 * i + l] = as_uint(c[i / 8][i % 8]); }}
             float8 called(uint4 x, uint4 y, float8 z) {{ return MMA(x, y, z);",
