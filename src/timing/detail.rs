@@ -14,6 +14,11 @@ pub enum Detail<'a> {
         group: u32,
         warp: u32,
     },
+    /// A fetch that hit may find its buffer full. With neither, there may have been no fetch.
+    Fetch {
+        hit: bool,
+        is_taken: bool,
+    },
     /// It comes after the issues of each cycle in which it may have changed.
     Standing(Standing),
     /// These warps' operands were ready, but their path took another instruction, or was blocked: `by` the LSU, the

@@ -1,10 +1,13 @@
 //! The whole chip and its host (`GPGPU_top.scala`, and the harness in `sim-verilator`).
+//!
+//! A block in which nothing can move sleeps until something comes to it, or until a cycle that it names. While all of
+//! them sleep, time jumps.
 
 use super::dispatch::Dispatcher;
 use super::l2::L2;
 use super::observer::Observer;
-use super::parts::{assign_bit, bit, first_bits, members};
-use super::sm::{Context, Decoder, Inputs, Sm};
+use super::parts::{NEVER, assign_bit, bit, first_bits, lowest, members};
+use super::sm::{Context, Decoder, Sm};
 use crate::exec::{Execution, Hang, Stop};
 use crate::machine::Machine;
 
@@ -20,14 +23,53 @@ pub struct Gpu {
     dispatcher: Dispatcher,
     sms: Box<[Sm]>,
     l2: L2,
-    /// The SMs in which something may move, and those that wait for room on the way to L2.
+    sleepers: Sleepers,
+}
+
+/// Sets of SMs.
+struct Sleepers {
+    allowed: bool,
     awake: u64,
+    /// Of the others, those that wait for room on the way to L2, and those that have set an alarm.
     needing_l2: u64,
-    lets_sms_sleep: bool,
+    with_alarms: u64,
+    /// No alarm is earlier.
+    next_alarm: u64,
+}
+
+impl Sleepers {
+    fn put_to_sleep(&mut self, index: usize, sm: &mut Sm, now: u64) {
+        sm.fall_asleep(now);
+        self.awake &= !bit(index);
+        assign_bit(&mut self.needing_l2, index, sm.needs_l2());
+        assign_bit(&mut self.with_alarms, index, sm.alarm() != NEVER);
+        self.next_alarm = self.next_alarm.min(sm.alarm());
+    }
+
+    #[inline]
+    fn wake(&mut self, index: usize, sm: &mut Sm, now: u64) {
+        if self.awake & bit(index) == 0 {
+            sm.wake(now);
+            self.awake |= bit(index);
+            self.needing_l2 &= !bit(index);
+            self.with_alarms &= !bit(index);
+        }
+    }
+
+    fn ring_alarms(&mut self, sms: &mut [Sm], now: u64) {
+        self.next_alarm = NEVER;
+        for index in members(self.with_alarms) {
+            match sms[index].alarm() {
+                alarm if alarm <= now => self.wake(index, &mut sms[index], now),
+                alarm => self.next_alarm = self.next_alarm.min(alarm),
+            }
+        }
+    }
 }
 
 impl Gpu {
     pub fn new(machine: &Machine) -> Self {
+        let awake = first_bits(machine.sms);
         Self {
             machine: machine.clone(),
             now: Dispatcher::first_cycle(machine),
@@ -35,9 +77,7 @@ impl Gpu {
             dispatcher: Dispatcher::new(machine),
             sms: (0..machine.sms as u8).map(|index| Sm::new(machine, index)).collect(),
             l2: L2::new(machine),
-            awake: first_bits(machine.sms),
-            needing_l2: 0,
-            lets_sms_sleep: true,
+            sleepers: Sleepers { allowed: true, awake, needing_l2: 0, with_alarms: 0, next_alarm: NEVER },
         }
     }
 
@@ -55,9 +95,13 @@ impl Gpu {
         self.now
     }
 
-    /// The plain path: every SM works through every cycle. It is slower and gives the same events.
+    /// The plain path: no block sleeps or takes a short cut. It is slower and gives the same events. Call it before the
+    /// first launch.
     pub fn keep_awake(&mut self) {
-        (self.lets_sms_sleep, self.awake) = (false, first_bits(self.machine.sms));
+        self.sleepers.allowed = false;
+        self.dispatcher.keep_awake();
+        self.sms.iter_mut().for_each(Sm::keep_awake);
+        self.l2.keep_awake();
     }
 
     /// Returns the cycles from taking the first work-group to reporting the last one done, or to stopping. The launch
@@ -71,12 +115,13 @@ impl Gpu {
         if let Err(stop) = execution.poll() {
             return (0, Err(stop));
         }
-        let decoder = &mut Decoder::new();
-        if std::mem::replace(&mut self.has_run, true)
+        let decoder = &mut Decoder::new(&self.machine);
+        if self.has_run
             && let Err(stop) = self.pass_launch_gap(execution, decoder)
         {
             return (0, Err(stop));
         }
+        self.has_run = true;
         self.dispatcher.begin(execution.launch());
         let first_cycle = self.now;
         let ending = self.run_to_end(execution, decoder, observer);
@@ -86,11 +131,7 @@ impl Gpu {
 
     /// The host waits, and then invalidates the instruction caches. No warp is resident, so nothing executes.
     fn pass_launch_gap(&mut self, execution: &mut Execution, decoder: &mut Decoder) -> Result<(), Stop> {
-        let end = self.next_start();
-        while self.now < end && !(self.awake | self.needing_l2 == 0 && self.l2.is_idle() && self.dispatcher.is_idle()) {
-            self.tick(execution, decoder, &mut ())?;
-        }
-        self.now = end;
+        self.run_until(self.next_start(), false, execution, decoder, &mut ())?;
         self.sms.iter_mut().for_each(Sm::forget_instructions);
         if !self.machine.flush_at_group_end {
             self.sms.iter_mut().for_each(Sm::forget_data);
@@ -107,8 +148,9 @@ impl Gpu {
     ) -> Result<(), Stop> {
         let (mut executed, mut executed_at) = (0, self.now);
         while !self.dispatcher.is_finished() {
-            self.tick(execution, decoder, observer)?;
-            if self.now.is_multiple_of(CYCLES_BETWEEN_POLLS) {
+            let next_poll = (self.now + 1).next_multiple_of(CYCLES_BETWEEN_POLLS);
+            self.run_until(next_poll, true, execution, decoder, observer)?;
+            if self.now == next_poll {
                 execution.poll()?;
                 if execution.counts().warp_instructions != executed {
                     (executed, executed_at) = (execution.counts().warp_instructions, self.now);
@@ -130,37 +172,72 @@ impl Gpu {
         transfers * u64::from(self.machine.memory_latency + self.machine.memory_interval) + (1 << 20)
     }
 
-    fn tick(
+    /// Runs the cycles before `end`, or only up to the end of the launch if it is `in_launch`.
+    #[inline(never)]
+    fn run_until<O: Observer>(
         &mut self,
+        mut end: u64,
+        in_launch: bool,
         execution: &mut Execution,
         decoder: &mut Decoder,
-        observer: &mut impl Observer,
+        observer: &mut O,
     ) -> Result<(), Stop> {
-        let now = self.now;
-        self.now += 1;
-        observer.begin_cycle(now, self.l2.is_flushing());
-        let arrival = self.dispatcher.tick(now, observer);
-        let response = self.l2.answer().filter(|answer| self.sms[usize::from(answer.sm)].takes(answer));
-        let mut l2_has_room = self.l2.has_room();
-        self.l2.tick(now, response.is_some(), observer);
-
-        let woken = arrival.map_or(0, |arrival| bit(arrival.place.sm))
-            | response.map_or(0, |response| bit(response.sm.into()))
-            | if l2_has_room { self.needing_l2 } else { 0 };
-        let context = &mut Context { now, execution, decoder, dispatcher: &mut self.dispatcher, observer };
-        for index in members(self.awake | woken) {
-            let sm = &mut self.sms[index];
-            let arrival = arrival.filter(|arrival| arrival.place.sm == index);
-            let response = response.filter(|response| usize::from(response.sm) == index);
-            let inputs = Inputs { arrival, response, l2_has_room };
-            // The lowest SM that has a request takes the queue's one place for this cycle (`SM2clusterArbiter`).
-            if l2_has_room && let Some(request) = sm.request() {
-                self.l2.send(request);
-                l2_has_room = false;
+        let Self { now: next_cycle, dispatcher, sms, l2, sleepers, .. } = self;
+        let context = &mut Context { now: *next_cycle, execution, decoder, dispatcher, observer };
+        while *next_cycle < end {
+            let now = *next_cycle;
+            let mut l2_has_room = l2.has_room();
+            let needing_room = if l2_has_room { sleepers.needing_l2 } else { 0 };
+            if sleepers.awake | needing_room == 0 && context.dispatcher.is_asleep() {
+                let next_event = l2.wakes_at().min(sleepers.next_alarm).min(end);
+                if next_event > now {
+                    context.observer.begin_cycles(now..next_event, l2.is_flushing());
+                    *next_cycle = next_event;
+                    continue;
+                }
             }
-            sm.tick(inputs, context)?;
-            assign_bit(&mut self.awake, index, !(sm.is_still() && self.lets_sms_sleep));
-            assign_bit(&mut self.needing_l2, index, sm.needs_l2());
+            (context.now, *next_cycle) = (now, now + 1);
+            context.observer.begin_cycles(now..now + 1, l2.is_flushing());
+
+            if !context.dispatcher.is_asleep() {
+                if let Some(arrival) = context.dispatcher.tick(now, context.observer) {
+                    let index = arrival.place.sm;
+                    sleepers.wake(index, &mut sms[index], now);
+                    sms[index].receive_warp(arrival);
+                }
+                if in_launch && context.dispatcher.is_finished() {
+                    end = now;
+                }
+            }
+            if now >= l2.wakes_at() {
+                let response = l2.answer().filter(|answer| sms[usize::from(answer.sm)].takes(answer));
+                l2.tick(now, response.is_some(), context.observer);
+                if let Some(response) = response {
+                    let index = usize::from(response.sm);
+                    sleepers.wake(index, &mut sms[index], now);
+                    sms[index].receive_response(response);
+                }
+            }
+            if now >= sleepers.next_alarm {
+                sleepers.ring_alarms(sms, now);
+            }
+
+            let mut due = sleepers.awake | needing_room;
+            while let Some(index) = lowest(due) {
+                due &= due - 1;
+                let (sm, had_room) = (&mut sms[index], l2_has_room);
+                sleepers.wake(index, sm, now);
+                // The lowest SM that has a request takes the queue's one place for this cycle (`SM2clusterArbiter`).
+                if l2_has_room & sm.has_request()
+                    && let Some(request) = sm.request()
+                {
+                    l2.send(request);
+                    (l2_has_room, due) = (false, due & sleepers.awake);
+                }
+                if !sm.tick(had_room, context)? && sleepers.allowed && sm.may_sleep(now, context.observer) {
+                    sleepers.put_to_sleep(index, sm, now);
+                }
+            }
         }
         Ok(())
     }

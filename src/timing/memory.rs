@@ -1,6 +1,6 @@
 //! Main memory and the wires to it (`Mem_SimWrapper`, and the `DecoupledPipe`s of `GPGPU_SimWrapper`).
 
-use super::parts::{advance, bit, first_bits, lowest, members};
+use super::parts::{NEVER, advance, bit, first_bits, lowest, members};
 use crate::exec::LOCAL_WINDOW;
 use crate::machine::Machine;
 
@@ -48,6 +48,16 @@ impl Memory {
 
     pub fn is_idle(&self) -> bool {
         self.in_flight == 0
+    }
+
+    /// The first cycle after `now` in which anything can move, unless a transfer is sent.
+    pub fn next_move(&self, now: u64) -> u64 {
+        let [first, last] = self.inbound;
+        if self.outbound.iter().any(Option::is_some) || first.is_some() && last.is_none() {
+            return now + 1;
+        }
+        let accepts_at = if last.is_some() && self.used != self.all_slots { self.next_accept } else { NEVER };
+        members(self.used).map(|slot| self.slots[slot].1).fold(accepts_at, u64::min)
     }
 
     /// Runs the cycle up to L2's side of the wires, and returns the answer that is there.

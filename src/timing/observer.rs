@@ -1,5 +1,7 @@
 //! What the timing model shows of itself as it runs.
 
+use std::ops::Range;
+
 use super::detail::{Decode, Detail};
 use super::message::Kind;
 
@@ -17,14 +19,25 @@ pub trait Observer {
     #[inline(always)]
     fn issued(&mut self, _cycle: u64, _sm: u8, _slot: usize, _pc: u32, _: &mut Decode) {}
 
-    /// Begins every cycle.
+    /// Begins each cycle, or a run of them in which nothing happens.
     #[inline(always)]
-    fn begin_cycle(&mut self, _cycle: u64, _l2_is_flushing: bool) {}
+    fn begin_cycles(&mut self, _cycles: Range<u64>, _l2_is_flushing: bool) {}
+
+    /// Unless this is true it is shown no event of a fetch, and an SM whose fetches only miss may sleep.
+    #[inline(always)]
+    fn wants_every_fetch(&self) -> bool {
+        true
+    }
 }
 
 impl Observer for () {
     #[inline(always)]
     fn observe(&mut self, _: u64, _: Event) {}
+
+    #[inline(always)]
+    fn wants_every_fetch(&self) -> bool {
+        false
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

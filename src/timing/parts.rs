@@ -1,15 +1,53 @@
 //! The stock parts that the RTL's blocks are built from: queues, arbiters and pipeline registers.
 
+use std::hint::select_unpredictable;
+use std::ops::{Index, IndexMut};
+
+/// After this many cycles in which nothing has moved, the registers that merely delay a signal have caught up too.
+pub const SETTLING_CYCLES: u32 = 4;
+/// The cycle of something that is not going to happen.
+pub const NEVER: u64 = u64::MAX;
+
+/// A value for each possible member of a set. Indices wrap, so they need no check.
+#[derive(Clone, Copy)]
+pub struct Table<T, const LEN: usize = 64>([T; LEN]);
+
+impl<T: Copy, const LEN: usize> Table<T, LEN> {
+    pub fn filled(value: T) -> Self {
+        Self([value; LEN])
+    }
+}
+
+impl<T, const LEN: usize> Index<usize> for Table<T, LEN> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, index: usize) -> &T {
+        &self.0[index % LEN]
+    }
+}
+
+impl<T, const LEN: usize> IndexMut<usize> for Table<T, LEN> {
+    #[inline(always)]
+    fn index_mut(&mut self, index: usize) -> &mut T {
+        &mut self.0[index % LEN]
+    }
+}
+
 /// Chisel's `Queue`. Several blocks look at its output while it is empty, so a slot keeps what it last held.
-pub struct Queue<T> {
-    slots: Box<[T]>,
+pub struct Queue<T, const SLOTS: usize> {
+    slots: Table<T, SLOTS>,
     head: usize,
     len: usize,
 }
 
-impl<T: Copy + Default> Queue<T> {
-    pub fn new(capacity: u32) -> Self {
-        Self { slots: vec![T::default(); capacity as usize].into(), head: 0, len: 0 }
+impl<T: Copy + Default, const SLOTS: usize> Queue<T, SLOTS> {
+    pub fn new() -> Self {
+        Self { slots: Table::filled(T::default()), head: 0, len: 0 }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
     }
 
     pub fn is_empty(&self) -> bool {
@@ -17,27 +55,28 @@ impl<T: Copy + Default> Queue<T> {
     }
 
     pub fn has_room(&self) -> bool {
-        self.len < self.slots.len()
+        self.len < SLOTS
     }
 
     /// What the output shows, valid or not.
-    pub fn output(&self) -> T {
-        self.slots[self.head]
+    pub fn output(&self) -> &T {
+        &self.slots[self.head]
     }
 
-    pub fn front(&self) -> Option<T> {
+    pub fn front(&self) -> Option<&T> {
         (self.len > 0).then(|| self.output())
     }
 
     pub fn push(&mut self, item: T) {
         debug_assert!(self.has_room());
-        self.slots[wrap(self.head + self.len, self.slots.len())] = item;
+        self.slots[self.head.wrapping_add(self.len)] = item;
         self.len += 1;
     }
 
-    pub fn pop(&mut self) {
-        self.head = wrap(self.head + 1, self.slots.len());
-        self.len -= 1;
+    pub fn pop(&mut self) -> T {
+        let item = *self.output();
+        (self.head, self.len) = (self.head.wrapping_add(1), self.len - 1);
+        item
     }
 }
 
@@ -56,9 +95,10 @@ pub struct RoundRobin {
 impl RoundRobin {
     pub const FROM_FIRST: Self = Self { last: u64::BITS as usize - 1 };
 
+    #[inline]
     pub fn peek(self, requests: u64) -> Option<usize> {
         let later = requests & (!1 << self.last);
-        lowest(if later != 0 { later } else { requests })
+        lowest(select_unpredictable(later != 0, later, requests))
     }
 
     pub fn grant(&mut self, requests: u64) -> Option<usize> {
@@ -74,6 +114,13 @@ pub fn advance<T>(stages: &mut [Option<T>]) {
             stages[stage] = stages[stage - 1].take();
         }
     }
+}
+
+/// Moves an item into a register if that is free. It has no branch, because the host could not predict it.
+#[inline(always)]
+pub fn pass_on<T: Copy>(from: &mut Option<T>, to: &mut Option<T>) {
+    let is_free = to.is_none();
+    (*to, *from) = (select_unpredictable(is_free, *from, *to), select_unpredictable(is_free, None, *from));
 }
 
 pub fn bit(index: usize) -> u64 {
@@ -103,8 +150,21 @@ pub fn members(mut set: u64) -> impl Iterator<Item = usize> {
 }
 
 /// The set of the positions at which `items` holds `wanted`.
+#[inline(always)]
 pub fn positions_of(items: &[u32], wanted: u32) -> u64 {
-    items.iter().enumerate().fold(0, |set, (index, &item)| set | u64::from(item == wanted) << index)
+    let add = |set: u64, &item: &u32| 2 * set + u64::from(item == wanted);
+    // These are the presets' sizes, for which a loop would cost more than the work.
+    match items {
+        [a, b] => [a, b].into_iter().rfold(0, add),
+        [a, b, c, d] => [a, b, c, d].into_iter().rfold(0, add),
+        _ => items.iter().rfold(0, add),
+    }
+}
+
+/// The lowest of the positions in `set` at which `items` holds `wanted`.
+#[inline(always)]
+pub fn find_among(set: u64, items: &[u32], wanted: u32) -> Option<usize> {
+    lowest(positions_of(items, wanted) & set)
 }
 
 /// Chisel's `OHToUInt`. Given more than one member, it returns the OR of their indices.

@@ -6,6 +6,8 @@ mod ledger;
 mod sites;
 mod traffic;
 
+use std::ops::Range;
+
 use self::divergence::Splits;
 use self::ledger::Ledger;
 pub use self::ledger::{Span, Wait};
@@ -136,15 +138,21 @@ impl Observer for Recorder<'_> {
     const WANTS_DETAIL: bool = true;
 
     #[inline(always)]
-    fn begin_cycle(&mut self, now: u64, l2_is_flushing: bool) {
-        self.totals.flush_cycles += u64::from(l2_is_flushing);
+    fn wants_every_fetch(&self) -> bool {
+        self.books.traces.as_ref().is_some_and(|traces| traces.vcd.is_some())
+    }
+
+    #[inline(always)]
+    fn begin_cycles(&mut self, cycles: Range<u64>, l2_is_flushing: bool) {
+        let now = cycles.start;
+        self.totals.flush_cycles += u64::from(l2_is_flushing) * (cycles.end - now);
         if l2_is_flushing != self.l2_is_flushing {
             self.l2_is_flushing = l2_is_flushing;
             self.totals.flushes += u64::from(l2_is_flushing);
             self.ledgers.iter_mut().for_each(|ledger| ledger.l2_changed(now, l2_is_flushing));
         }
         if let Some(traces) = &mut self.books.traces {
-            traces.begin_cycle(now, l2_is_flushing);
+            cycles.for_each(|now| traces.begin_cycle(now, l2_is_flushing));
         }
     }
 
@@ -156,8 +164,6 @@ impl Observer for Recorder<'_> {
         match event {
             Event::Warp { sm, slot, stage, .. } => match stage {
                 Stage::Issue(path) => self.totals.issues[path as usize] += 1,
-                Stage::Fetched => self.totals.fetches += 1,
-                Stage::FetchRefused => self.totals.refused_fetches += 1,
                 Stage::End => self.end_warp(sm, slot.into(), now + 1),
                 _ => {}
             },
@@ -181,6 +187,10 @@ impl Observer for Recorder<'_> {
         match detail {
             Detail::Admitted { slot, group, warp } => {
                 self.start_warp(sm, slot, Residence { from: now + 1, group, warp })
+            }
+            Detail::Fetch { hit, is_taken } => {
+                self.totals.fetches += u64::from(is_taken);
+                self.totals.refused_fetches += u64::from(hit & !is_taken);
             }
             Detail::Standing(standing) => {
                 ledger.stand(now, &standing, self.l2_is_flushing, books);

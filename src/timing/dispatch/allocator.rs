@@ -7,7 +7,7 @@ use crate::machine::Machine;
 use crate::timing::parts::{Queue, bit, first_bits, lowest, wrap};
 
 /// `slot_dealloc`.
-const RELEASE_QUEUE: u32 = 2;
+const RELEASE_QUEUE: usize = 2;
 /// 4aa6893 multiplies out a group's first work-item ids while it looks for an SM (`threadIdx_fsm`).
 const ID_BASE_CYCLES: u32 = 4;
 
@@ -36,6 +36,9 @@ struct Vacancies {
     gaps: [Gaps; 3],
 }
 
+/// Between two groups: the SM that was tried last, and what is left of a wait.
+pub type Position = (usize, u32);
+
 pub struct Allocator {
     state: State,
     entry: usize,
@@ -43,7 +46,7 @@ pub struct Allocator {
     sms: Box<[Vacancies]>,
     id_base_cycles: u32,
     id_base_wait: u32,
-    releases: Queue<(Place, u32)>,
+    releases: Queue<(Place, u32), RELEASE_QUEUE>,
     /// The place that waits for the splitter.
     pub placed: Option<Place>,
 }
@@ -62,7 +65,7 @@ impl Allocator {
             sms: vec![empty; machine.sms as usize].into(),
             id_base_cycles: if machine.thread_ids_per_cycle > 0 { ID_BASE_CYCLES } else { 0 },
             id_base_wait: 0,
-            releases: Queue::new(RELEASE_QUEUE),
+            releases: Queue::new(),
             placed: None,
         }
     }
@@ -73,6 +76,10 @@ impl Allocator {
 
     pub fn is_idle(&self) -> bool {
         self.is_free() && self.releases.is_empty()
+    }
+
+    pub fn position(&self) -> Position {
+        (self.sm, self.id_base_wait)
     }
 
     pub fn has_found_place(&self) -> bool {
@@ -150,7 +157,7 @@ impl Allocator {
                 self.sms[sm].gaps[resource] = gaps;
             }
         }
-        if let Some((place, warps)) = self.releases.front().filter(|(place, _)| !claiming || place.sm == self.sm) {
+        if let Some(&(place, warps)) = self.releases.front().filter(|(place, _)| !claiming || place.sm == self.sm) {
             self.sms[place.sm].group_slots |= bit(place.slot);
             self.sms[place.sm].warps += warps;
             self.releases.pop();

@@ -11,6 +11,9 @@ pub enum Verdict {
     Rejected(usize),
 }
 
+/// The free and the untried entries, the last that was read, and the candidate.
+pub type Position = (u64, u64, usize, Option<usize>);
+
 pub struct GroupBuffer {
     groups: Box<[u32]>,
     free: u64,
@@ -33,6 +36,10 @@ impl GroupBuffer {
             candidate: None,
             placed: None,
         }
+    }
+
+    pub fn position(&self) -> Position {
+        (self.free, self.untried, self.reader.last, self.candidate)
     }
 
     pub fn take_candidate(&mut self) -> Option<usize> {

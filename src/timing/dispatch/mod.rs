@@ -4,12 +4,14 @@ mod allocator;
 mod gatherer;
 mod group_buffer;
 mod resource_table;
+mod rest;
 mod splitter;
 
 use self::allocator::Allocator;
 use self::gatherer::Gatherer;
-use self::group_buffer::GroupBuffer;
+use self::group_buffer::{GroupBuffer, Verdict};
 use self::resource_table::{Report, ResourceTables};
+use self::rest::Rest;
 use self::splitter::Splitter;
 use super::observer::{Event, Observer};
 use crate::exec::Launch;
@@ -79,7 +81,13 @@ pub struct Dispatcher {
     tables: ResourceTables,
     splitter: Splitter,
     gatherer: Gatherer,
+    rest: Rest<Search>,
+    is_asleep: bool,
+    may_sleep: bool,
 }
+
+/// All that changes while groups are tried in vain.
+type Search = (allocator::Position, group_buffer::Position);
 
 impl Dispatcher {
     pub fn new(machine: &Machine) -> Self {
@@ -96,6 +104,9 @@ impl Dispatcher {
             tables: ResourceTables::new(machine, capacity),
             splitter: Splitter::new(machine),
             gatherer: Gatherer::new(machine),
+            rest: Rest::default(),
+            is_asleep: false,
+            may_sleep: true,
         }
     }
 
@@ -107,6 +118,16 @@ impl Dispatcher {
     pub fn begin(&mut self, launch: &Launch) {
         self.demand = Demand::of(launch, self.wraps_register_totals);
         (self.groups, self.accepted, self.started, self.finished) = (launch.group_count(), 0, 0, 0);
+        self.is_asleep = false;
+    }
+
+    pub fn keep_awake(&mut self) {
+        self.may_sleep = false;
+    }
+
+    /// Whether it needs no cycles until a warp ends.
+    pub fn is_asleep(&self) -> bool {
+        self.is_asleep
     }
 
     pub fn has_groups_to_start(&self) -> bool {
@@ -117,7 +138,7 @@ impl Dispatcher {
         self.finished == self.groups
     }
 
-    pub fn is_idle(&self) -> bool {
+    fn is_idle(&self) -> bool {
         !self.has_groups_to_start() && self.allocator.is_idle() && self.is_only_searching()
     }
 
@@ -129,17 +150,30 @@ impl Dispatcher {
     /// Call it after [`Dispatcher::tick`].
     pub fn warp_ended(&mut self, place: Place) {
         self.gatherer.warp_ended(place);
+        self.is_asleep = false;
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn tick(&mut self, now: u64, observer: &mut impl Observer) -> Option<Arrival> {
         if !self.is_only_searching() {
+            for _ in 0..self.rest.end(now) {
+                self.search_only(now, &mut ());
+            }
             return self.work(now, observer);
         }
-        if !self.is_idle() {
-            self.search(now, [None; 3], false, observer);
+        if self.is_idle() {
+            self.is_asleep = self.may_sleep;
+        } else if let Some(Verdict::Rejected(_)) = self.search_only(now, observer)
+            && self.may_sleep
+            && self.allocator.is_idle()
+        {
+            self.is_asleep = self.rest.begins(now, (self.allocator.position(), self.buffer.position()));
         }
         None
+    }
+
+    fn search_only(&mut self, now: u64, observer: &mut impl Observer) -> Option<Verdict> {
+        self.search(now, [None; 3], false, observer)
     }
 
     fn work(&mut self, now: u64, observer: &mut impl Observer) -> Option<Arrival> {
@@ -174,12 +208,19 @@ impl Dispatcher {
     }
 
     #[inline(always)]
-    fn search(&mut self, now: u64, reports: [Option<Report>; 3], allocated: bool, observer: &mut impl Observer) {
+    fn search(
+        &mut self,
+        now: u64,
+        reports: [Option<Report>; 3],
+        allocated: bool,
+        observer: &mut impl Observer,
+    ) -> Option<Verdict> {
         let candidate = if self.allocator.is_free() { self.buffer.take_candidate() } else { None };
         let verdict = self.allocator.tick(self.demand, candidate, reports, allocated, self.buffer.placed.is_none());
         if self.buffer.tick((self.accepted < self.groups).then_some(self.accepted), verdict) {
             observer.observe(now, Event::GroupAccepted(self.accepted));
             self.accepted += 1;
         }
+        verdict
     }
 }

@@ -4,7 +4,7 @@ use super::Arrival;
 use crate::machine::Machine;
 use crate::timing::parts::Queue;
 
-const GROUP_QUEUE: u32 = 2;
+const GROUP_QUEUE: usize = 2;
 
 /// How far 4aa6893's three steps towards work-item ids have come, in cycles of work. They run up to a warp ahead.
 #[derive(Default)]
@@ -34,7 +34,7 @@ impl ThreadIds {
 }
 
 pub struct Splitter {
-    groups: Queue<Arrival>,
+    groups: Queue<Arrival, GROUP_QUEUE>,
     /// The next warp of the first group, after the cycle that it takes to load it.
     next_warp: Option<u32>,
     id_cycles_per_warp: Option<u32>,
@@ -45,7 +45,7 @@ impl Splitter {
     pub fn new(machine: &Machine) -> Self {
         let ids_per_cycle = machine.thread_ids_per_cycle;
         Self {
-            groups: Queue::new(GROUP_QUEUE),
+            groups: Queue::new(),
             next_warp: None,
             id_cycles_per_warp: (ids_per_cycle > 0).then(|| machine.lanes.div_ceil(ids_per_cycle)),
             ids: ThreadIds::default(),
@@ -61,7 +61,7 @@ impl Splitter {
     }
 
     pub fn tick(&mut self, warps_per_group: u32, placed: Option<Arrival>) -> Option<Arrival> {
-        let arrival = self.groups.front().and_then(|group| self.split(group, warps_per_group));
+        let arrival = self.groups.front().copied().and_then(|group| self.split(group, warps_per_group));
         if let Some(group) = placed {
             self.groups.push(group);
         }

@@ -7,6 +7,7 @@ use super::{Answer, Request};
 use crate::exec::{Lanes, MAX_LANES, lanes_in};
 use crate::machine::Machine;
 use crate::timing::message::Kind;
+use crate::timing::parts::Table;
 
 /// The cycles between a pass and its answer entering the queue.
 const STAGES: usize = 2;
@@ -17,11 +18,14 @@ pub struct LocalMemory {
     almost_full: usize,
     /// The lanes that are left after a conflict.
     waiting: Answer,
-    banks: [u8; MAX_LANES],
+    /// The lanes of each pass, which is emptied as it is made.
+    passes: Table<u32, MAX_LANES>,
+    next_pass: usize,
     writes: bool,
     /// A write has the port for a cycle after each of its passes.
     writing: bool,
-    stages: [Option<Answer>; STAGES],
+    /// An empty one has no lanes.
+    stages: [Answer; STAGES],
     answers: VecDeque<Answer>,
 }
 
@@ -31,16 +35,17 @@ impl LocalMemory {
             bank_mask: machine.local_memory_banks - 1,
             almost_full: machine.lanes as usize - STAGES,
             waiting: Answer::default(),
-            banks: [0; MAX_LANES],
+            passes: Table::filled(0),
+            next_pass: 0,
             writes: false,
             writing: false,
-            stages: [None; STAGES],
+            stages: Default::default(),
             answers: VecDeque::new(),
         }
     }
 
-    pub fn is_busy(&self) -> bool {
-        self.stages.iter().any(Option::is_some)
+    fn is_busy(&self) -> bool {
+        self.stages[0].lanes | self.stages[1].lanes != 0
     }
 
     pub fn takes_request(&self) -> bool {
@@ -48,36 +53,49 @@ impl LocalMemory {
     }
 
     pub fn start(&mut self, request: Request, addresses: &Lanes) {
-        self.banks = addresses.map(|address| (address >> 2 & self.bank_mask) as u8);
-        (self.waiting, self.writes) = (request.answer, request.kind == Kind::Write);
-    }
-
-    pub fn answer(&self) -> Option<Answer> {
-        self.answers.front().copied()
-    }
-
-    pub fn pop_answer(&mut self) {
-        self.answers.pop_front();
-    }
-
-    #[inline]
-    pub fn tick(&mut self) {
-        if self.waiting.lanes == 0 && !self.is_busy() {
+        (self.waiting, self.writes, self.next_pass) = (request.answer, request.kind == Kind::Write, 0);
+        let (lanes, bank_mask) = (request.answer.lanes, self.bank_mask);
+        let first = lanes.trailing_zeros() as usize % MAX_LANES;
+        let base = addresses[first].wrapping_sub(4 * first as u32);
+        let is_consecutive = || !Lanes::any(|lane| addresses[lane] != base.wrapping_add(4 * lane as u32));
+        if lanes.is_power_of_two() || lanes.ilog2() - first as u32 <= bank_mask && is_consecutive() {
+            self.passes[0] = lanes;
             return;
         }
-        let pass = (self.waiting.lanes != 0).then(|| self.pass());
-        self.writing = self.writes && pass.is_some();
-        self.answers.extend(self.stages[1]);
-        self.stages = [pass, self.stages[0]];
+        let mut lanes_in_bank = Table::<u8>::filled(0);
+        for lane in lanes_in(lanes) {
+            let earlier = &mut lanes_in_bank[(addresses[lane] >> 2 & bank_mask) as usize];
+            self.passes[usize::from(*earlier)] |= 1 << lane;
+            *earlier += 1;
+        }
     }
 
-    fn pass(&mut self) -> Answer {
-        let (mut busy_banks, mut served) = (0u64, 0);
-        for lane in lanes_in(self.waiting.lanes) {
-            served |= u32::from(busy_banks >> self.banks[lane] & 1 == 0) << lane;
-            busy_banks |= 1 << self.banks[lane];
+    pub fn is_idle(&self) -> bool {
+        !self.is_busy() && self.answers.is_empty()
+    }
+
+    pub fn has_answer(&self) -> bool {
+        !self.answers.is_empty()
+    }
+
+    pub fn pop_answer(&mut self) -> Answer {
+        self.answers.pop_front().unwrap_or_default()
+    }
+
+    /// Returns whether it is still busy.
+    #[inline(always)]
+    pub fn tick(&mut self) -> bool {
+        if self.waiting.lanes == 0 && !self.is_busy() {
+            return false;
         }
+        let served = std::mem::take(&mut self.passes[self.next_pass]);
+        self.next_pass += 1;
         self.waiting.lanes &= !served;
-        Answer { lanes: served, ..self.waiting }
+        self.writing = self.writes && served != 0;
+        if self.stages[1].lanes != 0 {
+            self.answers.push_back(self.stages[1]);
+        }
+        self.stages = [Answer { lanes: served, ..self.waiting }, self.stages[0]];
+        self.is_busy()
     }
 }

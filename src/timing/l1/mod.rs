@@ -19,10 +19,11 @@ use self::tags::Tags;
 use super::detail::Level;
 use super::message::{Kind, Message};
 use super::parts::Queue;
+use crate::exec::MAX_LANES;
 use crate::machine::{DataCacheDesign, Machine};
 
 /// `memRsp_Q`, in both L1 caches.
-const RESPONSE_QUEUE: u32 = 2;
+const RESPONSE_QUEUE: usize = 2;
 /// L2 stops taking requests within a few cycles of being unable to answer. Past this, it is taken to have stopped.
 const GRIDLOCK_PATIENCE: u32 = 64;
 
@@ -36,6 +37,7 @@ pub struct Request {
 
 /// Tells the LSU that these lanes of its entry are done.
 #[derive(Debug, Clone, Copy, Default)]
+#[repr(align(8))]
 pub struct Answer {
     pub entry: u8,
     pub lanes: u32,
@@ -45,10 +47,10 @@ pub struct Answer {
 
 /// What a data cache sees in a cycle.
 #[derive(Clone, Copy)]
-pub struct Inputs {
+pub struct Inputs<'a> {
     pub now: u64,
     /// The LSU's wires, which move the cache's timing even when they are not `valid`.
-    pub request: Request,
+    pub request: &'a Request,
     pub valid: bool,
     pub l2_has_room: bool,
 }
@@ -66,8 +68,10 @@ struct Shared {
     tags: Tags,
     mshrs: Mshrs,
     outbound: Outbound,
-    responses: Queue<Message>,
-    answers: Queue<Answer>,
+    responses: Queue<Message, RESPONSE_QUEUE>,
+    /// It has room for as many as the machine has lanes.
+    answers: Queue<Answer, MAX_LANES>,
+    most_answers: usize,
     /// Until then, the dirty masks are being cleared after reset.
     opens_at: u64,
     /// How long the queues from and to L2 have both been full.
@@ -75,6 +79,10 @@ struct Shared {
 }
 
 impl Shared {
+    fn may_answer(&self) -> bool {
+        self.answers.len() < self.most_answers
+    }
+
     /// Whether a fill that waits for room in the queue to L2 would wait for ever, because what would make room is
     /// stuck behind it. The RTL hangs then. Here the fill goes on, and its victim's write-back takes no time.
     fn is_deadlocked(&self) -> bool {
@@ -94,6 +102,9 @@ pub struct DataCache {
     pipeline: Pipeline,
     /// Whether nothing is in the pipeline, so that only a request or a response can change anything.
     drained: bool,
+    /// Whether nothing but hits moves. Most cycles are such, and they need few of the pipeline's rules.
+    only_hits: bool,
+    takes_short_cuts: bool,
 }
 
 impl DataCache {
@@ -102,8 +113,9 @@ impl DataCache {
             tags: Tags::new(machine),
             mshrs: Mshrs::new(machine),
             outbound: Outbound::new(machine, sm),
-            responses: Queue::new(RESPONSE_QUEUE),
-            answers: Queue::new(machine.lanes),
+            responses: Queue::new(),
+            answers: Queue::new(),
+            most_answers: machine.lanes as usize,
             opens_at: if machine.reset_wait { machine.l1d_sets.into() } else { 0 },
             gridlock_cycles: 0,
         };
@@ -111,7 +123,11 @@ impl DataCache {
             DataCacheDesign::Stalling => Pipeline::Stalling(Stalling::new(machine)),
             DataCacheDesign::Replaying => Pipeline::Replaying(Replaying::new(machine)),
         };
-        Self { shared, pipeline, drained: true }
+        Self { shared, pipeline, drained: true, only_hits: false, takes_short_cuts: true }
+    }
+
+    pub fn keep_awake(&mut self) {
+        self.takes_short_cuts = false;
     }
 
     pub fn forget_lines(&mut self) {
@@ -122,13 +138,17 @@ impl DataCache {
         self.drained && self.shared.answers.is_empty()
     }
 
-    pub fn answer(&self) -> Option<Answer> {
-        self.shared.answers.front()
+    pub fn has_answer(&self) -> bool {
+        !self.shared.answers.is_empty()
     }
 
-    /// Call it after [`DataCache::tick`].
-    pub fn pop_answer(&mut self) {
-        self.shared.answers.pop();
+    /// Call it after [`DataCache::tick`], if there was one before.
+    pub fn pop_answer(&mut self) -> Answer {
+        self.shared.answers.pop()
+    }
+
+    pub fn has_request(&self) -> bool {
+        self.shared.outbound.has_request()
     }
 
     pub fn request(&self) -> Option<Message> {
@@ -136,11 +156,11 @@ impl DataCache {
     }
 
     pub fn needs_l2(&self) -> bool {
-        !self.shared.outbound.is_empty()
+        self.shared.outbound.needs_l2()
     }
 
     pub fn awaits_l2(&self) -> bool {
-        self.needs_l2() || !self.shared.mshrs.is_empty() || self.shared.outbound.awaits_writes()
+        !self.shared.outbound.is_empty() || !self.shared.mshrs.is_empty() || self.shared.outbound.awaits_writes()
     }
 
     /// Whether a flush has closed it. The replaying design goes on serving.
@@ -155,24 +175,47 @@ impl DataCache {
     /// Call it after [`DataCache::tick`].
     pub fn respond(&mut self, response: Message) {
         self.shared.responses.push(response);
-        self.drained = false;
+        (self.drained, self.only_hits) = (false, false);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn tick(&mut self, inputs: Inputs) -> Activity {
         if self.drained && !inputs.valid {
             return Activity::default();
         }
         let shared = &mut self.shared;
+        let is_ordinary = || inputs.request.kind != Kind::Flush && shared.mshrs.would_be_new(inputs.request.line);
+        if !(self.only_hits && is_ordinary() && shared.may_answer()) {
+            return self.tick_in_full(inputs);
+        }
+        let moved = !self.drained || inputs.valid;
+        (self.only_hits, self.drained) = match &mut self.pipeline {
+            Pipeline::Stalling(pipeline) => pipeline.pass_hits(shared, inputs),
+            Pipeline::Replaying(pipeline) => pipeline.pass_hits(shared, inputs),
+        };
+        Activity { accepted: inputs.valid, moved }
+    }
+
+    #[inline(never)]
+    fn tick_in_full(&mut self, inputs: Inputs) -> Activity {
+        let shared = &mut self.shared;
         let gridlocked = !inputs.l2_has_room && !shared.responses.has_room();
         shared.gridlock_cycles = if gridlocked { shared.gridlock_cycles.saturating_add(1) } else { 0 };
-        let output_leaves = inputs.l2_has_room && shared.outbound.request().is_some();
+        let output_leaves = inputs.l2_has_room && shared.outbound.has_request();
         let moves = output_leaves || !shared.responses.is_empty() || inputs.now < shared.opens_at;
         let (activity, empty) = match &mut self.pipeline {
             Pipeline::Stalling(pipeline) => (pipeline.tick(shared, inputs), pipeline.is_empty()),
             Pipeline::Replaying(pipeline) => (pipeline.tick(shared, inputs), pipeline.is_empty()),
         };
-        self.drained = empty && shared.responses.is_empty() && shared.outbound.is_empty();
+        let queues_are_empty = shared.responses.is_empty() && shared.outbound.is_empty();
+        self.drained = empty && queues_are_empty;
+        self.only_hits = queues_are_empty
+            && self.takes_short_cuts
+            && inputs.now >= shared.opens_at
+            && match &self.pipeline {
+                Pipeline::Stalling(pipeline) => pipeline.has_only_hits(),
+                Pipeline::Replaying(pipeline) => pipeline.has_only_hits(shared),
+            };
         Activity { moved: activity.moved || moves, ..activity }
     }
 }

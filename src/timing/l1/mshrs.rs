@@ -5,13 +5,14 @@ use std::collections::VecDeque;
 use super::Answer;
 use crate::machine::Machine;
 use crate::timing::message::Message;
-use crate::timing::parts::{assign_bit, bit, lowest, positions_of};
+use crate::timing::parts::{assign_bit, bit, find_among};
 
 pub struct Mshrs {
     lines: Box<[u32]>,
     targets: Box<[VecDeque<Answer>]>,
     targets_each: usize,
     used: u64,
+    free_entries: usize,
 }
 
 impl Mshrs {
@@ -21,6 +22,7 @@ impl Mshrs {
             targets: vec![VecDeque::new(); machine.l1d_mshrs as usize].into(),
             targets_each: machine.l1d_mshr_targets as usize,
             used: 0,
+            free_entries: machine.l1d_mshrs as usize,
         }
     }
 
@@ -29,11 +31,18 @@ impl Mshrs {
     }
 
     pub fn free_entries(&self) -> usize {
-        self.lines.len() - self.used.count_ones() as usize
+        self.free_entries
     }
 
+    #[inline(always)]
     pub fn awaiting(&self, line: u32) -> Option<usize> {
-        if self.is_empty() { None } else { lowest(positions_of(&self.lines, line) & self.used) }
+        find_among(self.used, &self.lines, line)
+    }
+
+    /// Whether a miss of this line would get an entry of its own.
+    #[inline(always)]
+    pub fn would_be_new(&self, line: u32) -> bool {
+        self.is_empty() || self.free_entries > 0 && self.awaiting(line).is_none()
     }
 
     pub fn line(&self, entry: usize) -> u32 {
@@ -53,7 +62,7 @@ impl Mshrs {
         let entry = entry.unwrap_or(self.used.trailing_ones() as usize);
         self.lines[entry] = line;
         self.targets[entry].push_back(target);
-        self.used |= bit(entry);
+        self.mark(entry, true);
         entry
     }
 
@@ -61,7 +70,12 @@ impl Mshrs {
     pub fn release(&mut self, fill: Message) -> Option<Answer> {
         let entry = usize::from(fill.entry);
         let target = self.targets[entry].pop_front().map(|target| Answer { level: fill.level, ..target });
-        assign_bit(&mut self.used, entry, !self.targets[entry].is_empty());
+        self.mark(entry, !self.targets[entry].is_empty());
         target
+    }
+
+    fn mark(&mut self, entry: usize, is_used: bool) {
+        self.free_entries = self.free_entries + usize::from(self.used & bit(entry) != 0) - usize::from(is_used);
+        assign_bit(&mut self.used, entry, is_used);
     }
 }

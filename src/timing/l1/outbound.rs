@@ -5,9 +5,9 @@ use super::Answer;
 use crate::machine::{DataCacheDesign, Machine};
 use crate::timing::detail::Level;
 use crate::timing::message::{Cache, Kind, Message};
-use crate::timing::parts::{Queue, bit, first_bits, lowest, positions_of};
+use crate::timing::parts::{Queue, bit, find_among, first_bits, lowest};
 
-const QUEUE: u32 = 8;
+const QUEUE: usize = 8;
 
 #[derive(Clone, Copy, Default)]
 pub struct Outgoing {
@@ -41,7 +41,7 @@ impl Outgoing {
 
 pub struct Outbound {
     sm: u8,
-    queue: Queue<Outgoing>,
+    queue: Queue<Outgoing, QUEUE>,
     written_lines: Box<[u32]>,
     writes: u64,
     /// f585380 records and compares the line of the request before.
@@ -54,7 +54,7 @@ impl Outbound {
     pub fn new(machine: &Machine, sm: u8) -> Self {
         Self {
             sm,
-            queue: Queue::new(QUEUE),
+            queue: Queue::new(),
             written_lines: vec![0; machine.l1d_write_entries as usize].into(),
             writes: 0,
             lags: machine.l1d_design == DataCacheDesign::Stalling,
@@ -67,12 +67,21 @@ impl Outbound {
         self.queue.is_empty() && self.output.is_none()
     }
 
+    /// Whether room on the way to L2 could move anything.
+    pub fn needs_l2(&self) -> bool {
+        self.output.is_some() || !self.queue.is_empty() && !self.awaits_acknowledgement()
+    }
+
     pub fn has_room(&self) -> bool {
         self.queue.has_room()
     }
 
     pub fn push(&mut self, outgoing: Outgoing) {
         self.queue.push(outgoing);
+    }
+
+    pub fn has_request(&self) -> bool {
+        self.output.is_some()
     }
 
     pub fn request(&self) -> Option<Message> {
@@ -83,8 +92,9 @@ impl Outbound {
         self.writes != 0
     }
 
+    #[inline(always)]
     pub fn write_entry_of(&self, line: u32) -> Option<usize> {
-        if self.awaits_writes() { lowest(positions_of(&self.written_lines, line) & self.writes) } else { None }
+        if self.awaits_writes() { find_among(self.writes, &self.written_lines, line) } else { None }
     }
 
     fn recorded_line(&self, outgoing: &Outgoing) -> u32 {
@@ -96,14 +106,16 @@ impl Outbound {
     }
 
     /// Whether the first in the queue waits for a write to its line, or for any write's entry.
+    #[inline(always)]
     pub fn awaits_acknowledgement(&self) -> bool {
         self.queue.front().filter(|outgoing| outgoing.kind != Kind::Flush).is_some_and(|outgoing| {
-            self.write_entry_of(self.recorded_line(&outgoing)).is_some()
+            self.write_entry_of(self.recorded_line(outgoing)).is_some()
                 || outgoing.kind == Kind::Write && self.free_entry().is_none()
         })
     }
 
     /// Returns what left the queue. Nothing does while a fill is answering the LSU.
+    #[inline(always)]
     pub fn tick(
         &mut self,
         l2_has_room: bool,
@@ -112,17 +124,25 @@ impl Outbound {
         response: Option<Message>,
     ) -> Option<Outgoing> {
         let acknowledged = response.filter(|response| response.kind == Kind::Write).map(|write| write.entry.into());
-        let free_entry = self.free_entry();
-        let may_leave = l2_has_room && !fill_answers && !self.awaits_acknowledgement();
-        let leaving = self.queue.front().filter(|outgoing| may_leave && (may_answer || outgoing.answer.is_none()));
-
-        self.writes &= !acknowledged.map_or(0, bit);
+        let leaves = l2_has_room
+            && self.queue.front().is_some_and(|first| !fill_answers && (may_answer || first.answer.is_none()))
+            && !self.awaits_acknowledgement();
         if l2_has_room {
             self.output = None;
         }
-        let mut outgoing = leaving?;
-        self.queue.pop();
-        if let Some(entry) = acknowledged.or(free_entry).filter(|_| outgoing.kind == Kind::Write) {
+        if let Some(entry) = acknowledged {
+            self.writes &= !bit(entry);
+        }
+        leaves.then(|| self.send(acknowledged))
+    }
+
+    /// A write takes over the entry that is `acknowledged` in the same cycle.
+    #[inline(always)]
+    fn send(&mut self, acknowledged: Option<usize>) -> Outgoing {
+        let mut outgoing = self.queue.pop();
+        if outgoing.kind == Kind::Write
+            && let Some(entry) = acknowledged.or_else(|| self.free_entry())
+        {
             outgoing.entry = entry;
             self.written_lines[entry] = self.recorded_line(&outgoing);
             self.writes |= bit(entry);
@@ -131,6 +151,6 @@ impl Outbound {
         self.previous_line = line;
         let (sm, entry) = (self.sm, entry as u8);
         self.output = Some(Message { kind, line, sm, cache: Cache::Data, entry, ..Message::default() });
-        Some(outgoing)
+        outgoing
     }
 }

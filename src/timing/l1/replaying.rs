@@ -133,8 +133,54 @@ impl Replaying {
             && !matches!(self.flush, Flush::Answering(_))
     }
 
+    pub fn has_only_hits(&self, cache: &Shared) -> bool {
+        let hits = |Lookup { request, ways }| {
+            let is_unawaited = self.last_entry.is_none() && cache.outbound.write_entry_of(request.line).is_none();
+            ways != 0 && request.kind != Kind::Flush && is_unawaited
+        };
+        self.stage1.is_none_or(hits)
+            && self.replays.is_empty()
+            && self.deferred_stamp.is_none()
+            && self.released.is_none()
+            && self.filling.is_none()
+            && matches!(self.flush, Flush::None)
+    }
+
+    /// What [`Replaying::tick`] comes to with only hits. Returns whether that still holds, and whether it is now empty.
+    #[inline(always)]
+    pub fn pass_hits(&mut self, cache: &mut Shared, Inputs { request, valid, .. }: Inputs) -> (bool, bool) {
+        if let Some(answer) = self.stage2.take() {
+            cache.answers.push(answer);
+        }
+        if let Some(Lookup { request, ways }) = self.stage1.take() {
+            cache.tags.write_stamp(cache.tags.stamp(self.input_set, ways));
+            if request.kind == Kind::Write {
+                cache.tags.mark_dirty(self.input_set, ways);
+            }
+            self.stage2 = Some(request.answer);
+        }
+        self.input_set = cache.tags.set_of(request.line);
+        if !valid {
+            return (true, self.stage2.is_none());
+        }
+        let ways = cache.tags.look_up(request.line);
+        cache.tags.count_access();
+        (self.stage1, self.last_entry) = (Some(Lookup { request: *request, ways }), None);
+        (ways != 0 && cache.outbound.write_entry_of(request.line).is_none(), false)
+    }
+
+    #[inline(always)]
     pub fn tick(&mut self, cache: &mut Shared, inputs: Inputs) -> Activity {
-        let (wires, response, may_answer) = (self.wires(cache), cache.responses.front(), cache.answers.has_room());
+        let hears_l2 = !cache.responses.is_empty() | self.filling.is_some() | self.released.is_some();
+        // Each of the two is compiled for its own case.
+        if hears_l2 { self.cycle(cache, inputs, true) } else { self.cycle(cache, inputs, false) }
+    }
+
+    /// Unless it `hears_l2`, the rules for what comes from there need no look.
+    #[inline(always)]
+    fn cycle(&mut self, cache: &mut Shared, inputs: Inputs, hears_l2: bool) -> Activity {
+        let response = if hears_l2 { cache.responses.front().copied() } else { None };
+        let (wires, may_answer) = (self.wires(cache, response, self.filling.filter(|_| hears_l2)), cache.may_answer());
         let sent = cache.outbound.tick(inputs.l2_has_room, self.released.is_some(), may_answer, response);
         let answer = sent.and_then(|sent| sent.answer).or_else(|| self.stage2.take_if(|_| may_answer));
         if let Some(answer) = answer {
@@ -144,7 +190,7 @@ impl Replaying {
         let step = self.stage1.map(|lookup| self.step(cache, lookup, &wires));
         let ends_flush = matches!(self.flush, Flush::Answering(_)) && self.stage2.is_none() && self.released.is_none();
         let fill_may_answer = self.stage2.is_none() && step != Some(Step::Hits) && !ends_flush;
-        let filled = self.fill(cache, &wires, fill_may_answer);
+        let filled = if hears_l2 { self.fill(cache, &wires, fill_may_answer) } else { None };
         let (response_leaves, releasing) = self.take_response(cache, &wires, fill_may_answer);
         let new_fill = wires.fill.filter(|_| response_leaves);
         let stage0 = self.admit(cache, inputs, &wires, step, filled, new_fill.is_some());
@@ -161,7 +207,7 @@ impl Replaying {
         if let (Some(lookup), Some(step)) = (self.stage1, step) {
             self.leave_stage1(cache, lookup.request, step, &wires);
         }
-        if fill_may_answer {
+        if hears_l2 && fill_may_answer {
             self.stage2 = self.released.take();
         }
         if let Some(fill) = releasing {
@@ -185,10 +231,11 @@ impl Replaying {
         }
     }
 
-    fn wires(&self, cache: &Shared) -> Wires {
-        let fill_way = self.filling.map(|_| cache.tags.fill_way());
-        let claimed_way = fill_way.filter(|_| self.filling.is_some_and(|filling| filling.first_cycle));
-        let eviction = self.filling.map_or(Eviction::None, |filling| filling.eviction);
+    #[inline(always)]
+    fn wires(&self, cache: &Shared, response: Option<Message>, filling: Option<Filling>) -> Wires {
+        let fill_way = filling.map(|_| cache.tags.fill_way());
+        let claimed_way = fill_way.filter(|_| filling.is_some_and(|filling| filling.first_cycle));
+        let eviction = filling.map_or(Eviction::None, |filling| filling.eviction);
         let vacancy = match self.last_entry.filter(|&entry| cache.mshrs.targets(entry) > 0) {
             _ if cache.mshrs.free_entries() == 0 => Vacancy::NoEntry,
             Some(entry) if cache.mshrs.free_targets(entry) == 0 => Vacancy::NoTarget(entry),
@@ -198,7 +245,7 @@ impl Replaying {
         Wires {
             blocked: eviction != Eviction::None || claimed_way.is_some_and(|way| way.dirty_line.is_some()),
             vacancy,
-            fill: cache.responses.front().filter(|response| response.kind == Kind::Read),
+            fill: response.filter(|response| response.kind == Kind::Read),
             fill_way,
             claimed_way,
             queue_has_room: cache.outbound.has_room(),
@@ -206,6 +253,7 @@ impl Replaying {
         }
     }
 
+    #[inline(always)]
     fn step(&self, cache: &Shared, Lookup { request, ways }: Lookup, wires: &Wires) -> Step {
         let being_released = wires.fill.is_some_and(|fill| cache.mshrs.line(fill.entry.into()) == request.line);
         let (hit, may_answer) = (ways != 0, self.stage2.is_none() && self.released.is_none());
@@ -228,6 +276,7 @@ impl Replaying {
         }
     }
 
+    #[inline(always)]
     fn leave_stage1(&mut self, cache: &mut Shared, request: Request, step: Step, wires: &Wires) {
         let Request { kind, line, answer } = request;
         match (step, wires.vacancy) {
@@ -254,6 +303,7 @@ impl Replaying {
     }
 
     /// Returns the line that takes its way in this cycle. A dirty victim is first read, then queued for L2.
+    #[inline(always)]
     fn fill(&mut self, cache: &mut Shared, wires: &Wires, may_answer: bool) -> Option<u32> {
         let Filling { line, eviction, .. } = self.filling?;
         let eviction = match eviction {
@@ -272,6 +322,7 @@ impl Replaying {
     }
 
     /// Returns whether the response leaves its queue, and the fill that releases a target.
+    #[inline(always)]
     fn take_response(&self, cache: &Shared, wires: &Wires, fill_may_answer: bool) -> (bool, Option<Message>) {
         let Some(fill) = wires.fill else { return (true, None) };
         let targets = cache.mshrs.targets(fill.entry.into());
@@ -282,6 +333,7 @@ impl Replaying {
     }
 
     /// A replay goes before the LSU's request.
+    #[inline(always)]
     fn admit(
         &self,
         cache: &Shared,
@@ -292,7 +344,7 @@ impl Replaying {
         fill_begins: bool,
     ) -> Stage0 {
         let replay = self.replays.due(cache.mshrs.free_entries() > 0).filter(|_| !wires.blocked);
-        let (request, is_replay) = (replay.unwrap_or(inputs.request), replay.is_some());
+        let (request, is_replay) = (replay.unwrap_or(*inputs.request), replay.is_some());
         let steps_aside = matches!(step, Some(Step::StepsAside(_)));
         let valid = is_replay || inputs.valid && !wires.blocked && self.replays.free_slots() > usize::from(steps_aside);
         let same_line = self.stage1.filter(|lookup| lookup.request.line == request.line);
@@ -313,9 +365,11 @@ impl Replaying {
             }
             _ => Admission::Refused,
         };
-        Stage0 { request, is_replay, admission, cleans, reads_tags, entry: cache.mshrs.awaiting(request.line) }
+        let entry = if admission == Admission::Enters { cache.mshrs.awaiting(request.line) } else { None };
+        Stage0 { request, is_replay, admission, cleans, reads_tags, entry }
     }
 
+    #[inline(always)]
     fn enter(&mut self, cache: &mut Shared, stage0: &Stage0) {
         let request = stage0.request;
         match stage0.admission {
@@ -341,6 +395,7 @@ impl Replaying {
 
     /// Time stamps and dirty bits. Each has one write port, which a hit, a flush and a fill compete for.
     /// Returns the line that a flush at the input points to.
+    #[inline(always)]
     fn touch_lines(&mut self, cache: &mut Shared, stage0: &Stage0, claimed_way: Option<FillWay>) -> Option<u32> {
         let hit = self.stage1.filter(|lookup| lookup.ways != 0);
         let stamp = hit.map(|hit| cache.tags.stamp(self.input_set, hit.ways));
@@ -371,6 +426,7 @@ impl Replaying {
 
     /// The cache goes on serving while L2 sweeps, and only then invalidates itself, unless a fill claims an empty way
     /// in that cycle. A hit in that cycle displaces the answer.
+    #[inline(always)]
     fn advance_flush(&mut self, cache: &mut Shared, response: Option<Message>, ends: bool, wires: &Wires) {
         match self.flush {
             Flush::Awaiting(answer) if response.is_some_and(|response| response.kind == Kind::Flush) => {

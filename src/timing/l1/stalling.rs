@@ -62,6 +62,9 @@ impl Vacancy {
 
 /// The signals that follow from the state at the start of a cycle.
 struct Wires {
+    /// Unless something from L2 is at work, the rules for it need no look.
+    hears_l2: bool,
+    response: Option<Message>,
     /// A fill's targets have stage 2 before stage 1 does.
     blocked: bool,
     /// Stage 1 holds a read that wants an MSHR now.
@@ -138,10 +141,58 @@ impl Stalling {
         if let Some(Stage1::Request(lookup)) = self.stage1 { Some(lookup) } else { None }
     }
 
+    pub fn has_only_hits(&self) -> bool {
+        (self.stage1.is_none()
+            || self.lookup().is_some_and(|lookup| lookup.ways != 0 && lookup.compared_ways == lookup.ways))
+            && self.stage2.is_none_or(|stage2| !stage2.from_fill)
+            && self.deferred_stamp.is_none()
+            && self.filling.is_none()
+            && self.released.is_none()
+            && self.dirty_victim.is_none()
+            && self.write_back.is_none()
+            && !(self.releasing || self.awaits_sweep || self.asked_for_sweep)
+    }
+
+    /// What [`Stalling::tick`] comes to with only hits. Returns whether that still holds, and whether it is now empty.
+    #[inline(always)]
+    pub fn pass_hits(&mut self, cache: &mut Shared, Inputs { request, valid, .. }: Inputs) -> (bool, bool) {
+        if let Some(stage2) = self.stage2.take() {
+            cache.answers.push(stage2.answer);
+        }
+        (self.had_dirty, self.token) = (cache.tags.has_dirty(), self.stage1.is_some());
+        if let Some(Stage1::Request(hit)) = &self.stage1 {
+            cache.tags.write_stamp(cache.tags.stamp(self.input_set, hit.ways));
+            if hit.request.kind == Kind::Write {
+                cache.tags.mark_dirty(self.input_set, hit.ways);
+            }
+            self.stage2 = Some(Stage2 { answer: hit.request.answer, from_fill: false });
+        }
+        (self.shown_set, self.input_set) = (0, cache.tags.set_of(request.line));
+        if !valid {
+            self.stage1 = None;
+            return (true, !self.token);
+        }
+        (self.vacancy, self.last_was_secondary) = (Vacancy::Entry, false);
+        self.stage1 = Some(self.accept(cache, *request));
+        (self.lookup().is_some_and(|lookup| lookup.hit), false)
+    }
+
+    #[inline(always)]
     pub fn tick(&mut self, cache: &mut Shared, inputs: Inputs) -> Activity {
+        let hears_l2 = !cache.responses.is_empty()
+            | self.filling.is_some()
+            | self.released.is_some()
+            | self.dirty_victim.is_some()
+            | self.deferred_stamp.is_some();
+        // Each of the two is compiled for its own case.
+        if hears_l2 { self.cycle(cache, inputs, true) } else { self.cycle(cache, inputs, false) }
+    }
+
+    #[inline(always)]
+    fn cycle(&mut self, cache: &mut Shared, inputs: Inputs, hears_l2: bool) -> Activity {
         self.rescue_late_target(cache);
-        let wires = self.wires(cache, inputs.request);
-        let response = cache.responses.front();
+        let wires = self.wires(cache, inputs, hears_l2);
+        let response = wires.response;
         let new_fill = response.filter(|response| response.kind == Kind::Read && !self.fill_begun);
         let moves_out = self.send_and_answer(cache, inputs.l2_has_room, &wires);
 
@@ -158,21 +209,25 @@ impl Stalling {
 
         let stalled = self.lookup().filter(|lookup| !leaves && lookup.request.kind != Kind::Flush);
         // The tag SRAM reads for a fill, else for a new request, else for a flush that may never come.
-        let is_watched = stalled.is_some() || self.filling.is_some() || self.dirty_victim.is_some();
+        let is_watched = stalled.is_some() || hears_l2 && (self.filling.is_some() || self.dirty_victim.is_some());
         let read_line = new_fill.map(|fill| fill.line).or((enters && probes).then_some(inputs.request.line));
         let read_set =
             is_watched.then(|| read_line.map_or_else(|| cache.tags.first_dirty().0, |line| cache.tags.set_of(line)));
 
         self.update_vacancy(cache, &wires, probes);
-        self.touch_lines(cache, wires.fill_way);
-        self.flush(cache, &wires);
+        self.touch_lines(cache, &wires);
+        if (self.last_kind == Kind::Flush) | self.awaits_sweep | self.asked_for_sweep | self.write_back.is_some() {
+            self.flush(cache, &wires);
+        }
         self.token |= self.stage1.is_some() && !wires.blocked;
         if let Some(lookup) = self.lookup().filter(|_| leaves) {
             self.leave_stage1(cache, lookup, &wires);
         }
-        self.fill(cache, new_fill, &wires);
+        if hears_l2 {
+            self.fill(cache, new_fill, &wires);
+            self.release(cache, &wires);
+        }
         self.shown_set = read_set.unwrap_or_default();
-        self.release(cache, &wires);
         if response.is_some_and(|response| response.kind != Kind::Read) {
             cache.responses.pop();
         }
@@ -181,7 +236,7 @@ impl Stalling {
             self.last_was_secondary = wires.input_entry.is_some();
         }
         if enters {
-            self.stage1 = Some(if probes { self.accept(cache, inputs.request) } else { Stage1::Ghost });
+            self.stage1 = Some(if probes { self.accept(cache, *inputs.request) } else { Stage1::Ghost });
         } else if leaves {
             self.stage1 = None;
         } else if let Some(Stage1::Request(lookup)) = self.stage1.as_mut().filter(|_| stalled.is_some()) {
@@ -194,18 +249,23 @@ impl Stalling {
     }
 
     /// A second miss to a line can stall until that line has come and gone from the MSHRs. The RTL then loses it.
+    #[inline(always)]
     fn rescue_late_target(&mut self, cache: &Shared) {
-        if let Some(Stage1::Request(lookup)) = &mut self.stage1 {
-            lookup.hit |= self.last_was_secondary && cache.mshrs.awaiting(lookup.request.line).is_none();
+        if self.last_was_secondary
+            && let Some(Stage1::Request(lookup)) = &mut self.stage1
+        {
+            lookup.hit |= cache.mshrs.awaiting(lookup.request.line).is_none();
         }
     }
 
-    fn wires(&self, cache: &Shared, input: Request) -> Wires {
-        let blocked = self.released.is_some();
+    #[inline(always)]
+    fn wires(&self, cache: &Shared, Inputs { request: input, valid, .. }: Inputs, hears_l2: bool) -> Wires {
+        let response = if hears_l2 { cache.responses.front().copied() } else { None };
+        let blocked = hears_l2 && self.released.is_some();
         let read_misses = !blocked && self.lookup().is_some_and(|miss| !miss.hit && miss.request.kind == Kind::Read);
-        let (queue_has_room, may_answer) = (cache.outbound.has_room(), cache.answers.has_room());
-        let may_send = queue_has_room && self.dirty_victim.is_none();
-        let input_entry = cache.mshrs.awaiting(input.line);
+        let (queue_has_room, may_answer) = (cache.outbound.has_room(), cache.may_answer());
+        let may_send = queue_has_room && !(hears_l2 && self.dirty_victim.is_some());
+        let input_entry = if valid || self.stage1.is_some() { cache.mshrs.awaiting(input.line) } else { None };
         let input_vacancy = Vacancy::at_input(cache, input_entry, read_misses);
         // Here and in `update_vacancy` the RTL counts the targets of the line at the input, not of stage 1's.
         let vacancy = match self.vacancy {
@@ -215,8 +275,10 @@ impl Stalling {
             }
             vacancy => vacancy,
         };
-        let fill = cache.responses.front().filter(|response| response.kind == Kind::Read && may_answer);
+        let fill = response.filter(|response| response.kind == Kind::Read && may_answer);
         Wires {
+            hears_l2,
+            response,
             blocked,
             read_misses,
             vacancy,
@@ -228,15 +290,16 @@ impl Stalling {
             may_answer,
             awaits_writes: cache.outbound.awaits_writes(),
             has_dirty: cache.tags.has_dirty(),
-            fill_way: self.filling.map(|_| cache.tags.fill_way()),
+            fill_way: (hears_l2 && self.filling.is_some()).then(|| cache.tags.fill_way()),
             releasing: fill.map(|fill| (fill, cache.mshrs.targets(fill.entry.into()))),
         }
     }
 
     /// Returns whether anything left. A write miss is answered before stage 2, and L2's answer to a flush is passed on
     /// only if nothing else is.
+    #[inline(always)]
     fn send_and_answer(&mut self, cache: &mut Shared, l2_has_room: bool, wires: &Wires) -> bool {
-        let response = cache.responses.front();
+        let response = wires.response;
         let fill_answers = self.stage2.is_some_and(|stage2| stage2.from_fill);
         let sent = cache.outbound.tick(l2_has_room, fill_answers, wires.may_answer, response);
         if !wires.may_answer {
@@ -253,6 +316,7 @@ impl Stalling {
         sent.is_some() || answer.is_some()
     }
 
+    #[inline(always)]
     fn stage1_can_leave(&self, cache: &Shared, wires: &Wires) -> bool {
         match self.last_kind {
             Kind::Flush => !self.had_dirty && cache.mshrs.is_empty() && !wires.awaits_writes && !self.awaits_sweep,
@@ -263,6 +327,7 @@ impl Stalling {
         }
     }
 
+    #[inline(always)]
     fn leave_stage1(&mut self, cache: &mut Shared, lookup: Lookup, wires: &Wires) {
         let Request { kind, line, answer } = lookup.request;
         match kind {
@@ -279,6 +344,7 @@ impl Stalling {
     }
 
     /// `mshrStatus_st1_r`.
+    #[inline(always)]
     fn update_vacancy(&mut self, cache: &Shared, wires: &Wires, probes: bool) {
         let adds = wires.read_misses && !matches!(wires.vacancy, Vacancy::NoEntry | Vacancy::NoTarget);
         self.vacancy = if probes {
@@ -299,28 +365,36 @@ impl Stalling {
     }
 
     /// Time stamps and dirty bits. Each has one write port, which a hit and a fill compete for.
-    fn touch_lines(&mut self, cache: &mut Shared, fill_way: Option<FillWay>) {
-        let hit = self.lookup().filter(|lookup| lookup.hit);
-        let stamp =
-            hit.map(|hit| cache.tags.stamp(self.input_set, if hit.ways != 0 { hit.ways } else { hit.compared_ways }));
-        if let Some(stamp) = self.deferred_stamp.or(stamp.filter(|_| fill_way.is_none())) {
+    #[inline(always)]
+    fn touch_lines(&mut self, cache: &mut Shared, &Wires { hears_l2, fill_way, .. }: &Wires) {
+        let deferred = if hears_l2 { self.deferred_stamp.take() } else { None };
+        if let Some(stamp) = deferred {
             cache.tags.write_stamp(stamp);
         }
-        self.deferred_stamp = stamp.filter(|_| fill_way.is_some());
-
-        if let Some(write) = hit.filter(|hit| hit.request.kind == Kind::Write && hit.compared_ways != 0) {
-            cache.tags.mark_dirty(self.input_set, write.compared_ways);
-        } else if let Some(way) = fill_way {
+        if let Some(hit) = self.lookup().filter(|lookup| lookup.hit) {
+            let stamp = cache.tags.stamp(self.input_set, if hit.ways != 0 { hit.ways } else { hit.compared_ways });
+            if fill_way.is_some() {
+                self.deferred_stamp = Some(stamp);
+            } else if deferred.is_none() {
+                cache.tags.write_stamp(stamp);
+            }
+            if hit.request.kind == Kind::Write && hit.compared_ways != 0 {
+                return cache.tags.mark_dirty(self.input_set, hit.compared_ways);
+            }
+        }
+        if let Some(way) = fill_way {
             cache.tags.clean(way);
         }
     }
 
     /// A flush in stage 1 cleans a line in each cycle, asks L2 for a sweep, and waits for the answer.
+    #[inline(always)]
     fn flush(&mut self, cache: &mut Shared, wires: &Wires) {
         let flush = self.lookup().map(|lookup| lookup.request).filter(|request| request.kind == Kind::Flush);
         let active = flush.is_some() && !wires.blocked;
         // The RTL does not check that the answer is still there, so an old one ends the next wait at once.
-        let response = if self.repeats_flush { Some(cache.responses.output()) } else { cache.responses.front() };
+        let response =
+            if self.repeats_flush { Some(*cache.responses.output()) } else { cache.responses.front().copied() };
         let swept = response.is_some_and(|response| response.kind == Kind::Flush);
 
         let write_back = self.write_back.take();
@@ -349,6 +423,7 @@ impl Stalling {
     }
 
     /// A fill that finds a dirty victim writes it back, and does not replace it.
+    #[inline(always)]
     fn fill(&mut self, cache: &mut Shared, new_fill: Option<Message>, wires: &Wires) {
         self.dirty_victim = match self.dirty_victim {
             Some(line) if wires.queue_has_room => {
@@ -374,6 +449,7 @@ impl Stalling {
     }
 
     /// Answers one target of the line that has come in each cycle, and takes the response a cycle after the last.
+    #[inline(always)]
     fn release(&mut self, cache: &mut Shared, wires: &Wires) {
         if self.stage2.is_none() {
             self.stage2 = self.released.take().map(|answer| Stage2 { answer, from_fill: true });
@@ -390,6 +466,7 @@ impl Stalling {
         }
     }
 
+    #[inline(always)]
     fn accept(&mut self, cache: &mut Shared, request: Request) -> Stage1 {
         self.last_kind = request.kind;
         let ways = if request.kind == Kind::Flush {

@@ -1,7 +1,7 @@
 //! The data cache's tags, dirty bits and choice of victims (`L1TagAccess.scala`).
 
 use crate::machine::{L1Replacement, Machine};
-use crate::timing::parts::{bit, first_bits, lowest, members, one_hot_index, positions_of};
+use crate::timing::parts::{assign_bit, bit, first_bits, lowest, members, one_hot_index, positions_of};
 
 /// The RTL's time stamps count lookups and fills, and wrap here (`accessCount`).
 const STAMP_PERIOD: u64 = 1000;
@@ -36,7 +36,9 @@ pub struct Tags {
     tags: Box<[u32]>,
     stamps: Box<[u64]>,
     status: Box<[Status]>,
-    dirty_sets: u32,
+    /// The sets that have a line to write back, 64 to a word, and the words that have any.
+    dirty_sets: Box<[u64]>,
+    dirty_words: u64,
     clock: u64,
     /// The set of the last fill, and its victim by the stamps as they then were.
     fill_set: usize,
@@ -53,7 +55,8 @@ impl Tags {
             tags: vec![0; sets * ways].into(),
             stamps: vec![0; sets * ways].into(),
             status: vec![Status::default(); sets].into(),
-            dirty_sets: 0,
+            dirty_sets: vec![0; sets.div_ceil(64)].into(),
+            dirty_words: 0,
             clock: 0,
             fill_set: 0,
             victim: 0,
@@ -69,21 +72,23 @@ impl Tags {
     }
 
     /// The ways that hold a line.
+    #[inline(always)]
     pub fn look_up(&self, line: u32) -> u64 {
         self.compare(line, self.set_of(line))
     }
 
     /// A lookup while the SRAM shows the tags of `shown_set`.
+    #[inline(always)]
     pub fn compare(&self, line: u32, shown_set: usize) -> u64 {
         let tags = &self.tags[shown_set * self.ways..][..self.ways];
         positions_of(tags, line >> self.set_bits) & self.status[self.set_of(line)].valid
     }
 
     fn change(&mut self, set: usize, change: impl FnOnce(&mut Status)) {
-        let needs_writing = |status: &Status| u32::from(status.valid & status.dirty != 0);
-        self.dirty_sets -= needs_writing(&self.status[set]);
-        change(&mut self.status[set]);
-        self.dirty_sets += needs_writing(&self.status[set]);
+        let (status, word) = (&mut self.status[set], &mut self.dirty_sets[set / 64]);
+        change(status);
+        assign_bit(word, set % 64, status.valid & status.dirty != 0);
+        assign_bit(&mut self.dirty_words, set / 64, *word != 0);
     }
 
     pub fn mark_dirty(&mut self, set: usize, ways: u64) {
@@ -91,14 +96,14 @@ impl Tags {
     }
 
     pub fn has_dirty(&self) -> bool {
-        self.dirty_sets > 0
+        self.dirty_words != 0
     }
 
     /// The set and way that a flush would write back next. With none, the RTL's encoders give the last set.
     pub fn first_dirty(&self) -> (usize, usize) {
-        let dirty_way = |(set, status): (usize, &Status)| Some((set, lowest(status.valid & status.dirty)?));
-        let found = self.has_dirty().then(|| self.status.iter().enumerate().find_map(dirty_way));
-        found.flatten().unwrap_or((self.status.len() - 1, 0))
+        let Some(word) = lowest(self.dirty_words) else { return (self.status.len() - 1, 0) };
+        let set = 64 * word + self.dirty_sets[word].trailing_zeros() as usize;
+        (set, (self.status[set].valid & self.status[set].dirty).trailing_zeros() as usize)
     }
 
     /// Returns the line at [`Tags::first_dirty`], and takes its dirty bit if it `cleans`.
@@ -117,18 +122,21 @@ impl Tags {
 
     pub fn invalidate(&mut self) {
         self.status.iter_mut().for_each(|status| status.valid = 0);
-        self.dirty_sets = 0;
+        self.dirty_sets.fill(0);
+        self.dirty_words = 0;
     }
 
     pub fn forget_lines(&mut self) {
         self.status.fill(Status::default());
-        self.dirty_sets = 0;
+        self.dirty_sets.fill(0);
+        self.dirty_words = 0;
     }
 
     pub fn stamp(&self, set: usize, ways: u64) -> Stamp {
         Stamp { set, ways, time: self.clock }
     }
 
+    #[inline]
     pub fn write_stamp(&mut self, stamp: Stamp) {
         for way in members(stamp.ways) {
             self.stamps[stamp.set * self.ways + way] = stamp.time;
@@ -136,6 +144,7 @@ impl Tags {
     }
 
     /// Ends a cycle with a lookup or the start of a fill.
+    #[inline]
     pub fn count_access(&mut self) {
         self.clock += 1;
         if self.clock == STAMP_PERIOD && self.policy == L1Replacement::MirroredLru {

@@ -2,7 +2,7 @@
 
 use crate::machine::{L2Replacement, Machine};
 use crate::timing::message::{Kind, Message};
-use crate::timing::parts::{assign_bit, bit, one_hot_index, positions_of};
+use crate::timing::parts::{assign_bit, bit, first_bits, one_hot_index, positions_of};
 
 /// The wipe after reset starts a cycle late (`wipeOff`), and then takes a cycle for each set.
 const WIPE_DELAY: u64 = 1;
@@ -24,6 +24,7 @@ pub enum Source {
 }
 
 /// What the directory shows in a cycle. `hit` gates the next lookup even when there is no `source`.
+#[derive(Default)]
 pub struct Outcome {
     pub source: Option<Source>,
     pub hit: bool,
@@ -103,6 +104,11 @@ impl Directory {
         self.source.is_some()
     }
 
+    /// Whether an outcome that has to wait is another in each cycle.
+    pub fn stall_moves_victim(&self) -> bool {
+        self.has_outcome() && matches!(self.victims, Victims::Lru { .. })
+    }
+
     pub fn forget_lines(&mut self) {
         self.status.fill(Status::default());
     }
@@ -115,6 +121,7 @@ impl Directory {
         self.read_tags[way] << self.set_bits | set as u32
     }
 
+    #[inline(always)]
     pub fn outcome(&self, fill: Option<Fill>) -> Outcome {
         let set = self.set_of(self.line);
         let hits = self.matching_ways & self.status[self.set_of(self.compared_line)].valid;
@@ -154,6 +161,7 @@ impl Directory {
     }
 
     /// A miss that `replaces` empties its way at once, long before the new line comes.
+    #[inline(always)]
     pub fn update(&mut self, outcome: &Outcome, kind: Kind, replaces: bool) {
         let set = self.set_of(outcome.line);
         if replaces {
@@ -170,6 +178,7 @@ impl Directory {
     }
 
     /// Ends a cycle in which `offered_line` was at the input, valid or not.
+    #[inline(always)]
     pub fn tick(&mut self, offered_line: u32, taken: Option<Message>, fill: Option<Fill>, outcome_done: bool) {
         if outcome_done && let Victims::Lfsr(bits) = &mut self.victims {
             const TAPS: u16 = 0b1_1011;
@@ -206,7 +215,11 @@ impl Directory {
 
     fn compare(&mut self, line: u32) {
         self.compared_line = line;
-        self.matching_ways = positions_of(&self.read_tags, line >> self.set_bits);
+        let tag = line >> self.set_bits;
+        self.matching_ways = match self.read_tags.as_chunks::<4>() {
+            (fours, []) => fours.iter().rfold(0, |ways, four| ways << 4 | positions_of(four, tag)),
+            _ => positions_of(&self.read_tags, tag),
+        };
     }
 
     /// The set and way under the sweep, whether that line is dirty, and whether the sweep ends with it.
@@ -216,6 +229,7 @@ impl Directory {
         (set, way, self.status[set].dirty & bit(way) != 0, self.sweep_count == self.tags.len() - 1)
     }
 
+    #[inline(never)]
     fn sweep_entry(&mut self, stalled: bool) {
         let (set, way, dirty, last) = self.under_sweep();
         self.source = (dirty || last).then_some(Source::Sweep { dirty, flush: self.sweep.filter(|_| last) });
@@ -232,20 +246,28 @@ impl Directory {
         if last && (stalled || !self.sweep_overruns) {
             self.sweep_count = 0;
         } else if !stalled {
-            self.step_sweep();
+            self.step_sweep(1);
         }
     }
 
-    /// The whole of a cycle in which a sweep passes a clean line and nothing else happens, if this is one.
-    #[inline]
-    pub fn pass_clean_line(&mut self) -> bool {
-        let (set, way, dirty, last) = self.under_sweep();
-        let passes = self.sweep.is_some() && !dirty && !last;
-        if passes {
-            self.clear_swept(set, way);
-            self.step_sweep();
+    /// Runs the cycles, up to `most`, in which a sweep passes clean lines and nothing else happens. Returns how many.
+    pub fn pass_clean_lines(&mut self, most: usize) -> usize {
+        let mut passed = 0;
+        while self.sweep.is_some() && passed < most {
+            let (set, way, ..) = self.under_sweep();
+            let is_last_set = self.sweep_count | (self.ways - 1) == self.tags.len() - 1;
+            let stops = self.status[set].dirty | bit(self.ways - usize::from(is_last_set));
+            let lines = ((stops >> way).trailing_zeros() as usize).min(most - passed);
+            if lines == 0 {
+                break;
+            }
+            if self.sweep_count < self.tags.len() {
+                self.status[set].valid &= !(first_bits(lines as u32) << way);
+            }
+            self.step_sweep(lines);
+            passed += lines;
         }
-        passes
+        passed
     }
 
     fn clear_swept(&mut self, set: usize, way: usize) {
@@ -254,7 +276,7 @@ impl Directory {
         }
     }
 
-    fn step_sweep(&mut self) {
-        self.sweep_count = (self.sweep_count + 1) & (2 * self.tags.len() - 1);
+    fn step_sweep(&mut self, lines: usize) {
+        self.sweep_count = (self.sweep_count + lines) & (2 * self.tags.len() - 1);
     }
 }

@@ -12,16 +12,16 @@ use self::responder::{Job, Responder};
 use super::memory::{Memory, Transfer};
 use super::message::{Kind, Message};
 use super::observer::{Event, Observer, Port};
-use super::parts::Queue;
+use super::parts::{NEVER, Queue};
 use crate::machine::Machine;
 
 /// `memReqBuf` of `SM2clusterArbiter`.
-const REQUEST_QUEUE: u32 = 2;
+const REQUEST_QUEUE: usize = 2;
 /// `write_buffer`.
-const MEMORY_WRITE_QUEUE: u32 = 8;
+const MEMORY_WRITE_QUEUE: usize = 8;
 
 pub struct L2 {
-    requests: Queue<Message>,
+    requests: Queue<Message, REQUEST_QUEUE>,
     atomic_unit: AtomicUnit,
     /// Writes whose data is in the put buffer (`SinkA`).
     buffered_writes: u32,
@@ -34,16 +34,20 @@ pub struct L2 {
     pipelined_results: bool,
     mshrs: Mshrs,
     responder: Responder,
-    memory_writes: Queue<u32>,
+    memory_writes: Queue<u32, MEMORY_WRITE_QUEUE>,
     memory: Memory,
     /// `SinkD`: the MSHR whose line came from memory in the last cycle.
     returned: Option<u8>,
+    /// Whether nothing but memory moved in the last cycle that ran.
+    was_still: bool,
+    wakes_at: u64,
+    may_sleep: bool,
 }
 
 impl L2 {
     pub fn new(machine: &Machine) -> Self {
         Self {
-            requests: Queue::new(REQUEST_QUEUE),
+            requests: Queue::new(),
             atomic_unit: AtomicUnit::new(machine),
             buffered_writes: 0,
             write_entries: machine.l2_write_entries,
@@ -53,10 +57,22 @@ impl L2 {
             pipelined_results: machine.l2_pipelined_results,
             mshrs: Mshrs::new(machine),
             responder: Responder::default(),
-            memory_writes: Queue::new(MEMORY_WRITE_QUEUE),
+            memory_writes: Queue::new(),
             memory: Memory::new(machine),
             returned: None,
+            was_still: false,
+            wakes_at: 0,
+            may_sleep: true,
         }
+    }
+
+    pub fn keep_awake(&mut self) {
+        self.may_sleep = false;
+    }
+
+    /// It needs no cycle before this one, and has no answer until then.
+    pub fn wakes_at(&self) -> u64 {
+        self.wakes_at
     }
 
     pub fn has_room(&self) -> bool {
@@ -66,6 +82,10 @@ impl L2 {
     /// Call it after [`L2::tick`], if there was room before.
     pub fn send(&mut self, request: Message) {
         self.requests.push(request);
+        self.was_still = false;
+        if !(self.flushing && self.is_drained()) {
+            self.wakes_at = 0;
+        }
     }
 
     pub fn answer(&self) -> Option<Message> {
@@ -74,10 +94,6 @@ impl L2 {
 
     pub fn is_flushing(&self) -> bool {
         self.flushing
-    }
-
-    pub fn is_idle(&self) -> bool {
-        self.requests.is_empty() && !self.flushing && self.is_drained()
     }
 
     /// Whether nothing is under way behind the directory.
@@ -95,15 +111,29 @@ impl L2 {
         self.directory.forget_lines();
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn tick(&mut self, now: u64, answer_taken: bool, observer: &mut impl Observer) {
-        if self.is_drained() && (self.requests.is_empty() && !self.flushing || self.directory.pass_clean_line()) {
-            return;
+        if self.is_drained() {
+            if self.requests.is_empty() && !self.flushing {
+                self.wakes_at = if self.may_sleep { NEVER } else { now };
+                return;
+            }
+            let passed = self.directory.pass_clean_lines(if self.may_sleep { usize::MAX } else { 1 });
+            if passed > 0 {
+                self.wakes_at = now + passed as u64;
+                return;
+            }
         }
-        self.work(now, answer_taken, observer);
+        let is_still = !self.work(now, answer_taken, observer);
+        // The first still cycle lets the directory's comparators settle.
+        if std::mem::replace(&mut self.was_still, is_still) && is_still && self.may_sleep && !self.is_drained() {
+            self.wakes_at = self.memory.next_move(now);
+        }
     }
 
-    fn work(&mut self, now: u64, answer_taken: bool, observer: &mut impl Observer) {
+    /// Returns whether anything moved, other than within memory and its wires.
+    #[inline(always)]
+    fn work(&mut self, now: u64, answer_taken: bool, observer: &mut impl Observer) -> bool {
         let from_memory = self.memory.tick(now);
         let directory_open = self.directory.is_open(now);
         let responder_free = self.responder.is_free();
@@ -112,7 +142,8 @@ impl L2 {
 
         // The directory's outcome is judged before any of this cycle's changes, as is the request behind it.
         let fill = turn.fill.filter(|_| directory_open);
-        let outcome = self.directory.outcome(fill);
+        let is_consulted = self.directory.has_outcome() || !self.requests.is_empty();
+        let outcome = if is_consulted { self.directory.outcome(fill) } else { Outcome::default() };
         let result_leaves = responder_free && !turn.answers;
         let result_has_room = self.result.is_none() || self.pipelined_results && result_leaves;
         let outcome_leaves = if outcome.hit { result_has_room } else { self.mshrs.has_room() };
@@ -121,9 +152,11 @@ impl L2 {
             && outcome_leaves
             && self.mshrs.has_room()
             && fill.is_none_or(|fill| fill.line == self.requests.output().line);
-        let request = self.requests.front().filter(|request| may_look_up && self.has_entry_for(request));
+        let request = self.requests.front().filter(|request| may_look_up && self.has_entry_for(request)).copied();
         let awaiting = if outcome.hit || outcome.source.is_none() { None } else { self.mshrs.awaiting(outcome.line) };
 
+        let responds = self.responder.has_answer() || responder_free && self.result.is_some();
+        let writes = self.responder.has_memory_write() && self.memory_writes.has_room();
         let sent = self.send_to_memory(turn.fetch);
         if let Some(answer) = self.responder.answer() {
             self.flushing &= answer.kind != Kind::Flush;
@@ -167,6 +200,10 @@ impl L2 {
         if let Some(transfer) = from_memory {
             observer.observe(now, Event::Answer { port: Port::Memory, kind: kind(transfer), line: transfer.line });
         }
+
+        let looks_up = !directory_open || request.is_some() || outcome_done || self.directory.stall_moves_victim();
+        let transfers = writes || sent.is_some() || from_memory.is_some() || returned.is_some();
+        looks_up || transfers || responds || turn.is_taken()
     }
 
     fn has_entry_for(&self, request: &Message) -> bool {
@@ -195,7 +232,7 @@ impl L2 {
         if !self.memory.has_room() {
             return None;
         }
-        let transfer = self.memory_writes.front().map(|line| Transfer { line, reader: None }).or(fetch)?;
+        let transfer = self.memory_writes.front().map(|&line| Transfer { line, reader: None }).or(fetch)?;
         if transfer.reader.is_none() {
             self.memory_writes.pop();
         }
@@ -204,6 +241,7 @@ impl L2 {
     }
 
     /// Passes the directory's outcome to the MSHRs and the result buffer. Returns whether it is done with.
+    #[inline(always)]
     fn act_on(&mut self, outcome: &Outcome, awaiting: Option<usize>, leaves: bool, result_has_room: bool) -> bool {
         let Some(source) = outcome.source else { return false };
         let kind = match source {

@@ -24,6 +24,12 @@ pub struct Turn {
     pub fill: Option<Fill>,
 }
 
+impl Turn {
+    pub fn is_taken(&self) -> bool {
+        self.fetch.is_some() || self.answers || self.fill.is_some()
+    }
+}
+
 /// Each flag of an MSHR is a bit of a set.
 pub struct Mshrs {
     mshrs: Box<[Mshr]>,

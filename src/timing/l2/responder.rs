@@ -48,6 +48,14 @@ impl Responder {
         self.job.answer.is_none() && self.job.memory_write.is_none()
     }
 
+    pub fn has_answer(&self) -> bool {
+        self.job.answer.is_some()
+    }
+
+    pub fn has_memory_write(&self) -> bool {
+        self.job.memory_write.is_some()
+    }
+
     pub fn holds_fetches(&self) -> bool {
         self.job.holds_fetches && !self.is_free()
     }

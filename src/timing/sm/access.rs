@@ -1,15 +1,17 @@
 //! A load or store as the RTL's address stage sees it (`AddrCalculate`), and its division into one request for each
 //! line.
 
+use super::completion::Completion;
+use super::decode::Register;
 use super::residents::Resident;
-use super::units::Completion;
-use crate::exec::{Execution, LOCAL_WINDOW, Lanes, Place};
-use crate::isa::{Addressing, Instruction, Meaning};
+use crate::exec::{Execution, LOCAL_WINDOW, Lanes, MAX_LANES, Place, Warp};
+use crate::isa::{Addressing, Instruction, Meaning, Operand};
 use crate::machine::Machine;
 use crate::timing::message::Kind;
 
 #[derive(Clone, Copy)]
 pub struct Access {
+    /// A scalar access sets only the first.
     pub addresses: Lanes,
     /// Those that have yet to be requested.
     pub lanes: u32,
@@ -21,6 +23,11 @@ pub struct Access {
 }
 
 impl Access {
+    pub fn blank() -> Self {
+        let completion = Completion::new(0, Register::NONE, 0);
+        Self { addresses: Lanes::ZERO, lanes: 0, kind: Kind::Read, completion, is_local: false, lane_by_lane: false }
+    }
+
     /// The lowest waiting lane's line, and the lanes that go with it.
     pub fn next_line(&self, line_bits: u32) -> (u32, u32) {
         let first = self.lanes.trailing_zeros() % u32::BITS;
@@ -32,8 +39,21 @@ impl Access {
     }
 }
 
+/// It is written so that the baseline's vectors can do it.
+#[inline(always)]
 fn lanes_where(addresses: &Lanes, holds: impl Fn(u32) -> bool) -> u32 {
-    addresses.iter().enumerate().fold(0, |lanes, (lane, &address)| lanes | u32::from(holds(address)) << lane)
+    let bits = Lanes::from_fn(|lane| 1 << lane);
+    (0..MAX_LANES).fold(0, |lanes, lane| lanes | bits[lane] & u32::from(holds(addresses[lane])).wrapping_neg())
+}
+
+/// An operand's value in every lane, for an instruction that the warp has yet to run.
+#[inline(always)]
+pub fn operand_lanes(warp: &Warp, operand: Operand) -> Lanes {
+    match operand {
+        Operand::Vector(register) => warp.v[usize::from(register)],
+        Operand::Lane => Lanes::from_fn(|lane| lane as u32),
+        uniform => Lanes([warp.read(uniform, 0); MAX_LANES]),
+    }
 }
 
 pub struct AddressMap {
@@ -49,30 +69,41 @@ impl AddressMap {
         Self { local_bytes: machine.local_memory_bytes, lanes: machine.lanes, first_slot }
     }
 
-    /// For an instruction that the warp has yet to run.
-    pub fn access(
-        &self,
-        instruction: &Instruction,
-        resident: Resident,
-        completion: Completion,
-        execution: &Execution,
-    ) -> Access {
-        let meaning = instruction.meaning();
-        let (addresses, lanes) = match meaning {
-            Meaning::Load(Addressing::Private, _) | Meaning::Store(Addressing::Private, _) => {
-                let lanes = execution.warp(resident.id).lanes_for(instruction);
-                (self.private_addresses(instruction, resident, execution), lanes)
-            }
-            _ => execution.addresses(resident.id, instruction),
+    /// Fills in an `access` for an instruction that the warp has yet to run.
+    #[inline(always)]
+    pub fn locate(&self, access: &mut Access, instruction: &Instruction, resident: Resident, execution: &Execution) {
+        let (meaning, warp) = (instruction.meaning(), execution.warp(resident.id));
+        let Access { addresses, .. } = access;
+        let addressing = match meaning {
+            Meaning::Load(addressing, _) | Meaning::Store(addressing, _) => Some(addressing),
+            _ => None,
         };
+        let scalar = |operand: Operand| warp.read(operand, 0);
+        match (addressing, instruction.sources) {
+            (Some(Addressing::Private), _) => *addresses = self.private_addresses(instruction, resident, execution),
+            (Some(Addressing::Flat), [a, b, _]) if !instruction.is_vector() => {
+                addresses[0] = scalar(a).wrapping_add(scalar(b))
+            }
+            (Some(Addressing::Flat), [Operand::Vector(vector), rest, _] | [rest, Operand::Vector(vector), _])
+                if !matches!(rest, Operand::Vector(_) | Operand::Lane) =>
+            {
+                let (vector, rest) = (&warp.v[usize::from(vector)], scalar(rest));
+                *addresses = Lanes::from_fn(|lane| vector[lane].wrapping_add(rest));
+            }
+            (Some(Addressing::Consecutive), [base @ Operand::Scalar(_), ..]) => {
+                let base = scalar(base);
+                *addresses = Lanes::from_fn(|lane| base.wrapping_add(4 * lane as u32));
+            }
+            _ => *addresses = warp.addresses(instruction),
+        }
         // An access with no lane is timed as one with the first.
-        let lanes = lanes.max(1);
+        let lanes = warp.lanes_for(instruction).max(1);
         let in_window = |address: u32| address.wrapping_sub(LOCAL_WINDOW.start) < self.local_bytes;
-        let first_is_local = in_window(addresses[lanes.trailing_zeros() as usize]);
-        let is_local = first_is_local && lanes & !lanes_where(&addresses, in_window) == 0;
-        let kind = if matches!(meaning, Meaning::Store(..)) { Kind::Write } else { Kind::Read };
-        let lane_by_lane = !matches!(meaning, Meaning::Load(..) | Meaning::Store(..));
-        Access { addresses, lanes, kind, completion, is_local, lane_by_lane }
+        access.is_local = in_window(addresses[lanes.trailing_zeros() as usize])
+            && (lanes.is_power_of_two() || lanes & !lanes_where(addresses, in_window) == 0);
+        access.lanes = lanes;
+        access.kind = if matches!(meaning, Meaning::Store(..)) { Kind::Write } else { Kind::Read };
+        access.lane_by_lane = addressing.is_none();
     }
 
     /// The RTL interleaves by the machine's lanes, not the launch's, and also steps the base from warp to warp.
@@ -83,9 +114,7 @@ impl AddressMap {
         let bytes_per_warp = launch.private_bytes.wrapping_mul(launch.lanes);
         let private_base = launch.private_base.wrapping_add(warps_before.wrapping_mul(bytes_per_warp));
         let place = Place { lanes: self.lanes, private_base, ..warp.place };
-        Lanes::from_fn(|lane| {
-            let offset = warp.read(instruction.sources[0], lane).wrapping_add(warp.read(instruction.sources[1], lane));
-            place.address(Addressing::Private, offset & !3, 0, lane as u32)
-        })
+        let (a, b) = (operand_lanes(warp, instruction.sources[0]), operand_lanes(warp, instruction.sources[1]));
+        Lanes::from_fn(|lane| place.address(Addressing::Private, a[lane].wrapping_add(b[lane]) & !3, 0, lane as u32))
     }
 }

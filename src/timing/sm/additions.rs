@@ -1,7 +1,7 @@
 //! The units of the 2026 instructions. The RTL has only `csrr.v`, so the rest are pipelines whose length and rate are
 //! machine keys. They come last at the vector port, where the oldest finished instruction writes a register in a cycle.
 
-use super::units::Completion;
+use super::completion::Completion;
 use crate::exec::{MAX_LANES, first_lanes};
 use crate::isa::{Instruction, Meaning};
 use crate::machine::Machine;
@@ -80,7 +80,7 @@ impl Additions {
     /// As the RTL's pipelines do, one whose result waits for the port takes nothing more.
     pub fn takes(&self, unit: Addition) -> bool {
         let is_stalled =
-            |it: &InFlight| it.unit == unit && it.finished_at + u64::from(it.completion.further) <= self.clock;
+            |it: &InFlight| it.unit == unit && it.finished_at + u64::from(it.completion.further()) <= self.clock;
         self.free_at[unit as usize] <= self.clock && !self.in_flight.iter().any(is_stalled)
     }
 
@@ -96,20 +96,22 @@ impl Additions {
         };
         self.free_at[unit as usize] = self.clock + u64::from(cycles);
         let finished_at = self.clock + u64::from(cycles + self.latencies[unit as usize] - 1);
-        self.in_flight.push(InFlight { unit, completion, finished_at, writes_left: 1 + completion.further });
+        self.in_flight.push(InFlight { unit, completion, finished_at, writes_left: 1 + completion.further() });
         cycles
     }
 
-    /// Begins a cycle. An instruction is shown at the port with its last register.
-    pub fn write_back(&mut self, port: &mut Option<Completion>) {
+    /// Begins a cycle, and returns what then has the port. An instruction is shown at the port with its last register.
+    #[inline(never)]
+    pub fn write_back(&mut self, mut port: Option<Completion>) -> Option<Completion> {
         self.clock += 1;
         if port.is_none()
             && let Some(oldest) = self.in_flight.iter().position(|it| it.finished_at <= self.clock)
         {
             self.in_flight[oldest].writes_left -= 1;
             if self.in_flight[oldest].writes_left == 0 {
-                *port = Some(self.in_flight.remove(oldest).completion);
+                port = Some(self.in_flight.remove(oldest).completion);
             }
         }
+        port
     }
 }

@@ -30,11 +30,12 @@ pub struct Branches {
     /// `branch_ctl_buf` and `fetch_ctl_buf`. A join can pass through both in the cycle in which it enters.
     simt: Option<Simt>,
     vector: Option<Resolution>,
+    in_flight: u32,
 }
 
 impl Branches {
     pub fn is_empty(&self) -> bool {
-        self.scalar.is_none() && self.simt.is_none() && self.vector.is_none()
+        self.in_flight == 0
     }
 
     pub fn takes_vector(&self) -> bool {
@@ -43,13 +44,16 @@ impl Branches {
 
     pub fn start_vector_branch(&mut self, resolution: Resolution) {
         self.simt = Some(Simt::Comparing(resolution));
+        self.in_flight += 1;
     }
 
     pub fn start_join(&mut self, resolution: Resolution) {
         self.simt = Some(Simt::Join(resolution));
+        self.in_flight += 1;
     }
 
     /// Call it after the vector path has had its turn, and before the scalar path.
+    #[inline(always)]
     pub fn tick(&mut self, scheduler_listens: bool) -> Settled {
         let mut settled = Settled::default();
         match self.simt {
@@ -64,6 +68,7 @@ impl Branches {
         if scheduler_listens {
             settled.resolved = self.scalar.take().or_else(|| self.vector.take());
         }
+        self.in_flight -= u32::from(settled.resolved.is_some()) + u32::from(settled.fell_through.is_some());
         settled
     }
 
@@ -73,5 +78,6 @@ impl Branches {
 
     pub fn start_scalar(&mut self, resolution: Resolution) {
         self.scalar = Some(resolution);
+        self.in_flight += 1;
     }
 }

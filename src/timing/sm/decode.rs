@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::additions::Addition;
-use crate::exec::Execution;
-use crate::isa::{self, Field, FloatOp, Instruction, Meaning, Operand, Prefix};
+use super::banks::{ReadsByBank, reads_by_bank};
+use super::completion::Completion;
+use crate::isa::{self, Field, FloatOp, Instruction, Meaning, Operand};
 use crate::timing::observer::Path;
 
 /// A scalar register, a vector register or none, as an index into a scoreboard.
@@ -30,6 +31,10 @@ impl Register {
         next..(next + usize::from(count)).min(Self::NONE.0.into()).max(next)
     }
 
+    pub fn is_vector(self) -> bool {
+        self.0 & Self::V0.0 != 0
+    }
+
     pub fn file(self) -> Option<Path> {
         (self != Self::NONE).then_some(if self.0 < Self::V0.0 { Path::Scalar } else { Path::Vector })
     }
@@ -37,6 +42,7 @@ impl Register {
 
 /// Where an instruction goes (`issue.scala`).
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
 pub enum Unit {
     Alu,
     Fence,
@@ -68,7 +74,7 @@ pub enum FpuPipe {
 
 impl Unit {
     /// Scalar loads, stores, multiplies, divides and floats take the vector path.
-    pub fn path(self) -> Path {
+    fn path(self) -> Path {
         use Unit::*;
         if matches!(self, Alu | Fence | Branch | Jump | Csr | WarpScheduler | Addition(self::Addition::VectorCsr)) {
             Path::Scalar
@@ -78,7 +84,7 @@ impl Unit {
     }
 
     /// Whether its warp issues nothing more until it is resolved.
-    pub fn steers(self) -> bool {
+    fn steers(self) -> bool {
         matches!(self, Self::Branch | Self::Jump | Self::WarpScheduler | Self::VectorBranch | Self::Join)
     }
 
@@ -122,26 +128,54 @@ impl FpuPipe {
     }
 }
 
+/// It fills one line of the host's cache.
 #[derive(Debug, Clone, Copy)]
+#[repr(align(64))]
 pub struct Op {
-    pub pc: u32,
     pub unit: Unit,
+    pub path: Path,
+    pub steers: bool,
+    /// False for what an empty register goes on showing.
+    pub is_real: bool,
+    /// Whether nothing real follows it in its fetched block.
+    pub ends_block: bool,
     /// By the collector's three operand positions.
     pub reads: [Register; 3],
+    pub reads_by_bank: ReadsByBank,
     pub write: Register,
     /// The registers that follow each of `reads` in an `mma`, whose third is also what it writes.
     pub further: [u8; 3],
-    pub prefix: Prefix,
+    pub has_matrices: bool,
+    pub completion: Completion,
 }
 
 impl Op {
     /// What a cleared register decodes as, and so does a prefix or an undefined word.
     pub fn blank(pc: u32) -> Self {
-        let (reads, write) = ([Register::NONE; 3], Register::NONE);
-        Self { pc, unit: Unit::Alu, reads, write, further: [0; 3], prefix: Prefix::default() }
+        Self {
+            unit: Unit::Alu,
+            path: Path::Scalar,
+            steers: false,
+            is_real: true,
+            ends_block: false,
+            reads: [Register::NONE; 3],
+            reads_by_bank: ReadsByBank::default(),
+            write: Register::NONE,
+            further: [0; 3],
+            has_matrices: false,
+            completion: Completion::new(pc, Register::NONE, 0),
+        }
     }
 
-    fn new(pc: u32, instruction: &Instruction) -> Self {
+    pub fn stale(self) -> Self {
+        Self { is_real: false, ends_block: true, ..self }
+    }
+
+    pub fn pc(&self) -> u32 {
+        self.completion.pc()
+    }
+
+    pub fn new(pc: u32, instruction: &Instruction, register_banks: u32) -> Self {
         let (unit, meaning) = (Unit::of(instruction), instruction.meaning());
         let mut reads = [Register::NONE; 3];
         for (index, (&field, operand)) in instruction.row.sources.iter().zip(instruction.sources).enumerate() {
@@ -169,50 +203,17 @@ impl Op {
             (reads[0], write) = (Register::of(instruction.operand(Field::Rs1)), Register::NONE);
         }
         let further = instruction.mma().map_or([0; 3], |mma| mma.sources().map(|matrix| matrix.registers() as u8 - 1));
-        Self { pc, unit, reads, write, further, prefix: instruction.prefix }
-    }
-}
-
-/// An instruction as it would be after no prefix, and the prefix that it is, if any.
-#[derive(Clone, Copy)]
-struct Decoded {
-    op: Op,
-    as_prefix: Option<Prefix>,
-}
-
-/// Remembers recent decodings for the length of a launch. Like the RTL's instruction cache it can hold a word that
-/// has since been overwritten, which moves only the timing.
-pub struct Decoder {
-    recent: Box<[Decoded; Self::ENTRIES]>,
-}
-
-impl Decoder {
-    const ENTRIES: usize = 1024;
-
-    pub fn new() -> Self {
-        const NO_PC: u32 = 1;
-        Self { recent: Box::new([Decoded { op: Op::blank(NO_PC), as_prefix: None }; Self::ENTRIES]) }
-    }
-
-    /// Decodes the word at `pc` under `prefix`, and leaves there the prefix for the next word.
-    /// Returns the op, and whether it issues.
-    #[inline]
-    pub fn decode(&mut self, pc: u32, prefix: &mut Option<Prefix>, execution: &mut Execution) -> (Op, bool) {
-        let decoded = &mut self.recent[(pc / 4) as usize % Self::ENTRIES];
-        if decoded.op.pc != pc {
-            *decoded = Self::decode_anew(pc, Prefix::default(), execution);
+        Self {
+            unit,
+            path: unit.path(),
+            steers: unit.steers(),
+            reads,
+            reads_by_bank: reads_by_bank(reads, register_banks),
+            write,
+            further,
+            has_matrices: further != [0; 3],
+            completion: Completion::new(pc, Register::of(instruction.destination), further[2]),
+            ..Self::blank(pc)
         }
-        let op = match std::mem::replace(prefix, decoded.as_prefix) {
-            None => decoded.op,
-            Some(prefix) => Self::decode_anew(pc, prefix, execution).op,
-        };
-        (op, decoded.as_prefix.is_none())
-    }
-
-    fn decode_anew(pc: u32, prefix: Prefix, execution: &mut Execution) -> Decoded {
-        let instruction = execution.instruction_at(pc);
-        let as_prefix = instruction.and_then(|instruction| instruction.as_prefix());
-        let issued = instruction.filter(|_| as_prefix.is_none());
-        Decoded { op: issued.map_or(Op::blank(pc), |issued| Op::new(pc, &issued.with_prefix(prefix))), as_prefix }
     }
 }

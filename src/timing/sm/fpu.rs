@@ -1,78 +1,82 @@
 //! The floating-point unit (`FPU.scala` and `FMA.scala` of fpuv2): several short pipelines behind one output.
 
-use super::decode::FpuPipe;
-use super::units::Completion;
-use crate::timing::parts::{advance, assign_bit, bit, members};
+use std::hint::select_unpredictable;
 
-/// `FCMP`, `FPMV`, `FPToInt` and `IntToFP` each have two stages.
-const SIMPLE_STAGES: usize = 2;
+use super::completion::{Completion, Ports, claim_own};
+use super::decode::FpuPipe;
+use crate::timing::parts::pass_on;
+
+/// `FCMP`, `FPMV`, `FPToInt` and `IntToFP`.
 const SIMPLE_PIPES: usize = 4;
+
+type Stage = Option<Completion>;
 
 #[derive(Default)]
 pub struct Fpu {
-    /// `FMULPipe`, with whether each product goes on to the adder.
-    multiplier: [Option<(Completion, bool)>; 2],
-    product: Option<Completion>,
-    fused_to_add: Option<Completion>,
-    plain_to_add: Option<Completion>,
+    /// `FMULPipe`, and whether each of its products goes on to the adder.
+    multiplier: [Stage; 2],
+    is_fused: [bool; 2],
+    product: Stage,
+    fused_to_add: Stage,
+    plain_to_add: Stage,
     /// `FADDPipe`, and its output queue.
-    adder: [Option<Completion>; 2],
-    simple: [[Option<Completion>; SIMPLE_STAGES]; SIMPLE_PIPES],
-    busy_simple: u64,
-    in_flight: u32,
+    adder: [Stage; 2],
+    simple: [[Stage; 2]; SIMPLE_PIPES],
+    /// In the multiplier and the adder, and in the others.
+    arithmetic_in_flight: u32,
+    simple_in_flight: u32,
 }
 
 impl Fpu {
     pub fn is_empty(&self) -> bool {
-        self.in_flight == 0
+        self.arithmetic_in_flight | self.simple_in_flight == 0
     }
 
-    /// The register that has the output, by fixed priority.
-    pub fn output(&mut self) -> Option<&mut Option<Completion>> {
-        let simple = self.simple.iter_mut().map(|stages| &mut stages[SIMPLE_STAGES - 1]);
-        [&mut self.adder[1], &mut self.product].into_iter().chain(simple).find(|output| output.is_some())
-    }
-
-    pub fn advance(&mut self, output_left: bool) {
-        self.in_flight -= u32::from(output_left);
-        advance(&mut self.adder);
-        if self.adder[0].is_none() {
-            self.adder[0] = self.fused_to_add.take().or_else(|| self.plain_to_add.take());
-        }
-        if let Some((completion, fused)) = self.multiplier[1] {
-            let next = if fused { &mut self.fused_to_add } else { &mut self.product };
-            if next.is_none() {
-                (*next, self.multiplier[1]) = (Some(completion), None);
+    /// The pipelines have the one output by fixed priority.
+    #[inline(always)]
+    pub fn tick(&mut self, ports: &mut Ports) {
+        let has_output = self.arithmetic_in_flight > 0 && self.tick_arithmetic(ports);
+        if self.simple_in_flight > 0 {
+            let mut outputs = self.simple.iter_mut().map(|[_, output]| output);
+            if let Some(output) = outputs.find(|output| output.is_some()).filter(|_| !has_output) {
+                self.simple_in_flight -= u32::from(claim_own(ports, output));
             }
-        }
-        advance(&mut self.multiplier);
-        for index in members(self.busy_simple) {
-            advance(&mut self.simple[index]);
-            assign_bit(&mut self.busy_simple, index, self.simple[index][SIMPLE_STAGES - 1].is_some());
+            self.simple.iter_mut().for_each(|[first, second]| pass_on(first, second));
         }
     }
 
-    pub fn takes(&self, pipe: FpuPipe) -> bool {
-        match pipe {
-            FpuPipe::Add => self.plain_to_add.is_none(),
-            FpuPipe::Multiply | FpuPipe::Fused => self.multiplier[0].is_none(),
-            _ => self.simple[simple_index(pipe)][0].is_none(),
-        }
+    /// Returns whether it had the output.
+    #[inline(always)]
+    fn tick_arithmetic(&mut self, ports: &mut Ports) -> bool {
+        let Self { multiplier: [factors, multiplied], product, fused_to_add, adder: [terms, sum], .. } = self;
+        let output = select_unpredictable(sum.is_some(), &mut *sum, &mut *product);
+        let has_output = output.is_some();
+        self.arithmetic_in_flight -= u32::from(claim_own(ports, output));
+
+        pass_on(terms, sum);
+        pass_on(fused_to_add, terms);
+        pass_on(&mut self.plain_to_add, terms);
+        pass_on(multiplied, select_unpredictable(self.is_fused[1], fused_to_add, product));
+        self.is_fused[1] = select_unpredictable(multiplied.is_none(), self.is_fused[0], self.is_fused[1]);
+        pass_on(factors, multiplied);
+        has_output
     }
 
-    pub fn start(&mut self, pipe: FpuPipe, completion: Completion) {
-        self.in_flight += 1;
-        match pipe {
-            FpuPipe::Add => self.plain_to_add = Some(completion),
-            FpuPipe::Multiply | FpuPipe::Fused => self.multiplier[0] = Some((completion, pipe == FpuPipe::Fused)),
-            _ => {
-                self.simple[simple_index(pipe)][0] = Some(completion);
-                self.busy_simple |= bit(simple_index(pipe));
-            }
+    /// Returns whether the pipeline takes it.
+    #[inline(always)]
+    pub fn start(&mut self, pipe: FpuPipe, completion: Completion) -> bool {
+        let (input, in_flight) = match pipe {
+            FpuPipe::Add => (&mut self.plain_to_add, &mut self.arithmetic_in_flight),
+            FpuPipe::Multiply | FpuPipe::Fused => (&mut self.multiplier[0], &mut self.arithmetic_in_flight),
+            _ => (&mut self.simple[pipe as usize - FpuPipe::Compare as usize][0], &mut self.simple_in_flight),
+        };
+        if input.is_some() {
+            return false;
         }
+        (*input, *in_flight) = (Some(completion), *in_flight + 1);
+        if let FpuPipe::Multiply | FpuPipe::Fused = pipe {
+            self.is_fused[0] = pipe == FpuPipe::Fused;
+        }
+        true
     }
-}
-
-fn simple_index(pipe: FpuPipe) -> usize {
-    pipe as usize - FpuPipe::Compare as usize
 }

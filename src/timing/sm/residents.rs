@@ -4,7 +4,7 @@
 use crate::exec::{Execution, GroupId, WarpId};
 use crate::machine::Machine;
 use crate::timing::dispatch::Arrival;
-use crate::timing::parts::{bit, lowest, one_hot_index};
+use crate::timing::parts::{Table, bit, lowest, one_hot_index};
 
 #[derive(Clone, Copy, Default)]
 struct Group {
@@ -23,25 +23,27 @@ pub struct Resident {
 
 pub struct Residents {
     flushes: bool,
-    warps: Box<[Resident]>,
+    warps: Table<Resident>,
     groups: Box<[Group]>,
     active: u64,
     at_barrier: u64,
     /// Group slots that have had a warp since their last flush, and those that have one now.
     unflushed: u64,
     occupied: u64,
+    flush_requests: u64,
 }
 
 impl Residents {
     pub fn new(machine: &Machine) -> Self {
         Self {
             flushes: machine.flush_at_group_end,
-            warps: vec![Resident::default(); machine.warps_per_sm as usize].into(),
+            warps: Table::filled(Resident::default()),
             groups: vec![Group::default(); machine.groups_per_sm as usize].into(),
             active: 0,
             at_barrier: 0,
             unflushed: 0,
             occupied: 0,
+            flush_requests: 0,
         }
     }
 
@@ -74,6 +76,7 @@ impl Residents {
         self.active |= bit(warp);
         self.occupied |= bit(group_slot);
         self.unflushed |= u64::from(self.flushes) << group_slot;
+        self.flush_requests = self.unflushed & !self.occupied;
         warp
     }
 
@@ -90,6 +93,7 @@ impl Residents {
         group.unfinished -= 1;
         if group.live == 0 {
             self.occupied &= !bit(group_slot);
+            self.flush_requests = self.unflushed & !self.occupied;
         }
         if group.unfinished == 0 {
             execution.end_group(group.id);
@@ -107,7 +111,7 @@ impl Residents {
 
     /// The group slots that want a flush.
     pub fn flush_requests(&self) -> u64 {
-        self.unflushed & !self.occupied
+        self.flush_requests
     }
 
     /// The LSU has taken a flush for `requests`. The RTL crosses off the OR of their numbers, which may be none of
@@ -116,5 +120,6 @@ impl Residents {
         let named = requests & bit(one_hot_index(requests));
         let crossed_off = if named != 0 || groups_to_come { named } else { lowest(requests).map_or(0, bit) };
         self.unflushed &= !crossed_off;
+        self.flush_requests = self.unflushed & !self.occupied;
     }
 }

@@ -1,9 +1,8 @@
 //! How long a divide or a root takes (`SFUexe`, `IntDivMod.scala`, `FloatDivSqrt.scala`). The unit makes a pass for
 //! each group of its width that has an active lane, and a pass lasts as long as its slowest lane.
 
-use std::num::FpCategory;
-
-use crate::exec::{Warp, first_lanes, lanes_in};
+use super::access::operand_lanes;
+use crate::exec::{Lanes, MAX_LANES, Warp, first_lanes};
 use crate::isa::{FloatOp, Instruction, IntOp, Meaning};
 
 /// A divider's `s_idle` and `s_finish`, which is all that a special case takes.
@@ -22,26 +21,29 @@ const SCALAR_ROOT_OPERAND: u32 = 4;
 /// The cycles of all the passes of an instruction at `pc` that the warp has yet to run.
 pub fn passes(instruction: &Instruction, pc: u32, warp: &Warp, width: u32) -> u32 {
     let meaning = instruction.meaning();
-    let lane_cycles = |lane: usize| {
-        let [a, b, _] = instruction.sources.map(|source| warp.read(source, lane));
-        match meaning {
-            Meaning::Int(op) => integer_divide(a, b, matches!(op, IntOp::Div | IntOp::Rem)),
-            Meaning::Float(FloatOp::Div) => float_divide(a, b),
-            Meaning::Float(FloatOp::Sqrt) => root(a, if instruction.is_vector() { pc } else { SCALAR_ROOT_OPERAND }),
-            // The RTL has no working exponential. It is taken to cost what a divide does.
-            _ => float_pass(false),
+    let (a, b) = (operand_lanes(warp, instruction.sources[0]), operand_lanes(warp, instruction.sources[1]));
+    let cycles = match meaning {
+        Meaning::Int(op) => {
+            Lanes::from_fn(|lane| integer_divide(a[lane], b[lane], matches!(op, IntOp::Div | IntOp::Rem)))
         }
+        Meaning::Float(FloatOp::Div) => Lanes::from_fn(|lane| float_divide(a[lane], b[lane])),
+        Meaning::Float(FloatOp::Sqrt) => {
+            let unused_operand = if instruction.is_vector() { pc } else { SCALAR_ROOT_OPERAND };
+            Lanes::from_fn(|lane| root(a[lane], unused_operand))
+        }
+        // The RTL has no working exponential. It is taken to cost what a divide does.
+        _ => Lanes([float_pass(false); MAX_LANES]),
     };
     // The idle lanes of a pass compute 1 / 1.
     let idle_cycles = if let Meaning::Int(_) = meaning { integer_divide(1, 1, false) } else { float_pass(false) };
 
     let (active, whole_group) = (warp.lanes_for(instruction), first_lanes(width));
-    let pass = |first_lane: u32| {
-        let group = active >> first_lane & whole_group;
-        let slowest = lanes_in(group << first_lane).map(lane_cycles).max()?;
-        Some(if group == whole_group { slowest } else { slowest.max(idle_cycles) })
+    let cycles = Lanes::from_fn(|lane| if active & 1 << lane != 0 { cycles[lane] } else { 0 });
+    let pass = |(cycles, first_lane): (&[u32], u32)| match active >> first_lane & whole_group {
+        0 => 0,
+        group => cycles.iter().copied().fold(if group == whole_group { 0 } else { idle_cycles }, u32::max),
     };
-    (0..u32::BITS).step_by(width as usize).filter_map(pass).sum()
+    cycles.chunks(width as usize).zip((0..).step_by(width as usize)).map(pass).sum()
 }
 
 fn integer_divide(dividend: u32, divisor: u32, signed: bool) -> u32 {
@@ -58,17 +60,17 @@ fn integer_divide(dividend: u32, divisor: u32, signed: bool) -> u32 {
 }
 
 fn float_divide(dividend: u32, divisor: u32) -> u32 {
-    if is_special(dividend) || is_special(divisor) {
+    if is_special(dividend) | is_special(divisor) {
         return HANDSHAKE;
     }
-    float_pass(is_subnormal(dividend) || is_subnormal(divisor))
+    float_pass(is_subnormal(dividend) | is_subnormal(divisor))
 }
 
 fn root(radicand: u32, unused_operand: u32) -> u32 {
-    if is_special(radicand) || f32::from_bits(radicand).is_sign_negative() {
+    if is_special(radicand) | f32::from_bits(radicand).is_sign_negative() {
         return HANDSHAKE;
     }
-    float_pass(is_subnormal(radicand) || is_subnormal(unused_operand))
+    float_pass(is_subnormal(radicand) | is_subnormal(unused_operand))
 }
 
 fn float_pass(normalises: bool) -> u32 {
@@ -76,9 +78,10 @@ fn float_pass(normalises: bool) -> u32 {
 }
 
 fn is_special(bits: u32) -> bool {
-    matches!(f32::from_bits(bits).classify(), FpCategory::Zero | FpCategory::Infinite | FpCategory::Nan)
+    let value = f32::from_bits(bits);
+    (value == 0.0) | !value.is_finite()
 }
 
 fn is_subnormal(bits: u32) -> bool {
-    f32::from_bits(bits).is_subnormal()
+    (1..f32::MIN_POSITIVE.to_bits()).contains(&f32::from_bits(bits).abs().to_bits())
 }

@@ -1,10 +1,11 @@
 //! The LSU's table of loads and stores in flight (`pipeline/MSHR.scala`). In a cycle it either takes answers and new
 //! entries, or retires one entry.
 
-use super::units::{Completion, Ports};
+use super::completion::{Completion, Ports, claim_own};
 use crate::machine::Machine;
 use crate::timing::l1::Answer;
-use crate::timing::parts::{assign_bit, bit, first_bits, lowest};
+use crate::timing::observer::Path;
+use crate::timing::parts::{Table, assign_bit, bit, first_bits, lowest};
 
 #[derive(Clone, Copy, Default)]
 pub struct Entry {
@@ -17,21 +18,28 @@ pub struct Entry {
 enum State {
     Open,
     /// A new entry came with an answer, and is written a cycle late.
-    Adding(Entry),
+    Adding,
     Retiring,
 }
 
 pub struct Tracker {
-    entries: Box<[Entry]>,
+    entries: Table<Entry>,
     free: u64,
     complete: u64,
     state: State,
+    late_entry: Entry,
 }
 
 impl Tracker {
     pub fn new(machine: &Machine) -> Self {
-        let entries = vec![Entry::default(); machine.lsu_entries as usize].into();
-        Self { entries, free: first_bits(machine.lsu_entries), complete: 0, state: State::Open }
+        let entries = Table::filled(Entry::default());
+        Self {
+            entries,
+            free: first_bits(machine.lsu_entries),
+            complete: 0,
+            state: State::Open,
+            late_entry: Entry::default(),
+        }
     }
 
     pub fn is_open(&self) -> bool {
@@ -52,45 +60,58 @@ impl Tracker {
         lowest(self.complete).unwrap_or(0)
     }
 
-    /// Returns the instruction that retires, which then has its writeback port, if it needs one.
-    pub fn tick(&mut self, answer: Option<Answer>, new: Option<Entry>, ports: &mut Ports) -> Option<Completion> {
-        // Until an entry is complete, the port that is tested is that of the first entry's last instruction.
+    /// A cycle in which it is open and is given an answer, and perhaps a `new` entry.
+    #[inline(always)]
+    pub fn take_answer(&mut self, answer: Answer, new: Option<Entry>, ports: &Ports) {
         let next = self.next_to_retire();
-        let needs_port = |completion: &Completion| completion.register.file().is_some();
-        let can_retire = self.entries[next].completion.filter(|next| !needs_port(next) || ports[next.port()].is_none());
-        let retiring = can_retire.filter(|_| self.complete != 0);
-        let retires_if = |condition: bool| if condition { State::Retiring } else { State::Open };
+        let completes = self.count_off(answer);
+        if let Some(entry) = new {
+            (self.state, self.late_entry) = (State::Adding, entry);
+        } else if completes && self.retirable(next, ports).is_some() {
+            self.state = State::Retiring;
+        }
+    }
 
-        match (self.state, answer, new) {
-            (State::Open, Some(answer), new) => {
-                let completes = self.count_off(answer);
-                self.state = new.map_or(retires_if(completes && can_retire.is_some()), State::Adding);
-            }
-            (State::Open, None, Some(entry)) | (State::Adding(entry), ..) => {
+    /// Any other cycle. Returns the instruction that retires, which then has its writeback port, if it needs one.
+    #[inline(always)]
+    pub fn tick(&mut self, new: Option<Entry>, ports: &mut Ports) -> Option<Completion> {
+        let retiring = lowest(self.complete).and_then(|next| Some((next, self.retirable(next, ports)?)));
+        let retires_if = |condition: bool| if condition { State::Retiring } else { State::Open };
+        if !matches!(self.state, State::Retiring) {
+            if let Some(entry) = if self.is_open() { new } else { Some(self.late_entry) } {
                 let vacancy = self.free.trailing_zeros() as usize;
                 self.entries[vacancy] = entry;
                 self.free &= !bit(vacancy);
-                self.state = retires_if(retiring.is_some());
             }
-            (State::Open, None, None) => self.state = retires_if(retiring.is_some()),
-            (State::Retiring, ..) => {
-                // To see whether more are complete, the RTL leaves out the first free entry, not the one that retires.
-                // So it stays a cycle too long, unless the table is full and that reads as entry 0.
-                let others = self.complete & !u64::from(self.free == 0);
-                self.state = retires_if(retiring.is_some() && others != 0);
-                let retired = retiring?;
-                self.complete &= !bit(next);
-                self.free |= bit(next);
-                if needs_port(&retired) {
-                    ports[retired.port()] = Some(retired);
-                }
-                return Some(retired);
-            }
+            self.state = retires_if(retiring.is_some());
+            return None;
         }
-        None
+        // To see whether more are complete, the RTL leaves out the first free entry, not the one that retires. So it
+        // stays a cycle too long, unless the table is full and that reads as entry 0.
+        let others = self.complete & !u64::from(self.free == 0);
+        self.state = retires_if(retiring.is_some() && others != 0);
+        let (entry, retired) = retiring?;
+        self.complete &= !bit(entry);
+        self.free |= bit(entry);
+        if retired.register().file().is_some() {
+            claim_own(ports, &mut Some(retired));
+        }
+        Some(retired)
+    }
+
+    /// An entry's instruction, if its port is free or it needs none. Until an entry is complete, the one that is tested
+    /// is the first entry's last instruction.
+    #[inline(always)]
+    fn retirable(&self, entry: usize, [scalar, vector]: &Ports) -> Option<Completion> {
+        self.entries[entry].completion.filter(|completion| match completion.register().file() {
+            Some(Path::Scalar) => scalar.is_none(),
+            Some(Path::Vector) => vector.is_none(),
+            None => true,
+        })
     }
 
     /// Returns whether these were the last lanes. A flush's answer has none, and so seems to complete a free entry.
+    #[inline(always)]
     fn count_off(&mut self, answer: Answer) -> bool {
         let index = usize::from(answer.entry);
         let lanes_left = &mut self.entries[index].lanes_left;

@@ -2,11 +2,12 @@
 //! `writeback.scala`). Every pipeline stalls from its output back.
 
 use super::additions::{Addition, Additions};
-use super::decode::{Register, Unit};
+use super::completion::{Completion, Ports, claim, claim_own};
+use super::decode::FpuPipe;
 use super::fpu::Fpu;
 use crate::machine::Machine;
 use crate::timing::observer::Path;
-use crate::timing::parts::advance;
+use crate::timing::parts::{NEVER, advance, pass_on};
 
 /// `ArrayMultiplier`, before the output queue.
 const MULTIPLIER_STAGES: usize = 2;
@@ -14,51 +15,19 @@ const MULTIPLIER_STAGES: usize = 2;
 const TENSOR_STEP_STAGES: u32 = 2;
 const TENSOR_QUEUES: u32 = 2;
 
-/// An instruction on its way to writeback.
-#[derive(Debug, Clone, Copy)]
-pub struct Completion {
-    pub pc: u32,
-    pub warp: u8,
-    pub register: Register,
-    /// The registers after that one which it also writes.
-    pub further: u8,
-}
-
-impl Completion {
-    pub fn port(self) -> usize {
-        usize::from(self.register.file() == Some(Path::Vector))
-    }
-}
-
-/// What is written back in a cycle: the scalar port, then the vector port. Units claim them in order of priority.
-pub type Ports = [Option<Completion>; 2];
-
-/// Moves a unit's output on if there is room. Returns whether it did.
-fn claim(place: &mut Option<Completion>, output: &mut Option<Completion>) -> bool {
-    let claims = place.is_none() && output.is_some();
-    if claims {
-        *place = output.take();
-    }
-    claims
-}
-
-/// The same, to the one of two places that suits its register.
-fn claim_own(places: &mut Ports, output: &mut Option<Completion>) -> bool {
-    claim(&mut places[output.map_or(0, Completion::port)], output)
-}
-
 pub struct Units {
     /// The scalar and the vector ALU, which nothing can hold up.
     alus: Ports,
     fpu: Fpu,
     csr: Option<Completion>,
-    /// The SFU's one instruction, with the cycles that its passes have left.
-    dividing: Option<(Completion, u32)>,
+    /// The SFU's one instruction, with the cycle in which it can move on.
+    dividing: Option<Completion>,
+    divided_at: u64,
     sfu_outputs: Ports,
     multiplier: [Option<Completion>; MULTIPLIER_STAGES],
     multiplier_outputs: Ports,
     tensor: Box<[Option<Completion>]>,
-    /// In all the units that come after the LSU in priority.
+    /// In all the units that come after the LSU in priority, other than an instruction that the SFU is dividing.
     late_in_flight: u32,
     tensor_in_flight: u32,
     pub additions: Additions,
@@ -78,6 +47,7 @@ impl Units {
             fpu: Fpu::default(),
             csr: None,
             dividing: None,
+            divided_at: NEVER,
             sfu_outputs: [None; 2],
             multiplier: [None; MULTIPLIER_STAGES],
             multiplier_outputs: [None; 2],
@@ -88,33 +58,36 @@ impl Units {
         }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.alus.iter().all(Option::is_none)
-            && self.fpu.is_empty()
-            && self.late_in_flight == 0
-            && self.additions.is_empty()
+    /// Whether nothing in them can move before [`Units::divided_at`].
+    #[inline(always)]
+    pub fn are_still(&self) -> bool {
+        self.fpu.is_empty() & (self.late_in_flight == 0) & self.additions.is_empty()
+    }
+
+    pub fn divided_at(&self) -> u64 {
+        self.divided_at
     }
 
     /// Begins the cycle with the units that come before the LSU.
+    #[inline(always)]
     pub fn write_back_early(&mut self) -> Ports {
         let mut ports = std::mem::take(&mut self.alus);
-        if !self.fpu.is_empty() {
-            let left = self.fpu.output().is_some_and(|output| claim_own(&mut ports, output));
-            self.fpu.advance(left);
-        }
+        self.fpu.tick(&mut ports);
         ports
     }
 
     /// Then the units that come after it.
+    #[inline(always)]
     pub fn write_back_late(&mut self, ports: &mut Ports) {
         if self.late_in_flight > 0 {
             self.write_back_pipelines(ports);
         }
         if !self.additions.is_empty() {
-            self.additions.write_back(&mut ports[Path::Vector as usize]);
+            ports[Path::Vector as usize] = self.additions.write_back(ports[Path::Vector as usize]);
         }
     }
 
+    #[inline(always)]
     fn write_back_pipelines(&mut self, ports: &mut Ports) {
         let [scalar, vector] = ports;
         let mut left = u32::from(claim(scalar, &mut self.csr));
@@ -129,59 +102,63 @@ impl Units {
         }
         self.late_in_flight -= left;
 
-        claim_own(&mut self.multiplier_outputs, &mut self.multiplier[MULTIPLIER_STAGES - 1]);
-        advance(&mut self.multiplier);
+        let [factors, product] = &mut self.multiplier;
+        claim_own(&mut self.multiplier_outputs, product);
+        pass_on(factors, product);
     }
 
     /// Ends the cycle. Unlike the pipelines, the SFU takes nothing in the cycle in which its instruction moves on.
-    pub fn advance_sfu(&mut self) {
-        match &mut self.dividing {
-            Some((quotient, 0)) if self.sfu_outputs[quotient.port()].is_none() => {
-                self.sfu_outputs[quotient.port()] = Some(*quotient);
-                self.dividing = None;
-            }
-            Some((_, cycles_left)) => *cycles_left = cycles_left.saturating_sub(1),
-            None => {}
+    #[inline(always)]
+    pub fn advance_sfu(&mut self, now: u64) {
+        if now >= self.divided_at && claim_own(&mut self.sfu_outputs, &mut self.dividing) {
+            self.divided_at = NEVER;
+            self.late_in_flight += 1;
         }
     }
 
-    #[inline]
-    pub fn takes(&self, unit: Unit) -> bool {
-        match unit {
-            // `CSRexe` has a queue for each port, and takes nothing while either is full.
-            Unit::Csr | Unit::Addition(Addition::VectorCsr) => {
-                self.csr.is_none() && self.additions.takes(Addition::VectorCsr)
-            }
-            Unit::Multiplier => self.multiplier[0].is_none(),
-            Unit::Fpu(pipe) => self.fpu.takes(pipe),
-            Unit::Sfu => self.dividing.is_none(),
-            Unit::Tensor => self.tensor[0].is_none(),
-            Unit::Addition(addition) => self.additions.takes(addition),
-            _ => true,
-        }
+    /// Each of these returns whether the unit takes the instruction.
+    #[inline(always)]
+    pub fn start_alu(&mut self, path: Path, completion: Completion) -> bool {
+        self.alus[path as usize] = Some(completion);
+        true
     }
 
-    /// Does nothing for an instruction that has no result, or whose result comes from the LSU, the SFU or an addition.
-    #[inline]
-    pub fn start(&mut self, unit: Unit, completion: Completion) {
-        let input = match unit {
-            Unit::Alu | Unit::Fence | Unit::Jump => return self.alus[0] = Some(completion),
-            Unit::VectorAlu => return self.alus[1] = Some(completion),
-            Unit::Fpu(pipe) => return self.fpu.start(pipe, completion),
-            Unit::Csr => &mut self.csr,
-            Unit::Multiplier => &mut self.multiplier[0],
-            Unit::Tensor => &mut self.tensor[0],
-            Unit::Branch | Unit::WarpScheduler | Unit::Sfu | Unit::Lsu | Unit::VectorBranch | Unit::Join => return,
-            Unit::Addition(_) => return,
-        };
-        *input = Some(completion);
-        self.late_in_flight += 1;
-        self.tensor_in_flight += u32::from(unit == Unit::Tensor);
+    #[inline(always)]
+    pub fn start_fpu(&mut self, pipe: FpuPipe, completion: Completion) -> bool {
+        self.fpu.start(pipe, completion)
+    }
+
+    pub fn start_csr(&mut self, completion: Completion) -> bool {
+        self.csr_is_free() && enter(&mut self.csr, completion, &mut self.late_in_flight)
+    }
+
+    pub fn start_multiplier(&mut self, completion: Completion) -> bool {
+        enter(&mut self.multiplier[0], completion, &mut self.late_in_flight)
+    }
+
+    pub fn start_tensor(&mut self, completion: Completion) -> bool {
+        let enters = enter(&mut self.tensor[0], completion, &mut self.late_in_flight);
+        self.tensor_in_flight += u32::from(enters);
+        enters
+    }
+
+    /// `CSRexe` has a queue for each port, and takes nothing while either is full.
+    pub fn csr_is_free(&self) -> bool {
+        self.csr.is_none() && self.additions.takes(Addition::VectorCsr)
+    }
+
+    pub fn sfu_is_free(&self) -> bool {
+        self.dividing.is_none()
     }
 
     /// The passes begin in the next cycle.
-    pub fn start_sfu(&mut self, completion: Completion, pass_cycles: u32) {
-        self.dividing = Some((completion, 1 + pass_cycles));
-        self.late_in_flight += 1;
+    pub fn start_sfu(&mut self, completion: Completion, now: u64, pass_cycles: u32) {
+        (self.dividing, self.divided_at) = (Some(completion), now + 1 + u64::from(pass_cycles));
     }
+}
+
+fn enter(input: &mut Option<Completion>, completion: Completion, in_flight: &mut u32) -> bool {
+    let enters = claim(input, &mut Some(completion));
+    *in_flight += u32::from(enters);
+    enters
 }
