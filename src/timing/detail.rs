@@ -13,14 +13,18 @@ pub enum Detail<'a> {
         slot: usize,
         group: u32,
         warp: u32,
+        pc: u32,
+        mask: u32,
     },
     /// A fetch that hit may find its buffer full. With neither, there may have been no fetch.
     Fetch {
         hit: bool,
         is_taken: bool,
     },
-    /// It comes after the issues of each cycle in which it may have changed.
+    /// It comes after the issues of each cycle in which the SM is awake.
     Standing(Standing),
+    /// It comes before the standing while there is a flush in the SM or in L2, once after that, and as the SM sleeps.
+    Exposure(Exposure),
     /// These warps' operands were ready, but their path took another instruction, or was blocked: `by` the LSU, the
     /// SFU or something else. It holds until the next for that path.
     Held {
@@ -28,13 +32,9 @@ pub enum Detail<'a> {
         warps: u64,
         by: Option<Unit>,
     },
-    /// The executor ran `words` words from `pc` on, of which all but the last are prefixes.
     Executed {
         slot: usize,
-        pc: u32,
-        words: u32,
-        mask: u32,
-        next_mask: u32,
+        step: Step,
     },
     /// A load or store enters the LSU.
     Accesses {
@@ -87,6 +87,16 @@ pub enum Detail<'a> {
     },
 }
 
+/// The executor ran some `words`, of which all but the last are prefixes.
+#[derive(Debug, Clone, Copy)]
+pub struct Step {
+    pub words: u32,
+    /// Active ones, over all the words.
+    pub lanes: u32,
+    pub next_pc: u32,
+    pub next_mask: u32,
+}
+
 /// The nearest memory that could serve a request.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
@@ -107,7 +117,6 @@ pub struct Standing {
     pub fenced: u64,
     pub unfetched: u64,
     pub lacks_collector: u64,
-    pub exposure: Exposure,
 }
 
 /// How an SM stands to be held up by a flush.

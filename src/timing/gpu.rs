@@ -38,8 +38,7 @@ struct Sleepers {
 }
 
 impl Sleepers {
-    fn put_to_sleep(&mut self, index: usize, sm: &mut Sm, now: u64) {
-        sm.fall_asleep(now);
+    fn put_to_sleep(&mut self, index: usize, sm: &Sm) {
         self.awake &= !bit(index);
         assign_bit(&mut self.needing_l2, index, sm.needs_l2());
         assign_bit(&mut self.with_alarms, index, sm.alarm() != NEVER);
@@ -183,7 +182,8 @@ impl Gpu {
         observer: &mut O,
     ) -> Result<(), Stop> {
         let Self { now: next_cycle, dispatcher, sms, l2, sleepers, .. } = self;
-        let context = &mut Context { now: *next_cycle, execution, decoder, dispatcher, observer };
+        let context =
+            &mut Context { now: *next_cycle, l2_is_flushing: false, execution, decoder, dispatcher, observer };
         while *next_cycle < end {
             let now = *next_cycle;
             let mut l2_has_room = l2.has_room();
@@ -196,7 +196,7 @@ impl Gpu {
                     continue;
                 }
             }
-            (context.now, *next_cycle) = (now, now + 1);
+            (context.now, context.l2_is_flushing, *next_cycle) = (now, l2.is_flushing(), now + 1);
             context.observer.begin_cycles(now..now + 1, l2.is_flushing());
 
             if !context.dispatcher.is_asleep() {
@@ -235,7 +235,8 @@ impl Gpu {
                     (l2_has_room, due) = (false, due & sleepers.awake);
                 }
                 if !sm.tick(had_room, context)? && sleepers.allowed && sm.may_sleep(now, context.observer) {
-                    sleepers.put_to_sleep(index, sm, now);
+                    sm.fall_asleep(context);
+                    sleepers.put_to_sleep(index, sm);
                 }
             }
         }

@@ -13,9 +13,9 @@ mod observer;
 mod parts;
 mod sm;
 
-pub use detail::{Decode, Detail, Exposure, Level, Standing};
+pub use detail::{Decode, Detail, Exposure, Level, Standing, Step};
 pub use dispatch::group_limits;
 pub use gpu::Gpu;
 pub use message::Kind;
 pub use observer::{Event, Observer, Path, Port, Stage};
-pub(crate) use parts::{assign_bit, bit, members};
+pub(crate) use parts::{Table, assign_bit, bit, members};

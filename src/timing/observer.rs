@@ -23,9 +23,9 @@ pub trait Observer {
     #[inline(always)]
     fn begin_cycles(&mut self, _cycles: Range<u64>, _l2_is_flushing: bool) {}
 
-    /// Unless this is true it is shown no event of a fetch, and an SM whose fetches only miss may sleep.
+    /// Unless this is true it is shown no fetch and no writeback, and an SM whose fetches only miss may sleep.
     #[inline(always)]
-    fn wants_every_fetch(&self) -> bool {
+    fn wants_every_stage(&self) -> bool {
         true
     }
 }
@@ -35,7 +35,7 @@ impl Observer for () {
     fn observe(&mut self, _: u64, _: Event) {}
 
     #[inline(always)]
-    fn wants_every_fetch(&self) -> bool {
+    fn wants_every_stage(&self) -> bool {
         false
     }
 }

@@ -12,8 +12,15 @@ pub const NEVER: u64 = u64::MAX;
 #[derive(Clone, Copy)]
 pub struct Table<T, const LEN: usize = 64>([T; LEN]);
 
-impl<T: Copy, const LEN: usize> Table<T, LEN> {
-    pub fn filled(value: T) -> Self {
+impl<T, const LEN: usize> Table<T, LEN> {
+    pub fn from_fn(value_of: impl FnMut(usize) -> T) -> Self {
+        Self(std::array::from_fn(value_of))
+    }
+
+    pub fn filled(value: T) -> Self
+    where
+        T: Copy,
+    {
         Self([value; LEN])
     }
 }

@@ -1,7 +1,7 @@
 //! What must hold on any machine, measured or not.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 use fastrand::Rng;
 use ventus_emu::machine::{Domain, KEYS, Key};
@@ -10,18 +10,29 @@ use ventus_emu::{Options, Verdict};
 
 use crate::measurements;
 
-struct Digest(DefaultHasher);
+struct Digest {
+    hasher: DefaultHasher,
+    has_every_stage: bool,
+}
 
 impl Observer for Digest {
     fn observe(&mut self, cycle: u64, event: Event) {
-        (cycle, event).hash(&mut self.0);
+        (cycle, event).hash(&mut self.hasher);
+    }
+
+    fn wants_every_stage(&self) -> bool {
+        self.has_every_stage
     }
 }
 
 /// A digest of every event and its cycle, or `None` if the machine is too small. The results must be right.
-fn digest(chain: &[String], settings: &[(&str, String)], sleeps: bool) -> Option<u64> {
+fn digest(chain: &[String], settings: &[(&str, String)]) -> Option<u64> {
+    digest_of(chain, settings, true, true)
+}
+
+fn digest_of(chain: &[String], settings: &[(&str, String)], sleeps: bool, has_every_stage: bool) -> Option<u64> {
     let options = settings.iter().fold(Options::default(), |options, (key, value)| options.set(key, value).unwrap());
-    let mut digest = Digest(DefaultHasher::new());
+    let mut digest = Digest { hasher: DefaultHasher::new(), has_every_stage };
     let outcome =
         measurements::job(chain).run_with_timer(&options, |_| ControlFlow::Continue(()), &mut |gpu, execution| {
             if !sleeps {
@@ -37,7 +48,7 @@ fn digest(chain: &[String], settings: &[(&str, String)], sleeps: bool) -> Option
         "{chain:?} with {settings:?}: {:?}",
         report.findings[0].message.lines().next()
     );
-    Some(digest.0.finish())
+    Some(digest.hasher.finish())
 }
 
 /// Mostly small, since it is full queues and scarce entries that can lock a machine up.
@@ -66,7 +77,7 @@ pub fn random_settings(random: &mut Rng) -> Vec<(&'static str, String)> {
 }
 
 #[test]
-fn random_machines_give_right_results_and_sleeping_changes_no_event() {
+fn random_machines_give_right_results_and_short_cuts_change_no_event() {
     let seeds = std::env::var("VENTUS_RANDOM_MACHINES").map_or(150, |count| count.parse().unwrap());
     let mut chains = measurements::all();
     chains.retain(|measured| !measured.is_upstreams() && measured.cycles.is_none_or(|cycles| cycles < 12_000));
@@ -74,12 +85,58 @@ fn random_machines_give_right_results_and_sleeping_changes_no_event() {
     for seed in 0..seeds {
         let random = &mut Rng::with_seed(seed);
         let chain = &chains[random.usize(..chains.len())].chain;
-        let settings = random_settings(random);
-        let events = digest(chain, &settings, true);
-        assert_eq!(events, digest(chain, &settings, false), "seed {seed}: {chain:?} with {settings:?}");
+        let mut settings = random_settings(random);
+        // Blocks sleep longest while memory is slow.
+        if seed % 3 == 0 {
+            settings.push(("memory_latency", random.u32(60..200).to_string()));
+        }
+        let events = digest_of(chain, &settings, true, seed % 2 == 0);
+        assert_eq!(
+            events,
+            digest_of(chain, &settings, false, seed % 2 == 0),
+            "seed {seed}: {chain:?} with {settings:?}"
+        );
         ran += u64::from(events.is_some());
     }
     assert!(ran > seeds / 2);
+}
+
+/// The cycles that the model works through, and the ones that it jumps over.
+#[derive(Default)]
+struct Effort {
+    worked: u64,
+    jumped: u64,
+}
+
+impl Observer for Effort {
+    fn observe(&mut self, _: u64, _: Event) {}
+
+    fn begin_cycles(&mut self, cycles: Range<u64>, _: bool) {
+        *if cycles.end - cycles.start == 1 { &mut self.worked } else { &mut self.jumped } += cycles.end - cycles.start;
+    }
+
+    fn wants_every_stage(&self) -> bool {
+        false
+    }
+}
+
+#[test]
+fn idle_cycles_are_jumped_over() {
+    for (waits_for, launch, key, value) in [
+        ("memory", "probes/chase_32t1w1g6n", "memory_latency", "5000"),
+        ("memory, with groups queued", "probes/stream_32t2w12g0n", "memory_latency", "5000"),
+        ("L2's sweeps", "probes/stream_32t2w12g0n", "l2_sets", "4096"),
+        ("the SFU", "probes/gcd_32t8w1g0n", "sfu_lanes", "1"),
+    ] {
+        let (options, mut effort) = (Options::default().set(key, value).unwrap(), Effort::default());
+        let job = measurements::job(&[launch.to_owned()]);
+        job.run_with_timer(&options, |_| ControlFlow::Continue(()), &mut |gpu, execution| {
+            gpu.run_observed(execution, &mut effort)
+        })
+        .unwrap();
+        let Effort { worked, jumped } = effort;
+        assert!(3 * worked < jumped, "waiting for {waits_for}, it works {worked} cycles and jumps {jumped}");
+    }
 }
 
 #[test]
@@ -88,7 +145,7 @@ fn the_least_and_the_greatest_value_of_every_key_runs() {
         let (Domain::Range(least, most) | Domain::PowerOfTwo(least, most)) = key.domain else { continue };
         let runs = |value: u32| {
             let chain = ["probes/reduce_32t1w1g32n".to_owned(), "probes/chase_32t1w1g6n".to_owned()];
-            digest(&chain, &[(key.name, value.to_string())], true).is_some()
+            digest(&chain, &[(key.name, value.to_string())]).is_some()
         };
         let holds_launch = key.name == "lanes" || key.name.ends_with("_registers") || key.name == "local_memory_bytes";
         assert_eq!((runs(least), runs(most)), (!holds_launch, true), "{}", key.name);
@@ -117,7 +174,7 @@ fn mending_a_slip_saves_cycles() {
 #[test]
 fn every_policy_and_limit_moves_the_events() {
     let chain = ["timing/sweep_32t8w1g3n".to_owned()];
-    let preset = digest(&chain, &[], true);
+    let preset = digest(&chain, &[]);
     for (key, value) in [
         ("warp_scheduler", "lowest-first"),
         ("warp_scheduler", "greedy-then-oldest"),
@@ -128,6 +185,6 @@ fn every_policy_and_limit_moves_the_events() {
         ("line_bytes", "64"),
         ("memory_interval", "4"),
     ] {
-        assert_ne!(digest(&chain, &[(key, value.to_owned())], true), preset, "{key} = {value}");
+        assert_ne!(digest(&chain, &[(key, value.to_owned())]), preset, "{key} = {value}");
     }
 }

@@ -13,11 +13,15 @@ pub struct Splits {
 }
 
 impl Splits {
-    #[inline]
-    pub fn run(&mut self, site: SiteId, instructions: u32, mask: u32, next_mask: u32, sites: &mut Sites) {
+    pub fn new(mask: u32) -> Self {
+        Self { mask, ..Self::default() }
+    }
+
+    #[inline(always)]
+    pub fn run(&mut self, site: SiteId, instructions: u32, next_mask: u32, sites: &mut Sites) {
         self.instructions += u64::from(instructions);
-        if mask != next_mask {
-            self.change_mask(site, mask, next_mask, sites);
+        if self.mask != next_mask {
+            self.change_mask(site, self.mask, next_mask, sites);
         }
     }
 

@@ -35,6 +35,10 @@ impl FlushClock {
         }
     }
 
+    pub fn is_running(&self) -> bool {
+        self.running != 0
+    }
+
     /// Before cycle `now`.
     #[inline]
     pub fn read(&self, now: u64) -> Reading {

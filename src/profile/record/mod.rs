@@ -5,15 +5,16 @@ mod flush_clock;
 mod ledger;
 mod sites;
 mod traffic;
+mod wait;
 
 use std::ops::Range;
 
-use self::divergence::Splits;
 use self::ledger::Ledger;
-pub use self::ledger::{Span, Wait};
+pub use self::ledger::Span;
 pub use self::sites::{Site, SiteId, Sites, Stride};
 pub use self::traffic::BufferTraffic;
 use self::traffic::Traffic;
+pub use self::wait::Wait;
 use super::trace::{Residence, Traces};
 use crate::exec::Execution;
 use crate::isa::Meaning;
@@ -58,27 +59,25 @@ pub struct Recording {
     pub totals: Totals,
 }
 
-#[derive(Clone, Default)]
-struct Slot {
-    residence: Residence,
-    splits: Splits,
-}
-
 pub struct Recorder<'a> {
     books: Books<'a>,
     ledgers: Box<[Ledger]>,
-    slots: Box<[Box<[Slot]>]>,
+    residences: Box<[Box<[Residence]>]>,
     traffic: Traffic,
     totals: Totals,
     l2_is_flushing: bool,
+    writes_vcd: bool,
 }
 
 impl<'a> Recorder<'a> {
     pub fn new(machine: &Machine, execution: &Execution, traces: Option<Traces<'a>>) -> Self {
+        let (is_drawn, writes_vcd) = (traces.is_some(), traces.as_ref().is_some_and(|traces| traces.vcd.is_some()));
         Self {
+            writes_vcd,
             books: Books { sites: Sites::new(execution.launch().start_pc), traces },
-            ledgers: (0..machine.sms as u8).map(|sm| Ledger::new(sm, machine.warps_per_sm)).collect(),
-            slots: vec![vec![Slot::default(); machine.warps_per_sm as usize].into(); machine.sms as usize].into(),
+            ledgers: (0..machine.sms as u8).map(|sm| Ledger::new(sm, is_drawn)).collect(),
+            residences: vec![vec![Residence::default(); machine.warps_per_sm as usize].into(); machine.sms as usize]
+                .into(),
             traffic: Traffic::new(machine, execution.memory().buffers()),
             totals: Totals::default(),
             l2_is_flushing: false,
@@ -95,6 +94,7 @@ impl<'a> Recorder<'a> {
         }
         let mut sites = self.books.sites.all;
         for site in &mut sites {
+            site.complete_tally();
             site.instruction = site.instruction.or_else(|| execution.instruction_at(site.pc));
             if site.instruction.is_some_and(|instruction| matches!(instruction.meaning(), Meaning::SimtBranch(_))) {
                 site.tally.branch.executed = site.tally.executed;
@@ -105,32 +105,19 @@ impl<'a> Recorder<'a> {
     }
 
     fn start_warp(&mut self, sm: u8, slot: usize, residence: Residence) {
-        self.slots[usize::from(sm)][slot] = Slot { residence, splits: Splits::default() };
-        self.ledgers[usize::from(sm)].start(slot, residence.from);
+        self.residences[usize::from(sm)][slot] = residence;
         if let Some(traces) = &mut self.books.traces {
             traces.start_warp(sm, slot, residence);
         }
     }
 
     fn end_warp(&mut self, sm: u8, slot: usize, end: u64) {
-        let Slot { residence, ref mut splits } = self.slots[usize::from(sm)][slot];
-        splits.settle(&mut self.books.sites);
+        let residence = self.residences[usize::from(sm)][slot];
         self.totals.warp_cycles += end - residence.from;
         self.ledgers[usize::from(sm)].end(slot, end, &mut self.books);
         if let Some(traces) = &mut self.books.traces {
             traces.end_warp(sm, slot, residence, end);
         }
-    }
-
-    #[inline(always)]
-    fn executed(&mut self, sm: usize, slot: usize, pc: u32, words: u32, mask: u32, next_mask: u32) {
-        let sites = &mut self.books.sites;
-        for word in 0..words {
-            let tally = &mut sites.at(pc.wrapping_add(4 * word)).tally;
-            tally.executed += 1;
-            tally.thread_instructions += u64::from(mask.count_ones());
-        }
-        self.slots[sm][slot].splits.run(self.ledgers[sm].current(slot), words, mask, next_mask, sites);
     }
 }
 
@@ -138,8 +125,8 @@ impl Observer for Recorder<'_> {
     const WANTS_DETAIL: bool = true;
 
     #[inline(always)]
-    fn wants_every_fetch(&self) -> bool {
-        self.books.traces.as_ref().is_some_and(|traces| traces.vcd.is_some())
+    fn wants_every_stage(&self) -> bool {
+        self.writes_vcd
     }
 
     #[inline(always)]
@@ -175,9 +162,11 @@ impl Observer for Recorder<'_> {
     #[inline(always)]
     fn issued(&mut self, now: u64, sm: u8, slot: usize, pc: u32, decode: &mut Decode) {
         let id = self.books.sites.id(pc);
-        if self.books.sites[id].instruction.is_none() {
-            self.books.sites[id].identify(decode());
+        let site = &mut self.books.sites[id];
+        if site.instruction.is_none() {
+            site.identify(decode());
         }
+        site.issues += 1;
         self.ledgers[usize::from(sm)].issue(slot, id, now, &mut self.books);
     }
 
@@ -185,7 +174,8 @@ impl Observer for Recorder<'_> {
     fn detail(&mut self, now: u64, sm: u8, detail: Detail) {
         let (ledger, books) = (&mut self.ledgers[usize::from(sm)], &mut self.books);
         match detail {
-            Detail::Admitted { slot, group, warp } => {
+            Detail::Admitted { slot, group, warp, pc, mask } => {
+                ledger.start(slot, now + 1, pc, mask);
                 self.start_warp(sm, slot, Residence { from: now + 1, group, warp })
             }
             Detail::Fetch { hit, is_taken } => {
@@ -193,15 +183,15 @@ impl Observer for Recorder<'_> {
                 self.totals.refused_fetches += u64::from(hit & !is_taken);
             }
             Detail::Standing(standing) => {
-                ledger.stand(now, &standing, self.l2_is_flushing, books);
-                if let Some(traces) = &mut books.traces {
+                ledger.stand(now, &standing, books);
+                if self.writes_vcd
+                    && let Some(traces) = &mut books.traces
+                {
                     traces.waits(sm, members(ledger.resident()).map(|slot| (slot, ledger.wait_of(slot))));
                 }
             }
             Detail::Held { path, warps, by } => ledger.hold(path, warps, by),
-            Detail::Executed { slot, pc, words, mask, next_mask } => {
-                self.executed(sm.into(), slot, pc, words, mask, next_mask);
-            }
+            Detail::Executed { slot, step } => ledger.execute(slot, step, &mut books.sites),
             Detail::Accesses { pc, addresses, lanes, is_local } => {
                 self.traffic.access(books.sites.at(pc), addresses, lanes, is_local);
             }
@@ -226,7 +216,8 @@ impl Observer for Recorder<'_> {
                 let (site, level) = self.traffic.retire(sm, entry);
                 ledger.retire(slot, site, level);
             }
-            Detail::Released { slot, pc } => ledger.release(slot, books.sites.id(pc)),
+            Detail::Released { slot, pc } => ledger.release(slot, books.sites.id(pc), now, &mut books.sites),
+            Detail::Exposure(exposure) => ledger.expose(now, exposure, self.l2_is_flushing),
             Detail::L2Answered { line, is_code, level } => self.traffic.l2_answer(line, is_code, level),
         }
     }

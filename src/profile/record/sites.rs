@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ops::{Index, IndexMut};
 
+use super::wait::Wait;
 use crate::isa::{Instruction, Meaning, Unit};
 use crate::profile::cause::Cause;
 use crate::profile::counts::Tally;
@@ -21,6 +22,9 @@ pub struct Site {
     pub result: Option<Cause>,
     pub bytes_per_lane: u32,
     pub tally: Tally,
+    /// These join the tally at the end: its issues, and its cycles by wait.
+    pub(super) issues: u64,
+    pub(super) spent: [u64; Wait::COUNT],
     pub sfu_cycles: u64,
     pub stride: Stride,
     /// The buffer of its latest access.
@@ -38,23 +42,24 @@ pub enum Stride {
 pub struct Sites {
     pub all: Vec<Site>,
     by_pc: HashMap<u32, SiteId>,
-    recent: Box<[SiteId; RECENT]>,
+    recent: Box<[(u32, SiteId); RECENT]>,
 }
 
 impl Sites {
     pub fn new(start_pc: u32) -> Self {
-        let mut sites = Self { all: Vec::new(), by_pc: HashMap::new(), recent: Box::new([SiteId(0); RECENT]) };
+        let mut sites =
+            Self { all: Vec::new(), by_pc: HashMap::new(), recent: Box::new([(start_pc, SiteId(0)); RECENT]) };
         sites.find_or_add(start_pc);
         sites
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn id(&mut self, pc: u32) -> SiteId {
-        let id = self.recent[(pc / 4) as usize % RECENT];
-        if self[id].pc == pc { id } else { self.find_or_add(pc) }
+        let (recent_pc, id) = self.recent[(pc / 4) as usize % RECENT];
+        if recent_pc == pc { id } else { self.find_or_add(pc) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn at(&mut self, pc: u32) -> &mut Site {
         let id = self.id(pc);
         &mut self[id]
@@ -69,13 +74,15 @@ impl Sites {
                 result: Some(Cause::Alu),
                 bytes_per_lane: 0,
                 tally: Tally::default(),
+                issues: 0,
+                spent: [0; _],
                 sfu_cycles: 0,
                 stride: Stride::Unknown,
                 buffer: None,
             });
             SiteId(self.all.len() as u32 - 1)
         });
-        self.recent[(pc / 4) as usize % RECENT] = id;
+        self.recent[(pc / 4) as usize % RECENT] = (pc, id);
         id
     }
 }
@@ -97,6 +104,21 @@ impl Site {
             Meaning::Load(_, width) | Meaning::Store(_, width) => width.bytes(),
             _ => 4,
         };
+    }
+
+    pub(super) fn complete_tally(&mut self) {
+        let Tally { stalls, cost, .. } = &mut self.tally;
+        for (wait, cycles) in Wait::ALL.into_iter().zip(self.spent) {
+            let Some(cause) = wait.cause() else { continue };
+            stalls[cause] += cycles;
+            // The instruction that held the unit has been blamed for those.
+            cost[cause] += if matches!(wait, Wait::BusyLsu | Wait::BusySfu) { 0 } else { cycles };
+        }
+        for stalls in [stalls, cost] {
+            // The first cycle in a collector is the issue.
+            stalls[Cause::Issued] += self.issues;
+            stalls[Cause::Collector] -= self.issues;
+        }
     }
 
     pub fn text(&self) -> String {

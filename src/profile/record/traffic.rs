@@ -37,7 +37,8 @@ pub struct Traffic {
     extents: Vec<(Range<u64>, usize)>,
     /// The one that was found last.
     recent: (Range<u64>, usize),
-    entries: Box<[Box<[Entry]>]>,
+    entries: Box<[Entry]>,
+    entries_per_sm: usize,
     line_bytes: u32,
     lanes_per_pass: u32,
     /// The lines that the instruction caches read from L2.
@@ -61,7 +62,8 @@ impl Traffic {
             extents: bounds.windows(2).filter_map(|pair| Some((pair[0]..pair[1], owner(pair[0])?))).collect(),
             recent: (0..0, 0),
             buffers: buffers.iter().map(traffic).collect(),
-            entries: vec![vec![Entry::default(); machine.lsu_entries as usize].into(); machine.sms as usize].into(),
+            entries: vec![Entry::default(); (machine.sms * machine.lsu_entries) as usize].into(),
+            entries_per_sm: machine.lsu_entries as usize,
             line_bytes: machine.line_bytes,
             lanes_per_pass: machine.local_memory_banks,
             code_lines: 0,
@@ -69,7 +71,7 @@ impl Traffic {
     }
 
     /// The first that has any of these bytes.
-    #[inline]
+    #[inline(always)]
     fn buffer_at(&mut self, address: u64, bytes: u32) -> usize {
         if !self.recent.0.contains(&address) {
             let next = self.extents.get(self.extents.partition_point(|(range, _)| range.end <= address));
@@ -101,14 +103,14 @@ impl Traffic {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn track(&mut self, sm: u8, entry: usize, site: SiteId, lanes: u32, buffer: usize) {
-        let entry = &mut self.entries[usize::from(sm)][entry];
+        let entry = &mut self.entries[usize::from(sm) * self.entries_per_sm + entry];
         (entry.site, entry.buffers[lanes.trailing_zeros() as usize % MAX_LANES]) = (site, buffer as u32);
     }
 
     /// A request to the data cache. Returns its buffer.
-    #[inline]
+    #[inline(always)]
     pub fn request(&mut self, site: &mut Site, kind: Kind, address: u32, lanes: u32) -> usize {
         let buffer = self.buffer_at(address.into(), 1);
         let bytes = u64::from(lanes.count_ones() * site.bytes_per_lane);
@@ -119,13 +121,13 @@ impl Traffic {
         buffer
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn serve(&mut self, sm: u8, entry: usize, lanes: u32, level: Level, sites: &mut Sites) {
         // The answer to a flush has no lanes.
         if lanes == 0 {
             return;
         }
-        let entry = &mut self.entries[usize::from(sm)][entry];
+        let entry = &mut self.entries[usize::from(sm) * self.entries_per_sm + entry];
         entry.level = entry.level.max(Some(level));
         let tally = &mut sites[entry.site].tally;
         if level == Level::LocalMemory {
@@ -142,9 +144,9 @@ impl Traffic {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn retire(&mut self, sm: u8, entry: usize) -> (SiteId, Level) {
-        let entry = &mut self.entries[usize::from(sm)][entry];
+        let entry = &mut self.entries[usize::from(sm) * self.entries_per_sm + entry];
         (entry.site, entry.level.take().unwrap_or_default())
     }
 

@@ -7,9 +7,9 @@ use super::completion::Completion;
 use super::decode::Unit;
 use super::decoder::OpId;
 use super::{Context, Sm, Wires, sfu};
-use crate::exec::{Execution, Flow, Stop};
+use crate::exec::{Flow, Stop};
 use crate::isa;
-use crate::timing::detail::Detail;
+use crate::timing::detail::{Detail, Step};
 use crate::timing::dispatch::Place;
 use crate::timing::observer::{Observer, Path, Stage};
 use crate::timing::parts::bit;
@@ -114,7 +114,7 @@ impl Sm {
 
     #[inline(always)]
     fn report_held<O: Observer>(&mut self, path: Path, busy_unit: Option<Unit>, context: &mut Context<O>) {
-        if O::WANTS_DETAIL {
+        if O::WANTS_DETAIL && self.collectors.ready_on(path) | self.held[path as usize].0 != 0 {
             let by = match busy_unit {
                 Some(Unit::Lsu) => Some(isa::Unit::Lsu),
                 Some(Unit::Sfu | Unit::Addition(Addition::Approximate)) => Some(isa::Unit::Sfu),
@@ -131,17 +131,17 @@ impl Sm {
     #[inline(always)]
     fn step<O: Observer>(&self, slot: usize, context: &mut Context<O>) -> Result<(Flow, u32), Stop> {
         let id = self.residents.get(slot).id;
-        if !O::WANTS_DETAIL {
-            return Ok((context.execution.step(id)?, context.execution.warp(id).pc));
-        }
-        let state = |execution: &Execution| {
-            (execution.warp(id).pc, execution.warp(id).mask(), execution.counts().warp_instructions)
-        };
-        let (pc, mask, count) = state(context.execution);
+        let before = context.execution.counts();
         let flow = context.execution.step(id);
-        let (next_pc, next_mask, next_count) = state(context.execution);
-        self.detail(context, Detail::Executed { slot, pc, words: (next_count - count) as u32, mask, next_mask });
-        Ok((flow?, next_pc))
+        let (after, warp) = (context.execution.counts(), context.execution.warp(id));
+        let step = Step {
+            words: (after.warp_instructions - before.warp_instructions) as u32,
+            lanes: (after.thread_instructions - before.thread_instructions) as u32,
+            next_pc: warp.pc,
+            next_mask: warp.mask(),
+        };
+        self.detail(context, Detail::Executed { slot, step });
+        Ok((flow?, step.next_pc))
     }
 
     #[inline(always)]

@@ -143,11 +143,16 @@ impl Lsu {
         }
     }
 
+    #[inline(always)]
+    pub fn is_flushing(&self) -> bool {
+        self.cache.is_flushing() | (self.request.kind == Kind::Flush)
+    }
+
     /// The data side's.
+    #[inline(always)]
     pub fn exposure(&self) -> Exposure {
         Exposure {
-            flushes_own_cache: self.cache.is_flushing()
-                || self.state == State::ToCache && self.request.kind == Kind::Flush,
+            flushes_own_cache: self.is_flushing(),
             data_awaits_l2: self.cache.awaits_l2(),
             lsu_is_stuck: self.state != State::Idle && !self.advanced,
             code_awaits_l2: false,

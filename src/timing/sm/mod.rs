@@ -48,6 +48,7 @@ use crate::machine::Machine;
 /// What all the SMs work on in a cycle.
 pub struct Context<'a, 'launch, O> {
     pub now: u64,
+    pub l2_is_flushing: bool,
     pub execution: &'a mut Execution<'launch>,
     pub decoder: &'a mut Decoder,
     pub dispatcher: &'a mut Dispatcher,
@@ -86,7 +87,8 @@ pub struct Sm {
     last_move: u64,
     /// The last cycle that it ran before it slept.
     slept_after: u64,
-    /// Only for details: what each path last held.
+    /// Only for details: whether there was a flush in its last cycle, and what each path last held.
+    met_flush: bool,
     held: [(u64, Option<isa::Unit>); 2],
 }
 
@@ -111,6 +113,7 @@ impl Sm {
             lsu: Lsu::new(machine, index),
             last_move: 0,
             slept_after: 0,
+            met_flush: false,
             held: [(0, None); 2],
         }
     }
@@ -128,15 +131,16 @@ impl Sm {
             && (self.has_nothing_to_fetch()
                 || still_cycles >= u64::from(FUTILE_RETRIES) * RETRY_CYCLES
                     && self.fetcher.serves_only_the_lowest()
-                    && !observer.wants_every_fetch())
+                    && !observer.wants_every_stage())
     }
 
     pub fn alarm(&self) -> u64 {
         self.units.divided_at()
     }
 
-    pub fn fall_asleep(&mut self, now: u64) {
-        self.slept_after = now;
+    pub fn fall_asleep<O: Observer>(&mut self, context: &mut Context<O>) {
+        (self.slept_after, self.met_flush) = (context.now, true);
+        self.detail(context, Detail::Exposure(self.exposure()));
     }
 
     /// Brings a fetch that kept missing to where it would be before cycle `now`.
@@ -218,6 +222,10 @@ impl Sm {
         let before_issue = O::WANTS_DETAIL.then(|| self.issuer.standing());
         let lacks_collector = self.issue(&mut wires, context);
         if let Some(before_issue) = before_issue {
+            let meets_flush = context.l2_is_flushing | self.lsu.is_flushing();
+            if std::mem::replace(&mut self.met_flush, meets_flush) | meets_flush {
+                self.detail(context, Detail::Exposure(self.exposure()));
+            }
             self.detail(context, Detail::Standing(self.standing(before_issue, lacks_collector)));
         }
         if fetches {
@@ -232,7 +240,7 @@ impl Sm {
         wires.moved |= self.collectors.read_banks();
         self.issuer.lift_fences(self.lsu.accessing());
 
-        if context.observer.wants_every_fetch() && fetch.is_for(!std::mem::take(&mut self.jumped)) {
+        if context.observer.wants_every_stage() && fetch.is_for(!std::mem::take(&mut self.jumped)) {
             self.report(context, fetch.warp(), self.fetcher.block_of(fetch), Stage::Fetch);
         }
         if self.has_any_of_those {
@@ -282,9 +290,13 @@ impl Sm {
             collecting: self.issuer.collecting(),
             at_barrier: self.residents.at_barrier(),
             lacks_collector,
-            exposure: Exposure { code_awaits_l2: self.instruction_cache.awaits_l2(), ..self.lsu.exposure() },
             ..before_issue
         }
+    }
+
+    #[inline(always)]
+    fn exposure(&self) -> Exposure {
+        Exposure { code_awaits_l2: self.instruction_cache.awaits_l2(), ..self.lsu.exposure() }
     }
 
     fn admit<O: Observer>(&mut self, arrival: Arrival, taken_slots: u64, context: &mut Context<O>) {
@@ -293,7 +305,8 @@ impl Sm {
         let pc = context.execution.launch().start_pc;
         self.fetcher.start_warp(warp, pc);
         self.issuer.warp_started(warp, context.now);
-        self.detail(context, Detail::Admitted { slot: warp, group: arrival.group, warp: arrival.warp });
+        let mask = context.execution.warp(self.residents.get(warp).id).mask();
+        self.detail(context, Detail::Admitted { slot: warp, group: arrival.group, warp: arrival.warp, pc, mask });
         self.report(context, warp, pc, Stage::Start);
     }
 
@@ -342,7 +355,7 @@ impl Sm {
         wires.scheduler_is_busy = replayed != NO_WARP;
 
         self.detail(context, Detail::Fetch { hit: fetch.hit(), is_taken });
-        if context.observer.wants_every_fetch() && fetch.warp() != NO_WARP {
+        if context.observer.wants_every_stage() && fetch.warp() != NO_WARP {
             let refusal = if fetch.hit() { Stage::FetchRefused } else { Stage::FetchMissed };
             self.report(
                 context,
@@ -380,7 +393,7 @@ impl Sm {
         if self.issuer.written_back(done, context.decoder) {
             self.detail(context, Detail::Released { slot: done.warp(), pc: done.pc() });
         }
-        if port.is_some() {
+        if context.observer.wants_every_stage() && port.is_some() {
             self.report(context, done.warp(), done.pc(), Stage::Writeback(path));
         }
     }
