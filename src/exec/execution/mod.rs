@@ -242,7 +242,8 @@ impl<'a> Execution<'a> {
                 spaces.code = self.code.span.clone();
                 continue;
             };
-            let ops = &self.code.ops[run.start as usize..if ONE_OP { run.start + 1 } else { run.end } as usize];
+            let (all, start) = (&self.code.ops, run.start as usize);
+            let ops = if ONE_OP { std::slice::from_ref(&all[start]) } else { &all[start..run.end as usize] };
             let (mut outcome, mut last) = (Outcome::Next, &ops[0]);
             for op in ops {
                 if INSPECTED && let Some(inspector) = &mut self.inspector {
@@ -266,7 +267,7 @@ impl<'a> Execution<'a> {
                 }
                 Outcome::Declined => {
                     warp.pc = last.pc;
-                    let index = run.start as usize + ops.partition_point(|op| op.pc < last.pc);
+                    let index = start + ops.partition_point(|op| op.pc < last.pc);
                     return self.run_declined(id, index);
                 }
             };

@@ -100,6 +100,10 @@ impl Directory {
         now >= self.opens_at && self.sweep.is_none()
     }
 
+    pub fn is_sweeping(&self) -> bool {
+        self.sweep.is_some()
+    }
+
     pub fn has_outcome(&self) -> bool {
         self.source.is_some()
     }

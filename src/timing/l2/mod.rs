@@ -83,7 +83,7 @@ impl L2 {
     pub fn send(&mut self, request: Message) {
         self.requests.push(request);
         self.was_still = false;
-        if !(self.flushing && self.is_drained()) {
+        if !self.directory.is_sweeping() {
             self.wakes_at = 0;
         }
     }
@@ -128,10 +128,14 @@ impl L2 {
         // The first still cycle lets the directory's comparators settle.
         if std::mem::replace(&mut self.was_still, is_still) && is_still && self.may_sleep && !self.is_drained() {
             self.wakes_at = self.memory.next_move(now);
+            if self.directory.is_sweeping() {
+                let most = self.wakes_at.saturating_sub(now + 1).min(usize::MAX as u64) as usize;
+                self.wakes_at = now + 1 + self.directory.pass_clean_lines(most) as u64;
+            }
         }
     }
 
-    /// Returns whether anything moved, other than within memory and its wires.
+    /// Returns whether anything moved, other than within memory and its wires, and a sweep past a clean line.
     #[inline(always)]
     fn work(&mut self, now: u64, answer_taken: bool, observer: &mut impl Observer) -> bool {
         let from_memory = self.memory.tick(now);
@@ -201,7 +205,11 @@ impl L2 {
             observer.observe(now, Event::Answer { port: Port::Memory, kind: kind(transfer), line: transfer.line });
         }
 
-        let looks_up = !directory_open || request.is_some() || outcome_done || self.directory.stall_moves_victim();
+        let only_sweeps = self.directory.is_sweeping() && outcome.source.is_none() && !self.directory.has_outcome();
+        let looks_up = !(directory_open || only_sweeps)
+            || request.is_some()
+            || outcome_done
+            || self.directory.stall_moves_victim();
         let transfers = writes || sent.is_some() || from_memory.is_some() || returned.is_some();
         looks_up || transfers || responds || turn.is_taken()
     }
