@@ -171,16 +171,8 @@ impl Replaying {
 
     #[inline(always)]
     pub fn tick(&mut self, cache: &mut Shared, inputs: Inputs) -> Activity {
-        let hears_l2 = !cache.responses.is_empty() | self.filling.is_some() | self.released.is_some();
-        // Each of the two is compiled for its own case.
-        if hears_l2 { self.cycle(cache, inputs, true) } else { self.cycle(cache, inputs, false) }
-    }
-
-    /// Unless it `hears_l2`, the rules for what comes from there need no look.
-    #[inline(always)]
-    fn cycle(&mut self, cache: &mut Shared, inputs: Inputs, hears_l2: bool) -> Activity {
-        let response = if hears_l2 { cache.responses.front().copied() } else { None };
-        let (wires, may_answer) = (self.wires(cache, response, self.filling.filter(|_| hears_l2)), cache.may_answer());
+        let response = cache.responses.front().copied();
+        let (wires, may_answer) = (self.wires(cache, response), cache.may_answer());
         let sent = cache.outbound.tick(inputs.l2_has_room, self.released.is_some(), may_answer, response);
         let answer = sent.and_then(|sent| sent.answer).or_else(|| self.stage2.take_if(|_| may_answer));
         if let Some(answer) = answer {
@@ -190,7 +182,7 @@ impl Replaying {
         let step = self.stage1.map(|lookup| self.step(cache, lookup, &wires));
         let ends_flush = matches!(self.flush, Flush::Answering(_)) && self.stage2.is_none() && self.released.is_none();
         let fill_may_answer = self.stage2.is_none() && step != Some(Step::Hits) && !ends_flush;
-        let filled = if hears_l2 { self.fill(cache, &wires, fill_may_answer) } else { None };
+        let filled = self.fill(cache, &wires, fill_may_answer);
         let (response_leaves, releasing) = self.take_response(cache, &wires, fill_may_answer);
         let new_fill = wires.fill.filter(|_| response_leaves);
         let stage0 = self.admit(cache, inputs, &wires, step, filled, new_fill.is_some());
@@ -207,7 +199,7 @@ impl Replaying {
         if let (Some(lookup), Some(step)) = (self.stage1, step) {
             self.leave_stage1(cache, lookup.request, step, &wires);
         }
-        if hears_l2 && fill_may_answer {
+        if fill_may_answer {
             self.stage2 = self.released.take();
         }
         if let Some(fill) = releasing {
@@ -232,10 +224,10 @@ impl Replaying {
     }
 
     #[inline(always)]
-    fn wires(&self, cache: &Shared, response: Option<Message>, filling: Option<Filling>) -> Wires {
-        let fill_way = filling.map(|_| cache.tags.fill_way());
-        let claimed_way = fill_way.filter(|_| filling.is_some_and(|filling| filling.first_cycle));
-        let eviction = filling.map_or(Eviction::None, |filling| filling.eviction);
+    fn wires(&self, cache: &Shared, response: Option<Message>) -> Wires {
+        let fill_way = self.filling.map(|_| cache.tags.fill_way());
+        let claimed_way = fill_way.filter(|_| self.filling.is_some_and(|filling| filling.first_cycle));
+        let eviction = self.filling.map_or(Eviction::None, |filling| filling.eviction);
         let vacancy = match self.last_entry.filter(|&entry| cache.mshrs.targets(entry) > 0) {
             _ if cache.mshrs.free_entries() == 0 => Vacancy::NoEntry,
             Some(entry) if cache.mshrs.free_targets(entry) == 0 => Vacancy::NoTarget(entry),

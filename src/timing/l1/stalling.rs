@@ -62,8 +62,6 @@ impl Vacancy {
 
 /// The signals that follow from the state at the start of a cycle.
 struct Wires {
-    /// Unless something from L2 is at work, the rules for it need no look.
-    hears_l2: bool,
     response: Option<Message>,
     /// A fill's targets have stage 2 before stage 1 does.
     blocked: bool,
@@ -179,19 +177,13 @@ impl Stalling {
 
     #[inline(always)]
     pub fn tick(&mut self, cache: &mut Shared, inputs: Inputs) -> Activity {
+        // Unless something from L2 is at work, the rules for it need no look.
         let hears_l2 = !cache.responses.is_empty()
             | self.filling.is_some()
             | self.released.is_some()
-            | self.dirty_victim.is_some()
-            | self.deferred_stamp.is_some();
-        // Each of the two is compiled for its own case.
-        if hears_l2 { self.cycle(cache, inputs, true) } else { self.cycle(cache, inputs, false) }
-    }
-
-    #[inline(always)]
-    fn cycle(&mut self, cache: &mut Shared, inputs: Inputs, hears_l2: bool) -> Activity {
+            | self.dirty_victim.is_some();
         self.rescue_late_target(cache);
-        let wires = self.wires(cache, inputs, hears_l2);
+        let wires = self.wires(cache, inputs);
         let response = wires.response;
         let new_fill = response.filter(|response| response.kind == Kind::Read && !self.fill_begun);
         let moves_out = self.send_and_answer(cache, inputs.l2_has_room, &wires);
@@ -209,13 +201,13 @@ impl Stalling {
 
         let stalled = self.lookup().filter(|lookup| !leaves && lookup.request.kind != Kind::Flush);
         // The tag SRAM reads for a fill, else for a new request, else for a flush that may never come.
-        let is_watched = stalled.is_some() || hears_l2 && (self.filling.is_some() || self.dirty_victim.is_some());
+        let is_watched = stalled.is_some() || self.filling.is_some() || self.dirty_victim.is_some();
         let read_line = new_fill.map(|fill| fill.line).or((enters && probes).then_some(inputs.request.line));
         let read_set =
             is_watched.then(|| read_line.map_or_else(|| cache.tags.first_dirty().0, |line| cache.tags.set_of(line)));
 
         self.update_vacancy(cache, &wires, probes);
-        self.touch_lines(cache, &wires);
+        self.touch_lines(cache, wires.fill_way);
         if (self.last_kind == Kind::Flush) | self.awaits_sweep | self.asked_for_sweep | self.write_back.is_some() {
             self.flush(cache, &wires);
         }
@@ -259,12 +251,12 @@ impl Stalling {
     }
 
     #[inline(always)]
-    fn wires(&self, cache: &Shared, Inputs { request: input, valid, .. }: Inputs, hears_l2: bool) -> Wires {
-        let response = if hears_l2 { cache.responses.front().copied() } else { None };
-        let blocked = hears_l2 && self.released.is_some();
+    fn wires(&self, cache: &Shared, Inputs { request: input, valid, .. }: Inputs) -> Wires {
+        let response = cache.responses.front().copied();
+        let blocked = self.released.is_some();
         let read_misses = !blocked && self.lookup().is_some_and(|miss| !miss.hit && miss.request.kind == Kind::Read);
         let (queue_has_room, may_answer) = (cache.outbound.has_room(), cache.may_answer());
-        let may_send = queue_has_room && !(hears_l2 && self.dirty_victim.is_some());
+        let may_send = queue_has_room && self.dirty_victim.is_none();
         let input_entry = if valid || self.stage1.is_some() { cache.mshrs.awaiting(input.line) } else { None };
         let input_vacancy = Vacancy::at_input(cache, input_entry, read_misses);
         // Here and in `update_vacancy` the RTL counts the targets of the line at the input, not of stage 1's.
@@ -277,7 +269,6 @@ impl Stalling {
         };
         let fill = response.filter(|response| response.kind == Kind::Read && may_answer);
         Wires {
-            hears_l2,
             response,
             blocked,
             read_misses,
@@ -290,7 +281,7 @@ impl Stalling {
             may_answer,
             awaits_writes: cache.outbound.awaits_writes(),
             has_dirty: cache.tags.has_dirty(),
-            fill_way: (hears_l2 && self.filling.is_some()).then(|| cache.tags.fill_way()),
+            fill_way: self.filling.map(|_| cache.tags.fill_way()),
             releasing: fill.map(|fill| (fill, cache.mshrs.targets(fill.entry.into()))),
         }
     }
@@ -366,8 +357,8 @@ impl Stalling {
 
     /// Time stamps and dirty bits. Each has one write port, which a hit and a fill compete for.
     #[inline(always)]
-    fn touch_lines(&mut self, cache: &mut Shared, &Wires { hears_l2, fill_way, .. }: &Wires) {
-        let deferred = if hears_l2 { self.deferred_stamp.take() } else { None };
+    fn touch_lines(&mut self, cache: &mut Shared, fill_way: Option<FillWay>) {
+        let deferred = self.deferred_stamp.take();
         if let Some(stamp) = deferred {
             cache.tags.write_stamp(stamp);
         }

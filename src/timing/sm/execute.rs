@@ -63,13 +63,13 @@ impl Sm {
             Unit::VectorBranch | Unit::Join => return self.branches.takes_vector(),
             Unit::WarpScheduler => return !wires.scheduler_is_busy,
             // The CSR unit is busy while a warp arrives.
-            Unit::Csr => return self.arrival.is_none() && self.units.start_csr(completion),
+            Unit::Csr => return self.inbox.arrival.is_none() && self.units.start_csr(completion),
             Unit::Multiplier => return self.units.start_multiplier(completion),
             Unit::Fpu(pipe) => return self.units.start_fpu(pipe, completion),
             Unit::Tensor => return self.units.start_tensor(completion),
             Unit::Lsu => self.lsu.takes(completion.warp(), context.now),
             Unit::Sfu => self.units.sfu_is_free(),
-            Unit::Addition(Addition::VectorCsr) => self.arrival.is_none() && self.units.csr_is_free(),
+            Unit::Addition(Addition::VectorCsr) => self.inbox.arrival.is_none() && self.units.csr_is_free(),
             Unit::Addition(addition) => self.units.additions.takes(addition),
         };
         if needs_operands {

@@ -20,6 +20,7 @@ mod lsu;
 mod residents;
 mod scoreboard;
 mod sfu;
+mod sleep;
 mod tracker;
 mod units;
 
@@ -30,7 +31,7 @@ use self::branches::Branches;
 use self::collector::Collectors;
 use self::completion::Completion;
 pub use self::decoder::Decoder;
-use self::fetch::{FUTILE_RETRIES, Fetcher, NO_WARP, RETRY_CYCLES};
+use self::fetch::{Fetcher, NO_WARP};
 use self::issue::Issuer;
 use self::lsu::Lsu;
 use self::residents::Residents;
@@ -40,7 +41,6 @@ use super::dispatch::{Arrival, Dispatcher};
 use super::l1::InstructionCache;
 use super::message::{Cache, Kind, Message};
 use super::observer::{Event, Observer, Path, Stage};
-use super::parts::SETTLING_CYCLES;
 use crate::exec::{Execution, Seat, Stop};
 use crate::isa;
 use crate::machine::Machine;
@@ -64,13 +64,19 @@ struct Wires {
     moved: bool,
 }
 
-pub struct Sm {
-    /// What waits for the end of this cycle: a warp, with the slots that were taken when it came, L2's answer, and the
-    /// group slots whose flush the LSU took.
+/// What waits for the end of a cycle.
+#[derive(Default)]
+struct Inbox {
+    has_any: bool,
+    /// With the slots that were taken when it came.
     arrival: Option<(Arrival, u64)>,
     response: Option<Message>,
+    /// The group slots whose flush the LSU took.
     flushed: u64,
-    has_any_of_those: bool,
+}
+
+pub struct Sm {
+    inbox: Inbox,
     /// The warps that have jumped, since the cycle began if there is an observer to tell.
     jumped: u64,
     index: u8,
@@ -95,10 +101,7 @@ pub struct Sm {
 impl Sm {
     pub fn new(machine: &Machine, index: u8) -> Self {
         Self {
-            arrival: None,
-            response: None,
-            flushed: 0,
-            has_any_of_those: false,
+            inbox: Inbox::default(),
             jumped: 0,
             index,
             sfu_lanes: machine.sfu_lanes,
@@ -118,54 +121,12 @@ impl Sm {
         }
     }
 
-    pub fn keep_awake(&mut self) {
-        self.collectors.banks.go_one_by_one();
-        self.lsu.keep_awake();
-    }
-
-    /// Whether it can do without cycles until a warp or a response comes, L2 has room for a request, or its alarm rings.
-    #[inline(always)]
-    pub fn may_sleep(&self, now: u64, observer: &impl Observer) -> bool {
-        let still_cycles = now - self.last_move;
-        still_cycles >= SETTLING_CYCLES.into()
-            && (self.has_nothing_to_fetch()
-                || still_cycles >= u64::from(FUTILE_RETRIES) * RETRY_CYCLES
-                    && self.fetcher.serves_only_the_lowest()
-                    && !observer.wants_every_stage())
-    }
-
-    pub fn alarm(&self) -> u64 {
-        self.units.divided_at()
-    }
-
-    pub fn fall_asleep<O: Observer>(&mut self, context: &mut Context<O>) {
-        (self.slept_after, self.met_flush) = (context.now, true);
-        self.detail(context, Detail::Exposure(self.exposure()));
-    }
-
-    /// Brings a fetch that kept missing to where it would be before cycle `now`.
-    #[inline(never)]
-    pub fn wake(&mut self, now: u64) {
-        if self.hungry() == 0 {
-            return;
-        }
-        for _ in 0..(now - self.slept_after - 1) % RETRY_CYCLES {
-            self.fetcher.advance(self.hungry(), &self.instruction_cache);
-            let missed = self.fetcher.answer();
-            self.fetcher.redirect(missed.warp(), missed.pc());
-        }
-    }
-
     fn has_nothing_to_fetch(&self) -> bool {
         self.hungry() | self.fetcher.in_flight() == 0
     }
 
     fn hungry(&self) -> u64 {
         self.residents.active() & !self.issuer.full_buffers()
-    }
-
-    pub fn needs_l2(&self) -> bool {
-        self.instruction_cache.request().is_some() || self.lsu.cache.needs_l2()
     }
 
     #[inline(always)]
@@ -188,11 +149,11 @@ impl Sm {
 
     /// Call these before the cycle.
     pub fn receive_warp(&mut self, arrival: Arrival) {
-        (self.arrival, self.has_any_of_those) = (Some((arrival, self.residents.active())), true);
+        (self.inbox.arrival, self.inbox.has_any) = (Some((arrival, self.residents.active())), true);
     }
 
     pub fn receive_response(&mut self, response: Message) {
-        (self.response, self.has_any_of_those) = (Some(response), true);
+        (self.inbox.response, self.inbox.has_any) = (Some(response), true);
     }
 
     pub fn report_unsent(&self, now: u64, observer: &mut impl Observer) {
@@ -243,7 +204,7 @@ impl Sm {
         if context.observer.wants_every_stage() && fetch.is_for(!std::mem::take(&mut self.jumped)) {
             self.report(context, fetch.warp(), self.fetcher.block_of(fetch), Stage::Fetch);
         }
-        if self.has_any_of_those {
+        if self.inbox.has_any {
             self.take_in(context);
             wires.moved = true;
         }
@@ -256,15 +217,14 @@ impl Sm {
 
     #[inline(never)]
     fn take_in<O: Observer>(&mut self, context: &mut Context<O>) {
-        self.has_any_of_those = false;
-        if let Some((arrival, taken_slots)) = self.arrival.take() {
+        let Inbox { arrival, response, flushed, .. } = std::mem::take(&mut self.inbox);
+        if let Some((arrival, taken_slots)) = arrival {
             self.admit(arrival, taken_slots, context);
         }
-        let flushed = std::mem::take(&mut self.flushed);
         if flushed != 0 {
             self.residents.flush_taken(flushed, context.dispatcher.has_groups_to_start());
         }
-        let Some(response @ Message { kind, line, cache, level, .. }) = self.response.take() else { return };
+        let Some(response @ Message { kind, line, cache, level, .. }) = response else { return };
         if kind != Kind::Flush {
             self.detail(context, Detail::L2Answered { line, is_code: cache == Cache::Instruction, level });
         }
@@ -373,7 +333,7 @@ impl Sm {
         let flushes = self.residents.flush_requests() != 0 && self.lsu.takes_flush();
         if self.lsu.has_work(flushes, l2_has_room) {
             if flushes {
-                (self.flushed, self.has_any_of_those) = (self.residents.flush_requests(), true);
+                (self.inbox.flushed, self.inbox.has_any) = (self.residents.flush_requests(), true);
             }
             wires.moved |= self.lsu.tick(context.now, flushes, l2_has_room, &mut ports, context.observer);
         }
