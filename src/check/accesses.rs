@@ -85,6 +85,7 @@ impl Checker<'_> {
         let group = &mut self.groups[at.id.group.0 as usize];
         let state = &mut group.warps[at.id.index as usize];
         if touch.is_atomic {
+            state.news += 1;
             self.clock.release(&at.warp.place, &group.clock, &mut state.clock, instruction.destination);
         }
         if touch.stores || touch.is_atomic {

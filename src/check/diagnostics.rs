@@ -36,12 +36,14 @@ pub struct CallStack(Vec<u32>);
 
 impl CallStack {
     /// Call it before a jump runs.
-    pub fn follow(&mut self, pc: u32, jump: &Instruction, warp: &Warp) {
+    /// Returns whether the jump may be a call or a return.
+    pub fn follow(&mut self, pc: u32, jump: &Instruction, warp: &Warp) -> bool {
         if jump.destination == RETURN_ADDRESS && self.0.len() < MAX_CALL_DEPTH {
             self.0.push(pc);
         } else if jump.sources[0] == RETURN_ADDRESS {
             self.0.pop_if(|call| call.wrapping_add(4) == warp.read(RETURN_ADDRESS, 0));
         }
+        [jump.destination, jump.sources[0]].contains(&RETURN_ADDRESS)
     }
 
     /// From the innermost.

@@ -118,14 +118,16 @@ impl Clock {
 }
 
 impl WarpClock {
+    /// Returns whether it used or dropped an atomic's result.
     #[inline(always)]
-    pub fn note_use(&mut self, instruction: &Instruction, clock: &Clock) {
-        let Some(awaited) = self.awaited else { return };
+    pub fn note_use(&mut self, instruction: &Instruction, clock: &Clock) -> bool {
+        let Some(awaited) = self.awaited else { return false };
         if instruction.sources.contains(&awaited) {
             (self.acquired, self.awaited) = (clock.now(), None);
         } else if instruction.destination == awaited {
             self.awaited = None;
         }
+        self.awaited.is_none()
     }
 }
 

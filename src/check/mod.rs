@@ -59,6 +59,8 @@ struct WarpState {
     stack: Option<u32>,
     /// Where each lane's latest store to global memory ended.
     stored_until: Lanes,
+    /// Counts its starts, calls and returns, and its atomics with the uses of their results.
+    news: u64,
 }
 
 impl<'a> Checker<'a> {
@@ -164,6 +166,12 @@ impl<'a> Checker<'a> {
 }
 
 impl Inspector for Checker<'_> {
+    fn news(&mut self, id: WarpId) -> u32 {
+        self.latest = id;
+        let state = &self.groups[id.group.0 as usize].warps[id.index as usize];
+        (state.news + state.values.news + state.scalars.news) as u32
+    }
+
     fn group_started(&mut self, id: GroupId, warps: &[Warp]) {
         if self.groups.len() <= id.0 as usize {
             self.groups.resize_with(id.0 as usize + 1, || Group {
@@ -204,7 +212,7 @@ impl Inspector for Checker<'_> {
             self.check_matrix_registers(&at);
         }
         let state = &mut self.groups[id.group.0 as usize].warps[id.index as usize];
-        state.clock.note_use(instruction, &self.clock);
+        state.news += u64::from(state.clock.note_use(instruction, &self.clock));
         if let Some(register) = state.scalars.step(pc, instruction, warp, state.lanes) {
             self.report_overwritten(&at, register);
         }
@@ -217,7 +225,7 @@ impl Inspector for Checker<'_> {
                 let undefined = state.values.undefined_in(&instruction.sources[..2]) & lanes;
                 state.values.define(instruction.destination, lanes);
                 if instruction.meaning() == Meaning::Jump {
-                    state.calls.follow(pc, instruction, warp);
+                    state.news += u64::from(state.calls.follow(pc, instruction, warp));
                     state.stack = state.stack.or(state.calls.pcs().next().map(|_| warp.x[STACK_POINTER]));
                 }
                 if undefined != 0 {
@@ -244,12 +252,14 @@ impl WarpState {
             calls,
             stack: None,
             stored_until: Lanes::ZERO,
+            news: 0,
         }
     }
 
     fn restart(&mut self, lanes: u32) {
         (self.lanes, self.stack, self.stored_until) = (lanes, None, Lanes::ZERO);
         (self.clock, self.calls) = Default::default();
+        self.news += 1;
         self.values.restart();
         self.scalars.restart();
     }

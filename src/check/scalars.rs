@@ -8,11 +8,13 @@ pub struct Scalars {
     missed: [(u32, u32); REGISTERS],
     /// What those lanes last saw in it.
     kept: Vec<Lanes>,
+    /// Counts the changes in who has missed what, and the looks at values.
+    pub news: u64,
 }
 
 impl Scalars {
     pub fn new() -> Self {
-        Self { missed: [(0, 0); REGISTERS], kept: Vec::new() }
+        Self { missed: [(0, 0); REGISTERS], kept: Vec::new(), news: 0 }
     }
 
     pub fn restart(&mut self) {
@@ -28,7 +30,9 @@ impl Scalars {
             let (register, missed) = (usize::from(number), &mut self.missed[usize::from(number)].0);
             if *missed & mask == 0 {
                 continue;
-            } else if mask & !*missed != 0 {
+            }
+            self.news += 1;
+            if mask & !*missed != 0 {
                 // The writers have rejoined, so this code means to see what they wrote.
                 *missed &= !mask;
             } else if self.kept[register][mask.trailing_zeros() as usize] != warp.x[register] {
@@ -43,6 +47,7 @@ impl Scalars {
                 let kept = &mut self.kept[register];
                 *kept = Lanes::from_fn(|lane| if newly & 1 << lane != 0 { warp.x[register] } else { kept[lane] });
             }
+            self.news += u64::from(self.missed[register].0 != waiting);
             self.missed[register] = (waiting, pc);
         }
         overwritten

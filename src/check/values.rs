@@ -21,6 +21,8 @@ pub struct Values {
     undefined: [u32; 2 * REGISTERS],
     /// It counts only in undefined lanes.
     taints: Vec<Taint>,
+    /// Counts the changes, and the looks at undefined values.
+    pub news: u64,
 }
 
 #[derive(Clone)]
@@ -58,7 +60,7 @@ pub fn scramble(seed: u32) -> u32 {
 
 impl Values {
     pub fn new() -> Self {
-        Self { undefined: [0; 2 * REGISTERS], taints: Vec::new() }
+        Self { undefined: [0; 2 * REGISTERS], taints: Vec::new(), news: 0 }
     }
 
     pub fn restart(&mut self) {
@@ -73,7 +75,13 @@ impl Values {
 
     #[inline(always)]
     pub fn define(&mut self, destination: Operand, lanes: u32) {
-        self.undefined[index(destination)] &= if let Operand::Vector(_) = destination { !lanes } else { 0 };
+        let (undefined, is_vector) =
+            (&mut self.undefined[index(destination)], matches!(destination, Operand::Vector(_)));
+        let newly_defined = if is_vector { *undefined & lanes } else { *undefined };
+        if newly_defined != 0 {
+            *undefined ^= newly_defined;
+            self.news += 1;
+        }
     }
 
     fn taint(&self, operand: Operand, lane: usize) -> Option<(&Taint, usize)> {
@@ -108,6 +116,7 @@ impl Values {
     }
 
     pub fn write(&mut self, destination: Operand, lanes: u32, garbage: &Garbage) {
+        self.news += 1;
         self.define(destination, lanes);
         let register = index(destination);
         let undefined = lanes_in(lanes).filter(|&lane| garbage.flips[lane] != 0).fold(0, |all, lane| all | 1 << lane);

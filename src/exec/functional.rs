@@ -12,7 +12,7 @@ const POLL_INSTRUCTIONS: u64 = 1 << 16;
 impl Execution<'_> {
     pub fn run_functional(&mut self) -> Result<(), Stop> {
         self.watchdog = Watchdog::FOR_FUNCTIONAL;
-        match self.prepare_to_run_alone().min(self.launch().group_count() as usize) {
+        match self.prepare_to_run().min(self.launch().group_count() as usize) {
             0 | 1 => self.run_in_order(u64::MAX),
             threads => self.run_on_threads(threads),
         }

@@ -2,10 +2,12 @@
 
 use std::collections::HashSet;
 
+use ventus_emu::exec::{Jit, Simd};
 use ventus_emu::isa::{Addressing, Field, Instruction, Meaning, ROWS, Row, csr};
+use ventus_emu::{Kind, Mode, Options};
 
-use crate::support::awkward_word;
 use crate::support::kernel::{BUFFER_BYTES, INPUT, Kernel, OUTPUT, load_rows};
+use crate::support::{awkward_word, seeds};
 
 /// Data lives in registers 0 to 7, so that results are used again. Those from 20 up steer and address.
 struct Writer {
@@ -121,40 +123,66 @@ fn random_programs_end_as_on_the_plain_path() {
     assert_eq!(missed, ["jalr", "ecall", "ebreak", "barrier", "csrrs", "csrrc", "csrrsi", "csrrci"]);
 }
 
-/// Native code reaches memory by itself only from an op's second time on, and keeps registers only in loops.
+/// Native code reaches memory by itself only from an op's second time on, and keeps registers only in loops. Of the
+/// registers that it uses, the first `defined` are written before.
+fn random_loop(seed: u64, defined: u32) -> Kernel {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let lanes = [32, 32, 32, 32, 16, 8, 24, random.u32(4..=32)][random.usize(..8)];
+    let items = if seed.is_multiple_of(4) { random.u32(1..=2 * lanes) } else { 2 * lanes };
+    let is_tame = random.bool();
+    let word = |random: &mut fastrand::Rng| match random.u8(..3) {
+        _ if !is_tame => awkward_word(random),
+        0 => random.u32(1..100),
+        _ => (random.f32() * 100.0).to_bits(),
+    };
+    let input: Vec<_> = (0..256).map(|_| word(&mut random)).collect();
+    let scalars: String = (1..=defined).map(|register| format!("li x{register}, {};", word(&mut random))).collect();
+    let (is_whole, is_2026) = ((lanes, items) == (32, 64), seed.is_multiple_of(3));
+    let mut writer = Writer { random, labels: 0, reads_flags: false, is_whole, is_2026, is_looped: true };
+    let body: String = (0..writer.random.u32(1..4)).map(|_| writer.block(0)).collect();
+    let rounds = if seed.is_multiple_of(50) { 300 } else { 6 };
+    let source = format!(
+        "{} {scalars} vid.v v0; li x25, {rounds}
+         round: {body} addi x25, x25, -1; beq x25, x0, over; j round; over: barrier 0",
+        load_rows(defined)
+    );
+    eprintln!("seed {seed}");
+    Kernel::new(&source).shape(lanes, items).groups([2, 1, 1 + u32::from(is_2026)]).input(&input)
+}
+
 #[test]
 fn random_loops_end_as_on_the_plain_path() {
-    let seeds = std::env::var("VENTUS_SEEDS").map_or(1000, |seeds| seeds.parse().unwrap());
-    let mut faults = 0;
-    for seed in 0..seeds {
-        let mut random = fastrand::Rng::with_seed(seed);
-        let lanes = [32, 32, 32, 32, 16, 8, 24, random.u32(4..=32)][random.usize(..8)];
-        let items = if seed % 4 == 0 { random.u32(1..=2 * lanes) } else { 2 * lanes };
-        let is_tame = random.bool();
-        let word = |random: &mut fastrand::Rng| match random.u8(..3) {
-            _ if !is_tame => awkward_word(random),
-            0 => random.u32(1..100),
-            _ => (random.f32() * 100.0).to_bits(),
-        };
-        let input: Vec<_> = (0..256).map(|_| word(&mut random)).collect();
-        let scalars: String = (1..8).map(|register| format!("li x{register}, {};", word(&mut random))).collect();
-        let mut writer = Writer {
-            random,
-            labels: 0,
-            reads_flags: false,
-            is_whole: items == 64,
-            is_2026: seed % 5 == 0,
-            is_looped: true,
-        };
-        let body: String = (0..1 + seed % 3).map(|_| writer.block(0)).collect();
-        let rounds = if seed % 50 == 0 { 300 } else { 3 };
-        let source = format!(
-            "{} {scalars} li x25, {rounds}; round: {body} addi x25, x25, -1; beq x25, x0, over; j round; over: barrier 0",
-            load_rows(7)
-        );
-        eprintln!("seed {seed}");
-        let end = Kernel::new(&source).shape(lanes, items).groups([2, 1, 1]).input(&input).run_functional();
-        faults += u64::from(end.stop.is_some());
+    let seeds = seeds(600);
+    let faults = seeds.clone().filter(|&seed| random_loop(seed, 7).run_functional().stop.is_some()).count() as u64;
+    assert!((1..seeds.end / 4).contains(&faults), "{faults} programs faulted");
+}
+
+#[test]
+fn the_checker_finds_the_same_in_native_code() {
+    let mut kinds = HashSet::new();
+    for seed in seeds(200) {
+        let job = random_loop(seed, 6 + seed as u32 % 2).job();
+        let [interpreted, compiled] = [Jit::Never, Jit::AtOnce].map(|jit| {
+            let options = Options::default().mode(Mode::Functional).check(true).simd(Simd::default().with_jit(jit));
+            let outcome = job.run(&options).unwrap();
+            let report = outcome.report();
+            kinds.extend(report.findings.iter().map(|finding| format!("{:?}", finding.kind)));
+            format!("{:?} {:?} {}", report.findings, report.notes, report.launches[0].thread_instructions)
+        });
+        assert_eq!(compiled, interpreted);
     }
-    assert!((1..seeds / 4).contains(&faults), "{faults} programs faulted");
+    assert!(["Race", "Uninitialised", "ScalarOverwritten"].iter().all(|kind| kinds.contains(*kind)), "{kinds:?}");
+}
+
+#[test]
+fn the_checker_sees_garbage_that_turns_up_late_in_a_hot_loop() {
+    // Only the first 900 words of local memory are written. The value takes a turn of the loop to reach the branch.
+    let source = "csrr x1, CSR_LDS; li x2, 3600; add x2, x2, x1; addi x3, x1, 0
+        fill: sw x1, 0(x3); addi x3, x3, 4; bne x3, x2, fill
+        addi x2, x2, 40; li x4, 1; li x5, 1
+        scan: bne x5, x0, on; on: add x5, x4, x4; lw x4, 0(x1); addi x1, x1, 4; bne x1, x2, scan";
+    let options = Options::default().mode(Mode::Functional).check(true).simd(Simd::default().with_jit(Jit::AtOnce));
+    let outcome = Kernel { local_bytes: 4096, ..Kernel::new(source) }.job().run(&options).unwrap();
+    let kinds: Vec<_> = outcome.report().findings.iter().map(|finding| finding.kind).collect();
+    assert_eq!(kinds, [Kind::Uninitialised]);
 }

@@ -3,9 +3,10 @@
 use std::ops::ControlFlow;
 
 use ventus_emu::exec::{Hang, Jit, Simd, Stop};
-use ventus_emu::{Job, Mode, Options, Verdict};
+use ventus_emu::{Mode, Options, Verdict};
 
 use crate::support::kernel::{End, INPUT, Kernel, OUTPUT, find_output};
+use crate::support::seeds;
 
 const GROUPS: u32 = 48;
 const OUTPUT_BYTES: u32 = 0x1_4000;
@@ -69,7 +70,7 @@ fn random_access(random: &mut fastrand::Rng, collides: bool) -> String {
 
 #[test]
 fn random_races_end_alike() {
-    for seed in 0..std::env::var("VENTUS_SEEDS").map_or(120, |seeds| seeds.parse().unwrap()) {
+    for seed in seeds(120) {
         let mut random = fastrand::Rng::with_seed(seed);
         let accesses: String = (0..random.u32(1..8)).map(|_| random_access(&mut random, seed % 4 > 0)).collect();
         let keep = "li x3, 1600; mul x3, x3, x1; add x3, x3, x2; addi x3, x3, 1472; vse32.v v1, (x3)";
@@ -145,14 +146,10 @@ fn only_groups_that_count_leave_caveats() {
 
 #[test]
 fn a_launch_on_threads_can_be_interrupted() {
-    let folder = tempfile::tempdir().unwrap();
     let endless = kernel("beq x1, x0, over; count: addi x6, x6, 1; j count; over:").groups([4, 1, 1]);
-    let metadata = folder.path().join("endless.metadata");
-    let paths = [metadata.clone(), metadata.with_extension("data")];
-    paths.iter().zip(endless.dump()).for_each(|(path, text)| std::fs::write(path, text).unwrap());
     let options = Options::default().mode(Mode::Functional).max_instructions(0).threads(4);
     let mut calls = 0..50;
     let monitor = |_: ventus_emu::Progress| calls.next().map_or(ControlFlow::Break(()), |_| ControlFlow::Continue(()));
-    let outcome = Job::from_dumps(&[metadata], None).unwrap().run_with_progress(&options, monitor).unwrap();
+    let outcome = endless.job().run_with_progress(&options, monitor).unwrap();
     assert_eq!(outcome.report().verdict(), Verdict::Interrupted);
 }

@@ -29,6 +29,11 @@ impl Execution<'_> {
         act(&self.code.ops[index], &mut Spaces::new(&mut self.memory, local, &self.code, &mut self.stores_into_code))
     }
 
+    /// That of the inspector, if there is one.
+    pub(in crate::exec) fn news(&mut self, id: WarpId) -> Option<u32> {
+        self.inspector.as_mut().map(|inspector| inspector.news(id))
+    }
+
     pub(in crate::exec) fn count(&mut self, warp_instructions: u64, thread_instructions: u64) {
         self.counts.warp_instructions += warp_instructions;
         self.counts.thread_instructions += thread_instructions;
@@ -39,7 +44,7 @@ impl Execution<'_> {
         let pc = self.warp(id).pc;
         let last = self.translate(pc).then(|| self.code.ops_at(pc).last().map(|op| op.pc)).flatten();
         loop {
-            let flow = self.advance::<false, false>(id, 0, 0)?;
+            let flow = self.interpret(id, 0, 0)?;
             if flow != Flow::Next || !(pc..=last.unwrap_or(pc)).contains(&self.warp(id).pc) {
                 return Ok(flow);
             }
@@ -51,7 +56,11 @@ impl Execution<'_> {
         let Group { warps, local, .. } = &mut self.groups[id.group.0 as usize];
         let (warp, op) = (&mut warps[id.index as usize], &self.code.ops[op_index]);
         (warp.pc, warp.last_pc) = (op.pc, Some(op.pc));
-        match op.run(warp, &mut Spaces::new(&mut self.memory, local, &self.code, &mut self.stores_into_code)) {
+        let mut spaces = Spaces::new(&mut self.memory, local, &self.code, &mut self.stores_into_code);
+        if let Some(inspector) = &mut self.inspector {
+            inspector.inspect(id, op.pc, &op.instruction, warp, &mut spaces);
+        }
+        match op.run(warp, &mut spaces) {
             Outcome::Next => {
                 warp.pc = op.pc.wrapping_add(4);
                 Ok(Flow::Next)

@@ -5,13 +5,13 @@ use super::super::native::Native;
 use super::{Execution, Flow, Stop, WarpId};
 
 impl Execution<'_> {
-    /// Starts the compiler of native code, and returns how many threads there may be, if nothing watches the launch.
-    pub(in crate::exec) fn prepare_to_run_alone(&mut self) -> usize {
-        if !self.observers.is_empty() || self.inspector.is_some() || self.shuffle.is_some() {
+    /// Starts the compiler of native code if it can be of use, and returns how many threads there may be.
+    pub(in crate::exec) fn prepare_to_run(&mut self) -> usize {
+        if !self.observers.is_empty() || self.shuffle.is_some() {
             return 1;
         }
         self.native = Native::new(self.code.simd());
-        self.threads
+        if self.inspector.is_some() { 1 } else { self.threads }
     }
 
     /// Up to this count, a whole run of ops cannot pass the limit.
@@ -30,6 +30,7 @@ impl Execution<'_> {
                     self.native = Some(native);
                     flow?
                 }
+                _ if self.counts.warp_instructions >= limit => self.step(id)?,
                 _ => self.interpret(id, until.min(limit), limit)?,
             };
             match flow {
@@ -51,9 +52,9 @@ impl Execution<'_> {
         self.step(id).map(drop)
     }
 
-    fn interpret(&mut self, id: WarpId, until: u64, limit: u64) -> Result<Flow, Stop> {
+    /// Runs at least one op, and goes on as `advance` does.
+    pub(super) fn interpret(&mut self, id: WarpId, until: u64, limit: u64) -> Result<Flow, Stop> {
         match (&self.observers[..], &self.inspector) {
-            _ if self.counts.warp_instructions >= limit => self.step(id),
             ([], None) => self.advance::<false, false>(id, until, limit),
             ([], Some(_)) => self.advance::<false, true>(id, until, limit),
             _ => self.step(id),

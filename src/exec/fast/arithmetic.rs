@@ -7,7 +7,7 @@ use super::{Op, Outcome};
 use crate::exec::bus::Spaces;
 use crate::exec::lanes::{Lanes, all_ones_if};
 use crate::exec::warp::Warp;
-use crate::isa::{FloatOp, Instruction, IntOp, Operand, Specialise};
+use crate::isa::{FloatOp, Format, Instruction, IntOp, Meaning, Operand, PackedOp, Specialise};
 
 pub(super) fn integer(simd: Simd, operation: IntOp, instruction: &Instruction) -> Entry {
     match instruction.sources[0] {
@@ -29,6 +29,42 @@ pub(in crate::exec) fn on_host(operation: FloatOp, instruction: &Instruction) ->
         (FloatOp::ToI32, Some(TOWARD_ZERO)) => Some(FloatOp::TruncateI32),
         (FloatOp::ToU32, Some(TOWARD_ZERO)) => Some(FloatOp::TruncateU32),
         _ => None,
+    }
+}
+
+pub(super) fn on_halves(simd: Simd, meaning: Meaning) -> Option<Entry> {
+    macro_rules! handlers {
+        ($($meaning:pat => |$a:pat_param, $b:pat_param, $c:pat_param| $result:expr,)*) => {
+            match meaning {
+                $($meaning => {
+                    struct Function;
+                    impl LaneFunction for Function {
+                        const ROUNDS: bool = false;
+
+                        #[inline(always)]
+                        fn apply($a: u32, $b: u32, $c: u32) -> u32 {
+                            $result
+                        }
+                    }
+                    Some(simd.entry::<OnLanes<Function, true, true>>())
+                })*
+                _ => None,
+            }
+        };
+    }
+    use Format::{Bf16, F16};
+    use PackedOp::*;
+    handlers! {
+        Meaning::Widen(F16) => |a, _, _| F16.widen(a),
+        Meaning::Widen(Bf16) => |a, _, _| Bf16.widen(a),
+        Meaning::Narrow(F16) => |a, _, _| F16.narrow(a),
+        Meaning::Narrow(Bf16) => |a, _, _| Bf16.narrow(a),
+        Meaning::Packed(F16, Add) => |a, b, c| Add.apply(F16, a, b, c),
+        Meaning::Packed(F16, Mul) => |a, b, c| Mul.apply(F16, a, b, c),
+        Meaning::Packed(F16, MulAdd) => |a, b, c| MulAdd.apply(F16, a, b, c),
+        Meaning::Packed(Bf16, Add) => |a, b, c| Add.apply(Bf16, a, b, c),
+        Meaning::Packed(Bf16, Mul) => |a, b, c| Mul.apply(Bf16, a, b, c),
+        Meaning::Packed(Bf16, MulAdd) => |a, b, c| MulAdd.apply(Bf16, a, b, c),
     }
 }
 

@@ -1,6 +1,7 @@
 //! The fast path: each common instruction gets a handler made for its operation, its operand forms and the host's
 //! vector unit. A handler never traps. It declines, having changed nothing, and the plain path takes over.
 
+mod across_lanes;
 mod arithmetic;
 mod control;
 mod memory;
@@ -86,6 +87,11 @@ impl Translation {
         match instruction.meaning() {
             Meaning::Int(operation) => Some(arithmetic::integer(self.simd, operation, instruction)),
             Meaning::Float(operation) if !self.keeps_flags => arithmetic::float(self.simd, operation, instruction),
+            Meaning::Widen(_) | Meaning::Narrow(_) | Meaning::Packed(..) => {
+                arithmetic::on_halves(self.simd, instruction.meaning())
+            }
+            Meaning::Shuffle(_) => Some(across_lanes::shuffle(self.simd)),
+            Meaning::Mma => Some(across_lanes::mma(self.simd)),
             Meaning::Load(..) | Meaning::Store(..) => memory::handler(self.simd, instruction),
             _ => control::handler(self.simd, instruction),
         }

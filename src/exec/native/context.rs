@@ -24,6 +24,8 @@ pub(super) struct Context {
     /// The warp instructions until the turn is over. It goes on below zero.
     pub remaining: i64,
     pub thread_instructions: u64,
+    /// The stamp of a calm block, but for the mask.
+    pub news: u64,
     pub mask: u32,
     pub pc: u32,
     pub last_pc: u32,
@@ -37,6 +39,7 @@ pub(super) struct Context {
     pub sites: usize,
     pub constants: usize,
     pub entries: usize,
+    pub calm: usize,
     pub assist: usize,
     pub session: usize,
     /// For AVX2, which has no mask registers: the mask in the top bit of each lane.
@@ -52,6 +55,7 @@ impl Context {
         Self {
             remaining: 0,
             thread_instructions: 0,
+            news: 0,
             mask: 0,
             pc: 0,
             last_pc: 0,
@@ -62,6 +66,7 @@ impl Context {
             sites: 0,
             constants: 0,
             entries: 0,
+            calm: 0,
             assist: 0,
             session: 0,
             lane_on: Lanes::ZERO,

@@ -9,6 +9,7 @@ use std::{io, mem, ptr};
 
 use memmap2::{Mmap, MmapMut};
 
+use super::calm::Calm;
 use super::compile::{Assist, Block, Compiled};
 use super::context::{Context, Exit};
 use super::site::{Layout, Site};
@@ -30,6 +31,8 @@ pub(super) struct Image {
     entries: Vec<usize>,
     constants: Vec<Lanes>,
     helped: Helped,
+    /// Only with an inspector.
+    pub calm: Option<Calm>,
 }
 
 /// The ops that may ask for assistance, each with a site.
@@ -45,12 +48,16 @@ struct Session<'a, 'b> {
     helped: &'a mut Helped,
     execution: &'a mut Execution<'b>,
     id: WarpId,
+    news: Option<u32>,
     /// The words that native code had yet to count, and what the last op did.
     dismissal: Option<(u32, Result<Flow, Stop>)>,
 }
 
 impl Image {
-    pub fn load(Compiled { bytes, blocks, first_pc, words, constants, assists }: Compiled) -> io::Result<Self> {
+    pub fn load(
+        Compiled { bytes, blocks, first_pc, words, constants, assists }: Compiled,
+        inspected_warps: Option<u32>,
+    ) -> io::Result<Self> {
         let mut mapping = MmapMut::map_anon(bytes.len())?;
         mapping.copy_from_slice(&bytes);
         let (machine_code, mut entries) = (mapping.make_exec()?, vec![0; 2 * words as usize]);
@@ -58,7 +65,8 @@ impl Image {
             entries[block.index(first_pc)] = machine_code[offset..].as_ptr().expose_provenance();
         }
         let helped = Helped { sites: vec![Site::default(); assists.len()], assists, layout: None, waste: 0 };
-        Ok(Self { machine_code, first_pc, entries, constants, helped })
+        let calm = inspected_warps.map(|warps| Calm::new(warps, entries.len(), first_pc));
+        Ok(Self { machine_code, first_pc, entries, constants, helped, calm })
     }
 
     /// What has been spent on assists that a new image would not need.
@@ -66,7 +74,15 @@ impl Image {
         mem::take(&mut self.helped.waste)
     }
 
-    /// `None` if the block is not here.
+    fn entry(&self, block: Block) -> Option<usize> {
+        self.entries.get(block.index(self.first_pc)).copied().filter(|&entry| entry != 0)
+    }
+
+    pub fn has(&self, block: Block) -> bool {
+        self.entry(block).is_some()
+    }
+
+    /// `None` if the block is not here, or not calm.
     pub fn run(
         &mut self,
         block: Block,
@@ -75,13 +91,17 @@ impl Image {
         id: WarpId,
         until: u64,
     ) -> Option<Result<Flow, Stop>> {
-        let entry = self.entries.get(block.index(self.first_pc)).copied().filter(|&entry| entry != 0)?;
+        let (entry, news) = (self.entry(block)?, execution.news(id));
+        if let (Some(calm), Some(news)) = (&mut self.calm, news) {
+            calm.stamp_of(id.index, block).filter(|stamp| **stamp == Calm::stamp(news, execution.warp(id).mask()))?;
+            (context.news, context.calm) = (Calm::stamp(news, 0), calm.of(id.index).as_ptr().expose_provenance());
+        }
         let allowed = until as i64 - execution.counts().warp_instructions as i64;
         context.take_from(execution.warp(id));
         (context.remaining, context.assist) = (allowed, (assist as *const ()).expose_provenance());
         context.entries = self.entries.as_ptr().expose_provenance();
         context.constants = self.constants.as_ptr().expose_provenance();
-        let mut session = Session { helped: &mut self.helped, execution, id, dismissal: None };
+        let mut session = Session { helped: &mut self.helped, execution, id, news, dismissal: None };
         session.lend(context);
         context.session = (&raw mut session).expose_provenance();
         // SAFETY: the image starts with a routine of this type, `entry` is one of its blocks, and every address in the
@@ -135,20 +155,21 @@ impl Session<'_, '_> {
         let warp = self.execution.parts(self.id).0;
         context.give_mask_to(warp);
         let address = match instruction.meaning() {
-            Meaning::Load(addressing, _) | Meaning::Store(addressing, _) => {
+            Meaning::Load(addressing, _) | Meaning::Store(addressing, _) if self.news.is_none() => {
                 let lane = warp.lanes_for(&instruction).trailing_zeros() as usize % MAX_LANES;
                 let [a, b, _] = instruction.sources.map(|source| warp.read(source, lane));
                 Some(warp.place.address(addressing, a, b, lane as u32)).filter(|_| !instruction.masked)
             }
-            meaning if meaning.steers() => {
+            meaning if meaning.steers() || self.news.is_some() => {
                 context.give_stack_to(warp);
                 None
             }
             _ => None,
         };
         let ended = self.execution.run_op(self.id, op_index);
-        let is_still_right =
-            self.execution.code().generation == generation && self.execution.warp(self.id).csrs.rounding == 0;
+        let is_still_right = self.execution.code().generation == generation
+            && self.execution.warp(self.id).csrs.rounding == 0
+            && self.execution.news(self.id) == self.news;
         if !matches!(ended, Ok(Flow::Next)) || !is_still_right {
             self.dismissal = Some((words, ended));
             return;

@@ -5,6 +5,7 @@
 //! on, or for one with some off, or both, as it was met. Native code does only the common case of an op. For any other
 //! it asks the interpreter to assist, so traps, caveats and rare instructions exist only there.
 
+mod calm;
 mod compile;
 mod context;
 mod image;
@@ -12,6 +13,7 @@ mod site;
 
 use std::collections::BTreeMap;
 
+use calm::Calm;
 use compile::{Block, Shape};
 use context::Context;
 use image::Image;
@@ -70,8 +72,8 @@ impl Native {
         if warp.csrs.rounding != 0 || execution.code().keeps_flags() || !Context::can_hold(warp) {
             return execution.interpret_run(id);
         }
-        let shape = Shape::new(self.host_lanes, warp.place.lanes);
-        let block = Block { masked: warp.mask() != shape.all_lanes(), pc: warp.pc };
+        let (shape, mask) = (Shape::new(self.host_lanes, warp.place.lanes), warp.mask());
+        let block = Block { masked: mask != shape.all_lanes(), pc: warp.pc };
         if self.jit == Jit::AtOnce && !self.heat.contains_key(&block) {
             self.foresee(execution, block.pc);
         }
@@ -88,8 +90,16 @@ impl Native {
             self.waste += image.take_waste();
             return ended;
         }
-        let before = execution.counts().warp_instructions;
+        let stamp = |execution: &mut Execution| execution.news(id).map(|news| Calm::stamp(news, mask));
+        let (before, old_stamp) = (execution.counts().warp_instructions, stamp(execution));
         let flow = execution.interpret_run(id);
+        if let Some(image) = self.image.as_mut().filter(|image| image.has(block)) {
+            let kept = image.calm.as_mut().and_then(|calm| calm.stamp_of(id.index, block));
+            kept.zip(old_stamp.filter(|_| old_stamp == stamp(execution)))
+                .into_iter()
+                .for_each(|(kept, stamp)| *kept = stamp);
+            return flow;
+        }
         let instructions = execution.counts().warp_instructions - before;
         self.waste += instructions;
         *self.heat.entry(block).or_insert_with(|| {
@@ -100,14 +110,15 @@ impl Native {
     }
 
     #[cold]
-    fn compile(&mut self, execution: &Execution, id: WarpId, shape: Shape) {
+    fn compile(&mut self, execution: &mut Execution, id: WarpId, shape: Shape) {
+        let (place, is_inspected) = (execution.warp(id).place, execution.news(id).is_some());
         let span_of = |block: &Block| block.pc / SPAN_BYTES;
         let hottest = self.heat.iter().max_by_key(|(_, heat)| **heat).map(|(block, _)| span_of(block));
         let is_wanted = |block: &Block| Some(span_of(block)) == hottest && execution.code().run_at(block.pc).is_some();
         let blocks = self.heat.iter().filter(|(block, _)| is_wanted(block)).map(|(block, heat)| (*block, *heat));
-        let compiled = compile::compile(execution.code(), &blocks.collect(), shape, execution.warp(id).place);
+        let compiled = compile::compile(execution.code(), &blocks.collect(), shape, place, is_inspected);
         // A host that forbids executable memory leaves the launch to the interpreter.
-        self.image = Image::load(compiled).ok();
+        self.image = Image::load(compiled, is_inspected.then_some(place.warps)).ok();
         (self.waste, self.images_made) = (0, self.images_made + 1);
     }
 

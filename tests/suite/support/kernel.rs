@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 
+use ventus_emu::Job;
 use ventus_emu::exec::{
     Caveat, Counts, Execution, GroupId, Jit, Launch, Memory, Settings, Simd, Stop, Trap, Warp, WarpId,
 };
@@ -30,6 +31,7 @@ pub struct Kernel {
     pub max_instructions: u64,
     pub threads: usize,
     pub output_bytes: u32,
+    pub local_bytes: u32,
 }
 
 #[derive(Debug, PartialEq)]
@@ -57,6 +59,7 @@ impl Kernel {
             machine: if needs_2026 { "ventus-2026" } else { "" },
             max_instructions: 100_000_000,
             threads: 1,
+            local_bytes: 256,
             output_bytes: BUFFER_BYTES,
         }
     }
@@ -147,6 +150,13 @@ impl Kernel {
         }
     }
 
+    pub fn job(&self) -> Job {
+        let folder = tempfile::tempdir().unwrap();
+        let paths = ["metadata", "data"].map(|extension| folder.path().join("kernel").with_extension(extension));
+        paths.iter().zip(self.dump()).for_each(|(path, text)| std::fs::write(path, text).unwrap());
+        Job::from_dumps(&paths[..1], None).unwrap()
+    }
+
     /// The texts of the `.metadata` and `.data` files.
     pub fn dump(&self) -> [String; 2] {
         let (launch, buffers) = (self.launch(), self.buffers());
@@ -199,7 +209,7 @@ impl Kernel {
             global_offset: [0; 3],
             lanes: self.lanes,
             warps_per_group: self.items.div_ceil(self.lanes),
-            local_bytes: 256,
+            local_bytes: self.local_bytes,
             scalar_registers: 32,
             vector_registers: 32,
             private_bytes: PRIVATE_BYTES,

@@ -80,3 +80,8 @@ pub fn awkward_word(random: &mut fastrand::Rng) -> u32 {
         _ => sign | random.u32(124..130) << 23 | fraction,
     }
 }
+
+/// `VENTUS_SEEDS` asks for another number of them.
+pub fn seeds(count: u64) -> std::ops::Range<u64> {
+    0..std::env::var("VENTUS_SEEDS").map_or(count, |count| count.parse().unwrap())
+}

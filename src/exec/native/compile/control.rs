@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use iced_x86::MemoryOperand;
 use iced_x86::Register::{CL, EAX, ECX, EDI, EDX, RAX, RCX, RDX};
 
-use super::assembler::{Flags, emit, indexed};
+use super::assembler::{Flags, at, emit, indexed};
 use super::frame::{ACTIVE_COUNT, CONTEXT, MASK, REMAINING, THREAD_INSTRUCTIONS, in_context};
 use super::scalars::reconvergence;
 use super::vectors::Value;
@@ -33,6 +33,9 @@ impl Compiler<'_> {
         emit!(self, Imul_r32_rm32_imm32, EAX, ACTIVE_COUNT, words);
         emit!(self, Add_r64_rm64, THREAD_INSTRUCTIONS, RAX);
         let (pc, [a, b, c]) = (last.pc, self.sources(last));
+        if self.is_inspected {
+            emit!(self, Mov_rm32_imm32, in_context!(last_pc), pc);
+        }
         let next = Block { masked: self.masked, pc: pc.wrapping_add(4) };
         let target = Block { pc: pc.wrapping_add(if let Value::Constant(offset) = c { offset } else { 0 }), ..next };
         match last.instruction.meaning() {
@@ -64,6 +67,20 @@ impl Compiler<'_> {
         if self.following != Some(next) {
             self.go_to(next, pc, Exit::Next);
         }
+    }
+
+    /// The stamp is put together as in `Calm::stamp`.
+    pub(super) fn leave_unless_calm(&mut self, block: Block) {
+        let out = self.aside(|it| {
+            emit!(it, Mov_rm32_imm32, in_context!(pc), block.pc);
+            emit!(it, Mov_r32_imm32, EAX, Exit::Next as u32);
+            it.assembler.jump(it.routines.leave);
+        });
+        emit!(self, Mov_r32_rm32, EAX, MASK);
+        emit!(self, Or_r64_rm64, RAX, in_context!(news));
+        emit!(self, Mov_r64_rm64, RCX, in_context!(calm));
+        emit!(self, Cmp_r64_rm64, RAX, at(RCX, size_of::<u64>() * block.index(self.first_pc)));
+        self.assembler.jump_if(!Flags::EQUAL, out);
     }
 
     fn jump_and_link(&mut self, op: &Op, a: Value, b: Value) {

@@ -1,5 +1,6 @@
 //! Writes the machine code of an image: its blocks one by one, and each op of them inline or as a call for assistance.
 
+mod across_lanes;
 mod arithmetic;
 mod assembler;
 mod control;
@@ -24,6 +25,7 @@ use super::context::Context;
 use crate::exec::caveats::Watch;
 use crate::exec::code::Code;
 use crate::exec::fast::Op;
+use crate::exec::inspector::only_computes;
 use crate::exec::lanes::{Lanes, MAX_LANES};
 use crate::exec::warp::Place;
 use crate::isa::{Meaning, Operand};
@@ -68,6 +70,7 @@ struct Compiler<'a> {
     /// For what is the same in every warp.
     place: Place,
     shape: Shape,
+    is_inspected: bool,
     assembler: Assembler,
     routines: Routines,
     labels: BTreeMap<Block, Label>,
@@ -86,7 +89,13 @@ struct Compiler<'a> {
 }
 
 /// Each block comes with how often it has run.
-pub(super) fn compile(code: &Code, blocks: &BTreeMap<Block, u64>, shape: Shape, place: Place) -> Compiled {
+pub(super) fn compile(
+    code: &Code,
+    blocks: &BTreeMap<Block, u64>,
+    shape: Shape,
+    place: Place,
+    is_inspected: bool,
+) -> Compiled {
     let mut assembler = Assembler::default();
     let [leave, assist, apply_mask, diverge, mark_read, mark_written] = [(); _].map(|()| assembler.label());
     let pcs = || blocks.keys().map(|block| block.pc);
@@ -95,12 +104,13 @@ pub(super) fn compile(code: &Code, blocks: &BTreeMap<Block, u64>, shape: Shape, 
         code,
         place,
         shape,
+        is_inspected,
         routines: Routines { leave, assist, apply_mask, diverge, mark_read, mark_written },
         labels: blocks.keys().map(|&block| (block, assembler.label())).collect(),
         assembler,
         first_pc,
         words: pcs().max().map_or(0, |last| (last - first_pc) / 4 + 1),
-        registers: Registers::new(code, blocks, shape),
+        registers: Registers::new(code, blocks, shape, is_inspected),
         constants: Vec::new(),
         constant_indices: HashMap::new(),
         assists: Vec::new(),
@@ -123,6 +133,9 @@ pub(super) fn compile(code: &Code, blocks: &BTreeMap<Block, u64>, shape: Shape, 
 impl Compiler<'_> {
     fn write_block(&mut self, block: Block) {
         self.assembler.bind(self.labels[&block]);
+        if self.is_inspected {
+            self.leave_unless_calm(block);
+        }
         let (ops, run) = (self.code.ops_at(block.pc), self.code.run_at(block.pc).expect("a block is a run"));
         for (index, op) in ops.iter().enumerate() {
             let words = op.pc.wrapping_sub(block.pc) / 4 + 1;
@@ -151,7 +164,9 @@ impl Compiler<'_> {
             _ => None,
         };
         let before = self.registers.clone();
-        let is_inline = op.watch != Watch::Always && !instruction.masked && self.write_inline(op, sources, target);
+        let is_shown = self.is_inspected && !only_computes(instruction.meaning());
+        let may_be_inline = op.watch != Watch::Always && !instruction.masked && !is_shown;
+        let is_inline = may_be_inline && self.write_inline(op, sources, target);
         if !is_inline {
             let assistance = self.assistance();
             self.assembler.jump(assistance);
@@ -185,6 +200,8 @@ impl Compiler<'_> {
             Meaning::Csr(operation) => self.csr(operation, op, sources),
             Meaning::SetVectorLength => self.set_vector_length(op, sources),
             Meaning::SetReconvergence => self.set_reconvergence(op, sources),
+            Meaning::VectorCsr => target.is_some_and(|target| self.work_item_ids(sources[1], target)),
+            Meaning::Shuffle(kind) => target.is_some_and(|target| self.shuffle(kind, sources, target)),
             Meaning::Fence | Meaning::SubgroupBarrier => true,
             _ => false,
         }

@@ -20,6 +20,7 @@ opcodes! {
     BROADCAST      VEX_Vpbroadcastd_ymm_xmmm32           EVEX_Vpbroadcastd_zmm_k1z_xmmm32
     FIRST_LANE     VEX_Vmovd_rm32_xmm                    EVEX_Vmovd_rm32_xmm
     ANY_LOW_LANE   VEX_Vpextrd_rm32_xmm_imm8             EVEX_Vpextrd_rm32_xmm_imm8
+    PERMUTE        VEX_Vpermd_ymm_ymm_ymmm256            EVEX_Vpermd_zmm_k1z_zmm_zmmm512b32
     EXTRACT_HALF   VEX_Vextracti128_xmmm128_ymm_imm8     EVEX_Vextracti64x4_ymmm256_k1z_zmm_imm8
     INSERT_HALF    VEX_Vinserti128_ymm_ymm_xmmm128_imm8  EVEX_Vinserti64x4_zmm_k1z_zmm_ymmm256_imm8
 

@@ -12,6 +12,7 @@ use super::vectors::{SCRATCH, Shape, Test, Value};
 use super::{Block, Compiler};
 use crate::exec::code::Code;
 use crate::exec::fast::Op;
+use crate::exec::inspector::only_computes;
 use crate::exec::lanes::Lanes;
 use crate::exec::softfloat::CANONICAL_NAN;
 use crate::exec::warp::{REGISTERS, Warp};
@@ -43,7 +44,7 @@ pub(super) struct Target {
 
 impl Registers {
     /// A register is worth pinning if it is used more often than native code is left, which moves all that are.
-    pub fn new(code: &Code, blocks: &BTreeMap<Block, u64>, shape: Shape) -> Self {
+    pub fn new(code: &Code, blocks: &BTreeMap<Block, u64>, shape: Shape, is_inspected: bool) -> Self {
         let (mut uses, mut written, mut departures) = ([0; REGISTERS], [false; REGISTERS], 0);
         for (op, heat) in blocks.iter().flat_map(|(block, heat)| code.ops_at(block.pc).iter().map(move |op| (op, heat)))
         {
@@ -52,7 +53,7 @@ impl Registers {
             if let Operand::Vector(register) = instruction.destination {
                 written[usize::from(register)] = true;
             }
-            departures += if always_departs(instruction.meaning()) { *heat } else { 0 };
+            departures += if always_departs(instruction.meaning(), is_inspected) { *heat } else { 0 };
         }
         let vectors = if shape.is_avx512() { 32 } else { 16 };
         let free = |index| Group { first: SCRATCH + index * shape.chunks, guest: None, dirty: false, raw_nans: false };
@@ -200,8 +201,8 @@ fn vector_registers(op: &Op) -> impl Iterator<Item = u8> {
     })
 }
 
-fn always_departs(meaning: Meaning) -> bool {
+fn always_departs(meaning: Meaning, is_inspected: bool) -> bool {
     use Meaning::*;
-    let computes = matches!(meaning, Int(_) | Float(_) | Load(..) | Store(..) | Csr(_) | SetVectorLength | Fence);
-    !computes && !matches!(meaning, Branch(_) | SimtBranch(_) | Jump | Join | SetReconvergence)
+    let is_inline = matches!(meaning, Load(..) | Store(..) | Fence | VectorCsr | Shuffle(_));
+    !only_computes(meaning) && (is_inspected || !is_inline)
 }
