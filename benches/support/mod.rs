@@ -104,10 +104,14 @@ pub fn is_child() -> bool {
 
 const CHILD: &str = "VENTUS_BENCH_CHILD";
 
-/// `examples/vecadd.riscv` on three buffers of zeros.
+/// `examples/vecadd.riscv` on two ramps.
 pub fn vector_sum(items: u32) -> Job {
-    let buffers = [(); 3].map(|()| format!("zero:{}", 4 * items));
-    Job::from_kernel(format!("{ROOT}/examples/vecadd.riscv"), None, &[items], &[256], &buffers).unwrap()
+    let buffer = |name, fill| format!("[[buffer]]\nname = '{name}'\ntype = 'f32'\ncount = {items}\n{fill}\n");
+    let buffers = [buffer("a", "step = 1"), buffer("b", "step = 2"), buffer("sum", "")].concat();
+    let launch = format!("[[launch]]\nglobal = [{items}]\nlocal = [256]\nargs = ['a', 'b', 'sum']");
+    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("vector_sum.toml");
+    fs::write(&path, format!("format = 1\nprogram = '{ROOT}/examples/vecadd.riscv'\n{buffers}{launch}")).unwrap();
+    Job::open(path).unwrap()
 }
 
 /// Prints rows as they come, in Markdown. A figure that was not measured is NaN, and shows as a dash.

@@ -135,10 +135,18 @@ impl Settled {
     #[inline(always)]
     pub fn among(&self, addresses: &Lanes) -> u32 {
         let bit = |address: u32| self.0[address as usize / 128] >> (address / 4 % 32) & 1;
-        if Lanes::any(|lane| addresses[lane] != addresses[0]) {
-            addresses.iter().rfold(0, |lanes, &address| lanes << 1 | bit(address))
+        let first = addresses[0];
+        let has_stride = |stride: u32| {
+            let is_off = |lane: usize| addresses[lane] != first.wrapping_add(stride * lane as u32);
+            !is_off(1) && !Lanes::any(is_off)
+        };
+        if has_stride(0) {
+            bit(first).wrapping_neg()
+        } else if has_stride(4) {
+            let [low, high] = [first, first.wrapping_add(128)].map(|at| u64::from(self.0[at as usize / 128]));
+            ((high << 32 | low) >> (first / 4 % 32)) as u32
         } else {
-            bit(addresses[0]).wrapping_neg()
+            addresses.iter().rfold(0, |lanes, &address| lanes << 1 | bit(address))
         }
     }
 

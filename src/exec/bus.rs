@@ -79,7 +79,7 @@ impl<'a> Spaces<'a> {
         match &mut self.global {
             _ if LOCAL_WINDOW.contains(&address) => self.local.window(address).map(|(base, bytes)| (base, &*bytes)),
             Global::Real(memory) => memory.window(address, hint),
-            Global::Draft(memory, draft) => draft.window(memory, address, hint),
+            Global::Draft(memory, draft) => draft.window(memory, address),
         }
     }
 

@@ -190,6 +190,11 @@ impl Warp {
             Meaning::Load(addressing, _) | Meaning::Store(addressing, _) => addressing,
             _ => Addressing::Flat,
         };
+        if let (Addressing::Flat, [Operand::Vector(pointers), Operand::Immediate(offset), _]) =
+            (addressing, instruction.sources)
+        {
+            return Lanes::from_fn(|lane| self.v[usize::from(pointers)][lane].wrapping_add(offset));
+        }
         let (a, b) = (self.read_lanes(instruction.sources[0]), self.read_lanes(instruction.sources[1]));
         Lanes::from_fn(|lane| self.place.address(addressing, a[lane], b[lane], lane as u32))
     }

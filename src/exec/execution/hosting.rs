@@ -2,7 +2,7 @@
 
 use super::super::bus::Spaces;
 use super::super::fast::{Op, Outcome};
-use super::{Code, Execution, Flow, Group, Stop, Warp, WarpId};
+use super::{Code, Execution, Flow, Group, Instruction, Status, Stop, Warp, WarpId};
 
 impl Execution<'_> {
     pub(in crate::exec) fn code(&self) -> &Code {
@@ -14,6 +14,7 @@ impl Execution<'_> {
         self.code.run_at(pc).is_some() || self.code.translate(pc, &self.memory, &self.caveats).is_ok()
     }
 
+    #[inline]
     pub(in crate::exec) fn parts(&mut self, id: WarpId) -> (&mut Warp, Spaces<'_>) {
         let Group { warps, local, .. } = &mut self.groups[id.group.0 as usize];
         (&mut warps[id.index as usize], Spaces::new(&mut self.memory, local, &self.code, &mut self.stores_into_code))
@@ -27,6 +28,21 @@ impl Execution<'_> {
     ) -> T {
         let local = &mut self.groups[id.group.0 as usize].local;
         act(&self.code.ops[index], &mut Spaces::new(&mut self.memory, local, &self.code, &mut self.stores_into_code))
+    }
+
+    pub(in crate::exec) fn op_and_warp(&mut self, id: WarpId, op_index: usize) -> (&Instruction, &mut Warp) {
+        (&self.code.ops[op_index].instruction, &mut self.groups[id.group.0 as usize].warps[id.index as usize])
+    }
+
+    /// Records where native code has left a warp.
+    #[inline]
+    pub(in crate::exec) fn arrive(&mut self, id: WarpId, pc: u32, last_pc: u32, flow: Flow) {
+        let warp = &mut self.groups[id.group.0 as usize].warps[id.index as usize];
+        (warp.pc, warp.last_pc) = (pc, Some(last_pc));
+        if let Flow::Barrier | Flow::End = flow {
+            warp.status = if flow == Flow::End { Status::Ended } else { Status::AtBarrier };
+            self.release_barrier(id);
+        }
     }
 
     /// That of the inspector, if there is one.

@@ -301,13 +301,17 @@ impl<'a> Execution<'a> {
             self.code.revalidate(address, &self.memory);
         }
         if matches!(flow, Flow::Barrier | Flow::End) {
-            self.release_barrier(id.group);
+            self.release_barrier(id);
         }
         Ok(flow)
     }
 
-    fn release_barrier(&mut self, group: GroupId) {
-        let warps = &mut self.groups[group.0 as usize].warps;
+    /// For a warp that has just stopped running.
+    fn release_barrier(&mut self, id: WarpId) {
+        let warps = &mut self.groups[id.group.0 as usize].warps;
+        if warps.get(id.index as usize + 1).is_some_and(|next| next.status == Status::Running) {
+            return;
+        }
         let any_ended = warps.iter().any(|warp| warp.status == Status::Ended);
         let waiting_pc = warps.iter().find(|warp| warp.status == Status::AtBarrier).and_then(|warp| warp.last_pc);
         if Warp::release_barrier(warps)

@@ -15,8 +15,15 @@ const DEEPEST: usize = 64;
 pub(super) enum Exit {
     Next,
     Jumped,
+    AtBarrier,
+    Ended,
     /// An assist told it to.
     Dismissed,
+}
+
+impl Exit {
+    /// By the number that native code returns.
+    pub const ALL: [Self; 5] = [Self::Next, Self::Jumped, Self::AtBarrier, Self::Ended, Self::Dismissed];
 }
 
 #[repr(C)]
@@ -88,13 +95,18 @@ impl Context {
         }
     }
 
+    #[inline]
     pub fn give_mask_to(&self, warp: &mut Warp) {
         if warp.mask() != self.mask {
             warp.set_mask(self.mask);
         }
     }
 
+    #[inline]
     pub fn give_stack_to(&self, warp: &mut Warp) {
+        if self.top == 0 && warp.stack_depth() == 0 {
+            return;
+        }
         let entries = &self.stack[1..][..(self.top / ENTRY_BYTES) as usize];
         warp.set_deferred(entries.iter().map(|&[join_pc, resume_pc, mask, _]| [join_pc, resume_pc, mask]));
     }

@@ -35,11 +35,14 @@ pub(super) struct Image {
     pub calm: Option<Calm>,
 }
 
+/// Only the image that gave it may run it.
+pub(super) struct Entry(usize);
+
 /// The ops that may ask for assistance, each with a site.
 struct Helped {
     assists: Vec<Assist>,
     sites: Vec<Site>,
-    layout: Option<Layout>,
+    layout: Layout,
     waste: u64,
 }
 
@@ -64,7 +67,8 @@ impl Image {
         for (block, offset) in blocks {
             entries[block.index(first_pc)] = machine_code[offset..].as_ptr().expose_provenance();
         }
-        let helped = Helped { sites: vec![Site::default(); assists.len()], assists, layout: None, waste: 0 };
+        let helped =
+            Helped { sites: vec![Site::default(); assists.len()], assists, layout: Layout::default(), waste: 0 };
         let calm = inspected_warps.map(|warps| Calm::new(warps, entries.len(), first_pc));
         Ok(Self { machine_code, first_pc, entries, constants, helped, calm })
     }
@@ -82,25 +86,39 @@ impl Image {
         self.entry(block).is_some()
     }
 
-    /// `None` if the block is not here, or not calm.
-    pub fn run(
+    /// The host address of a block, unless it is not here or not calm.
+    #[inline]
+    pub fn admit(
         &mut self,
         block: Block,
         context: &mut Context,
         execution: &mut Execution,
         id: WarpId,
-        until: u64,
-    ) -> Option<Result<Flow, Stop>> {
-        let (entry, news) = (self.entry(block)?, execution.news(id));
-        if let (Some(calm), Some(news)) = (&mut self.calm, news) {
+    ) -> Option<Entry> {
+        let entry = self.entry(block)?;
+        if let Some(calm) = &mut self.calm {
+            let news = execution.news(id)?;
             calm.stamp_of(id.index, block).filter(|stamp| **stamp == Calm::stamp(news, execution.warp(id).mask()))?;
             (context.news, context.calm) = (Calm::stamp(news, 0), calm.of(id.index).as_ptr().expose_provenance());
         }
+        Some(Entry(entry))
+    }
+
+    #[inline]
+    pub fn run(
+        &mut self,
+        Entry(entry): Entry,
+        context: &mut Context,
+        execution: &mut Execution,
+        id: WarpId,
+        until: u64,
+    ) -> Result<Flow, Stop> {
         let allowed = until as i64 - execution.counts().warp_instructions as i64;
         context.take_from(execution.warp(id));
         (context.remaining, context.assist) = (allowed, (assist as *const ()).expose_provenance());
         context.entries = self.entries.as_ptr().expose_provenance();
         context.constants = self.constants.as_ptr().expose_provenance();
+        let news = self.calm.is_some().then_some((context.news >> 32) as u32);
         let mut session = Session { helped: &mut self.helped, execution, id, news, dismissal: None };
         session.lend(context);
         context.session = (&raw mut session).expose_provenance();
@@ -110,17 +128,24 @@ impl Image {
             let enter: extern "sysv64" fn(*mut Context, usize) -> u32 = mem::transmute(self.machine_code.as_ptr());
             enter(context, entry)
         };
-        let Session { execution, dismissal, .. } = session;
+        let execution = &mut *session.execution;
         execution.count((allowed - context.remaining) as u64, context.thread_instructions);
         let warp = execution.parts(id).0;
         context.give_mask_to(warp);
         context.give_stack_to(warp);
-        let Some((words, ended)) = dismissal else {
-            (warp.pc, warp.last_pc) = (context.pc, Some(context.last_pc));
-            return Some(Ok(if exit == Exit::Jumped as u32 { Flow::Jump } else { Flow::Next }));
+        let flow = match Exit::ALL[exit as usize] {
+            Exit::Next => Flow::Next,
+            Exit::Jumped => Flow::Jump,
+            Exit::AtBarrier => Flow::Barrier,
+            Exit::Ended => Flow::End,
+            Exit::Dismissed => {
+                let (words, ended) = session.dismissal.expect("an assist has said why");
+                execution.count(words.into(), u64::from(words) * u64::from(context.mask.count_ones()));
+                return ended;
+            }
         };
-        execution.count(words.into(), u64::from(words) * u64::from(context.mask.count_ones()));
-        Some(ended)
+        execution.arrive(id, context.pc, context.last_pc, flow);
+        Ok(flow)
     }
 }
 
@@ -134,9 +159,10 @@ extern "sysv64" fn assist(context: &mut Context, index: u32) -> bool {
 
 impl Session<'_, '_> {
     /// Hands the warp and the sites to native code.
+    #[inline]
     fn lend(&mut self, context: &mut Context) {
         let (warp, spaces) = self.execution.parts(self.id);
-        let layout = Some(Layout::of(&spaces));
+        let layout = Layout::of(&spaces);
         if self.helped.layout != layout {
             self.helped.layout = layout;
             self.helped.sites.fill(Site::default());
@@ -151,12 +177,11 @@ impl Session<'_, '_> {
         if was_watched && op.watch == Watch::Never {
             self.helped.waste += PRICE_OF_AN_ASSIST;
         }
-        let instruction = op.instruction;
-        let warp = self.execution.parts(self.id).0;
+        let (instruction, warp) = self.execution.op_and_warp(self.id, op_index);
         context.give_mask_to(warp);
         let address = match instruction.meaning() {
             Meaning::Load(addressing, _) | Meaning::Store(addressing, _) if self.news.is_none() => {
-                let lane = warp.lanes_for(&instruction).trailing_zeros() as usize % MAX_LANES;
+                let lane = warp.lanes_for(instruction).trailing_zeros() as usize % MAX_LANES;
                 let [a, b, _] = instruction.sources.map(|source| warp.read(source, lane));
                 Some(warp.place.address(addressing, a, b, lane as u32)).filter(|_| !instruction.masked)
             }

@@ -67,13 +67,14 @@ impl Native {
     }
 
     /// Runs a warp for a while: at most to its end, a barrier, or the first jump with the count at `until`.
+    #[inline]
     pub fn run(&mut self, execution: &mut Execution, id: WarpId, until: u64) -> Result<Flow, Stop> {
         let warp = execution.warp(id);
         if warp.csrs.rounding != 0 || execution.code().keeps_flags() || !Context::can_hold(warp) {
             return execution.interpret_run(id);
         }
-        let (shape, mask) = (Shape::new(self.host_lanes, warp.place.lanes), warp.mask());
-        let block = Block { masked: mask != shape.all_lanes(), pc: warp.pc };
+        let shape = Shape::new(self.host_lanes, warp.place.lanes);
+        let block = Block { masked: warp.mask() != shape.all_lanes(), pc: warp.pc };
         if self.jit == Jit::AtOnce && !self.heat.contains_key(&block) {
             self.foresee(execution, block.pc);
         }
@@ -85,19 +86,26 @@ impl Native {
             self.compile(execution, id, shape);
         }
         if let Some(image) = &mut self.image
-            && let Some(ended) = image.run(block, &mut self.context, execution, id, until)
+            && let Some(entry) = image.admit(block, &mut self.context, execution, id)
         {
             self.waste += image.take_waste();
-            return ended;
+            return image.run(entry, &mut self.context, execution, id, until);
         }
-        let stamp = |execution: &mut Execution| execution.news(id).map(|news| Calm::stamp(news, mask));
-        let (before, old_stamp) = (execution.counts().warp_instructions, stamp(execution));
+        self.interpret(execution, id, block)
+    }
+
+    /// Notes whether the block is calm if it has been compiled, and otherwise that it is warmer.
+    #[inline(never)]
+    fn interpret(&mut self, execution: &mut Execution, id: WarpId, block: Block) -> Result<Flow, Stop> {
+        let (before, mask, news) =
+            (execution.counts().warp_instructions, execution.warp(id).mask(), execution.news(id));
         let flow = execution.interpret_run(id);
         if let Some(image) = self.image.as_mut().filter(|image| image.has(block)) {
-            let kept = image.calm.as_mut().and_then(|calm| calm.stamp_of(id.index, block));
-            kept.zip(old_stamp.filter(|_| old_stamp == stamp(execution)))
-                .into_iter()
-                .for_each(|(kept, stamp)| *kept = stamp);
+            if let Some(news) = news.filter(|_| news == execution.news(id))
+                && let Some(stamp) = image.calm.as_mut().and_then(|calm| calm.stamp_of(id.index, block))
+            {
+                *stamp = Calm::stamp(news, mask);
+            }
             return flow;
         }
         let instructions = execution.counts().warp_instructions - before;
@@ -123,6 +131,7 @@ impl Native {
     }
 
     /// Has everything that plainly follows from `pc` compiled before it runs.
+    #[cold]
     fn foresee(&mut self, execution: &mut Execution, pc: u32) {
         let mut ahead = vec![pc];
         while let Some(pc) = ahead.pop() {

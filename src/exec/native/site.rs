@@ -1,6 +1,7 @@
 //! The memory that a load or a store of native code may reach without assistance: where it last went.
 
 use std::cell::Cell;
+use std::ops::Range;
 
 use crate::exec::bus::{Global, Spaces};
 use crate::exec::caveats::Watch;
@@ -28,17 +29,27 @@ pub(super) struct Site {
 }
 
 /// While it stays the same, so does every site.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Default, PartialEq, Eq)]
 pub(super) struct Layout {
-    moves: [u64; 2],
-    draft_moves: Option<u64>,
-    code: std::ops::Range<u64>,
+    /// Which group's it is, by its host address.
+    local: usize,
+    local_moves: u64,
+    global_moves: u64,
+    /// 0 for real memory.
+    draft_moves: u64,
+    code: Range<u64>,
 }
 
 impl Layout {
+    #[inline]
     pub fn of(spaces: &Spaces) -> Self {
-        let draft_moves = spaces.global.draft().map(|draft| draft.moves);
-        Self { moves: [spaces.global.moves, spaces.local.moves], draft_moves, code: spaces.code.clone() }
+        Self {
+            local: (&raw const *spaces.local).addr(),
+            local_moves: spaces.local.moves,
+            global_moves: spaces.global.moves,
+            draft_moves: spaces.global.draft().map_or(0, |draft| draft.moves + 1),
+            code: spaces.code.clone(),
+        }
     }
 }
 

@@ -1,7 +1,6 @@
 //! Global memory as a batch of groups sees it while it runs ahead. Real memory stays as it is: stores go to pages of the
 //! draft, which also mark each word that was read before it was written.
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -49,12 +48,18 @@ impl Draft {
         std::mem::replace(&mut self.footprint, fresh)
     }
 
-    /// As [`Memory::window`], for an extent that is not paged.
-    #[inline]
-    pub fn window<'a>(&mut self, memory: &'a Memory, address: u32, hint: &Cell<u32>) -> Option<(u32, &'a [u8])> {
-        let window = memory.window(address, hint).filter(|_| !self.paged[hint.get() as usize])?;
-        self.footprint.read_in_place[hint.get() as usize] = true;
-        Some(window)
+    /// As [`Memory::window`], for an extent that is not paged. What the host has yet to map shows as zeros.
+    #[inline(never)]
+    pub fn window<'a>(&mut self, memory: &'a Memory, address: u32) -> Option<(u32, &'a [u8])> {
+        static ZEROS: [u8; PAGE_BYTES] = [0; _];
+        let (extent, range) = memory.extent_at(address).filter(|(extent, _)| !self.paged[*extent])?;
+        self.footprint.read_in_place[extent] = true;
+        let (start, mapped) = (range.start as u32, memory.peek(range.start as u32, 1)?);
+        if ((address - start) as usize) < mapped.len() {
+            return Some((start, mapped));
+        }
+        let (base, length) = page_around(address, range);
+        Some((base, &ZEROS[..length]))
     }
 
     pub fn load(&mut self, memory: &Memory, address: u32, width: Width) -> Result<u32, BusError> {
@@ -102,7 +107,7 @@ impl Draft {
     }
 
     fn index_of(&mut self, address: u32, extent: Range<u64>) -> Option<usize> {
-        let base = address - (address - extent.start as u32) % PAGE_BYTES as u32;
+        let (base, length) = page_around(address, extent);
         if let Some(&index) = self.indices.get(&base) {
             return Some(index);
         }
@@ -111,12 +116,18 @@ impl Draft {
             return None;
         }
         let mut page = self.spare_pages.pop().unwrap_or_default();
-        page.restart(base, (extent.end - u64::from(base)).min(PAGE_BYTES as u64) as usize);
+        page.restart(base, length);
         self.indices.insert(base, pages.len());
         pages.push(page);
         self.footprint.effort += EFFORT_OF_A_PAGE;
         Some(pages.len() - 1)
     }
+}
+
+/// The base and the length. Pages count from the start of their extent.
+fn page_around(address: u32, extent: Range<u64>) -> (u32, usize) {
+    let base = address - (address - extent.start as u32) % PAGE_BYTES as u32;
+    (base, (extent.end - u64::from(base)).min(PAGE_BYTES as u64) as usize)
 }
 
 type PageResult<'a> = Result<Option<&'a mut Page>, BusError>;

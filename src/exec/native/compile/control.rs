@@ -14,10 +14,6 @@ use crate::exec::fast::Op;
 use crate::exec::native::context::{ENTRY_BYTES, Exit, STACK_OFFSETS};
 use crate::isa::{Condition, Meaning};
 
-pub(super) fn is_transfer(meaning: Meaning) -> bool {
-    matches!(meaning, Meaning::Branch(_) | Meaning::SimtBranch(_) | Meaning::Jump | Meaning::Join)
-}
-
 /// A field of the SIMT stack's entry at the offset in ecx.
 fn entry(field: usize) -> MemoryOperand {
     indexed(CONTEXT, offset_of!(Context, stack) + 4 * field, RCX, 1)
@@ -28,6 +24,16 @@ const RESUME_PC: usize = 1;
 const LANES: usize = 2;
 
 impl Compiler<'_> {
+    /// Whether `end_block` does it. An end with lanes off may be a fault.
+    pub(super) fn is_transfer(&self, meaning: Meaning) -> bool {
+        match meaning {
+            Meaning::Branch(_) | Meaning::SimtBranch(_) | Meaning::Jump | Meaning::Join => true,
+            Meaning::Barrier => !self.is_inspected,
+            Meaning::End => !self.is_inspected && !self.masked,
+            _ => false,
+        }
+    }
+
     pub(super) fn end_block(&mut self, last: &Op, words: u32, steers: bool) {
         emit!(self, Sub_rm64_imm32, REMAINING, words);
         emit!(self, Imul_r32_rm32_imm32, EAX, ACTIVE_COUNT, words);
@@ -55,6 +61,8 @@ impl Compiler<'_> {
                 self.assembler.jump_if(!Flags::ZERO, diverge);
             }
             Meaning::Jump => return self.jump_and_link(last, a, b),
+            Meaning::Barrier => return self.leave_for(next.pc, pc, Exit::AtBarrier),
+            Meaning::End => return self.leave_for(next.pc, pc, Exit::Ended),
             // With all its lanes on, a warp has nothing on its stack.
             Meaning::Join if self.masked => {
                 let resume = self.aside(|it| it.resume_deferred(pc));
@@ -116,8 +124,7 @@ impl Compiler<'_> {
             }
             None => {}
         }
-        emit!(self, Mov_rm32_imm32, in_context!(pc), block.pc);
-        self.leave(from, exit);
+        self.leave_for(block.pc, from, exit);
     }
 
     /// Looks up the block as [`Block::index`] does.
@@ -139,6 +146,11 @@ impl Compiler<'_> {
         emit!(self, Test_rm64_r64, RDX, RDX);
         self.assembler.jump_if(Flags::ZERO, out);
         emit!(self, Jmp_rm64, RDX);
+    }
+
+    fn leave_for(&mut self, pc: u32, from: u32, exit: Exit) {
+        emit!(self, Mov_rm32_imm32, in_context!(pc), pc);
+        self.leave(from, exit);
     }
 
     fn leave(&mut self, from: u32, exit: Exit) {

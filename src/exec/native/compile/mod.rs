@@ -139,7 +139,7 @@ impl Compiler<'_> {
         let (ops, run) = (self.code.ops_at(block.pc), self.code.run_at(block.pc).expect("a block is a run"));
         for (index, op) in ops.iter().enumerate() {
             let words = op.pc.wrapping_sub(block.pc) / 4 + 1;
-            let steers_itself = op.watch != Watch::Always && control::is_transfer(op.instruction.meaning());
+            let steers_itself = op.watch != Watch::Always && self.is_transfer(op.instruction.meaning());
             if !steers_itself {
                 let was_watched = op.watch != Watch::Never;
                 self.write_op(op, &ops[index + 1..], Assist { op: run.start as usize + index, words, was_watched });

@@ -23,7 +23,7 @@ pub(in super::super) struct Shape {
 
 impl Shape {
     pub fn new(host_lanes: usize, lanes: u32) -> Self {
-        Self { host_lanes: host_lanes as u32, chunks: lanes.div_ceil(host_lanes as u32) }
+        Self { host_lanes: host_lanes as u32, chunks: (lanes + host_lanes as u32 - 1) >> host_lanes.trailing_zeros() }
     }
 
     /// The mask under which no chunk needs masking. A warp narrower than its chunks never has it.
