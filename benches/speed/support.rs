@@ -1,26 +1,19 @@
 //! What the benchmarks share. Each prints ratios of times that it took in turns, so that a busy host slows both alike.
-#![allow(dead_code)]
 
-pub mod workloads;
-
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
-use std::{env, fs};
 
 use ventus_emu::launch::{Array, Tolerance};
 use ventus_emu::{Job, LaunchReport, Mode, Options, Verdict};
+
+use crate::is_chosen;
 
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 const FEWEST_ROUNDS: usize = 3;
 const PATIENCE: Duration = Duration::from_secs(2);
-
-/// Whether the command line names it, or names nothing.
-pub fn is_chosen(name: &str) -> bool {
-    let filters: Vec<_> = env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    filters.is_empty() || filters.iter().any(|filter| name.contains(filter))
-}
 
 /// One of the long launches in `tests/data/bench`.
 pub struct LongLaunch {
@@ -75,35 +68,6 @@ pub fn time_process(command: &mut Command) -> (f64, String) {
     (seconds, String::from_utf8(output.stdout).unwrap())
 }
 
-/// Of this process, as Linux counts it.
-pub fn peak_bytes() -> f64 {
-    let status = fs::read_to_string("/proc/self/status").unwrap();
-    1024.0 * status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<f64>().unwrap()
-}
-
-/// Runs `measure` in a process of its own, whose peak memory is then its own. `main` must come here again, and do
-/// nothing slow on the way while [`is_child`].
-pub fn in_child<const N: usize>(name: &str, measure: impl FnOnce() -> [f64; N]) -> [f64; N] {
-    match env::var(CHILD) {
-        Ok(wanted) if wanted == name => {
-            println!("{}", measure().map(|figure| figure.to_string()).join(" "));
-            std::process::exit(0)
-        }
-        Ok(_) => [f64::NAN; N],
-        Err(_) => {
-            let (_, printed) = time_process(Command::new(env::current_exe().unwrap()).env(CHILD, name));
-            let mut figures = printed.lines().last().unwrap().split(' ').map(|figure| figure.parse().unwrap());
-            [(); N].map(|()| figures.next().unwrap())
-        }
-    }
-}
-
-pub fn is_child() -> bool {
-    env::var_os(CHILD).is_some()
-}
-
-const CHILD: &str = "VENTUS_BENCH_CHILD";
-
 /// `examples/vecadd.riscv` on two ramps.
 pub fn vector_sum(items: u32) -> Job {
     let buffer = |name, fill| format!("[[buffer]]\nname = '{name}'\ntype = 'f32'\ncount = {items}\n{fill}\n");
@@ -112,31 +76,4 @@ pub fn vector_sum(items: u32) -> Job {
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("vector_sum.toml");
     fs::write(&path, format!("format = 1\nprogram = '{ROOT}/examples/vecadd.riscv'\n{buffers}{launch}")).unwrap();
     Job::open(path).unwrap()
-}
-
-/// Prints rows as they come, in Markdown. A figure that was not measured is NaN, and shows as a dash.
-pub struct Table<const N: usize> {
-    rows: Vec<[f64; N]>,
-}
-
-impl<const N: usize> Table<N> {
-    pub fn new(title: &str, columns: [&str; N]) -> Self {
-        println!("\n| {title} | {} |\n|{}", columns.join(" | "), "---|".repeat(N + 1));
-        Self { rows: Vec::new() }
-    }
-
-    pub fn row(&mut self, name: &str, figures: [f64; N]) {
-        let three_digits = |figure: f64| match figure {
-            _ if figure.is_nan() => "-".to_owned(),
-            _ => format!("{figure:.*}", 2usize.saturating_sub(figure.log10().max(0.0) as usize)),
-        };
-        println!("| {name} | {} |", figures.map(three_digits).join(" | "));
-        self.rows.push(figures);
-    }
-
-    pub fn end_with_means(mut self) {
-        let mean =
-            |column: usize| (self.rows.iter().map(|row| row[column].ln()).sum::<f64>() / self.rows.len() as f64).exp();
-        self.row("Geometric mean", std::array::from_fn(mean));
-    }
 }

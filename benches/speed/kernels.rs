@@ -1,16 +1,16 @@
 //! The long launches in functional mode, against the same kernels as vectorised host code, and against Spike.
 //! `VENTUS_BENCH_SPIKE` names a command that runs a dump on Spike, given its path without the extension.
 
-mod support;
-
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use support::*;
 use ventus_emu::exec::{Jit, Simd};
 
-fn main() {
+use crate::support::*;
+use crate::table::Table;
+
+pub fn main() {
     let level = |name: &str| Simd::available().into_iter().find(|simd| simd.name() == name);
     let (best, native) = (Simd::default(), compile_native("native"));
     let avx2 = level("avx2").map(|simd| (simd, compile_native("x86-64-v3")));

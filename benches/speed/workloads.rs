@@ -5,7 +5,8 @@ use std::path::Path;
 use ventus_emu::Job;
 use ventus_emu::launch::{Array, Tolerance};
 
-use super::{ROOT, is_chosen};
+use crate::is_chosen;
+use crate::support::ROOT;
 
 const TABLE: u32 = 65536;
 const GROUP: u32 = 256;
@@ -34,7 +35,7 @@ pub fn workloads(items: u32) -> Vec<(&'static str, Job)> {
     ];
     let arguments = [format!("in:{}", table_file.display()), format!("zero:{}", 4 * items)];
     let job = |name, expected: Vec<u32>| {
-        let source = format!("{ROOT}/benches/workloads.cl");
+        let source = format!("{ROOT}/benches/speed/workloads.cl");
         let mut job = Job::from_kernel(source, Some(name), &[items], &[GROUP], &arguments).unwrap();
         job.expect("arg1", Array::untyped(bytes(&expected)), Tolerance::default()).unwrap();
         job

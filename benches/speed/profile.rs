@@ -1,17 +1,17 @@
 //! The CPU time of a profile of each long launch over that of a plain timed run. A profile's time includes making its
 //! JSON report or its page.
 
-mod support;
-
 use std::hint::black_box;
 use std::ops::ControlFlow;
 
 use cpu_time::ProcessTime;
-use support::*;
 use ventus_emu::Options;
 use ventus_emu::profile::{Profile, Wishes};
 
-fn main() {
+use crate::support::*;
+use crate::table::Table;
+
+pub fn main() {
     let mut table = Table::new("Launch", ["`profile`", "With `--html`"]);
     for LongLaunch { name, job, .. } in long_launches() {
         let cycles = run(&job, &Options::default()).cycles;

@@ -1,21 +1,23 @@
 //! Compiled OpenCL kernels in functional mode: what the JIT brings, and what a second thread does. It needs clang.
 
-mod support;
-
 use std::thread;
 
-use support::*;
 use ventus_emu::Job;
 use ventus_emu::exec::{Jit, Simd};
 
+use crate::is_chosen;
+use crate::support::*;
+use crate::table::Table;
+use crate::workloads::workloads;
+
 const ITEMS: u32 = 1 << 20;
 
-fn main() {
+pub fn main() {
     let columns =
         ["M warp instructions/s", "Speed-up from the JIT", "From a second thread", "From running two at once"];
     let mut table = Table::new("Kernel", columns);
     let sum = is_chosen("vecadd").then(|| ("vecadd", vector_sum(16 * ITEMS)));
-    for (name, job) in workloads::workloads(ITEMS).into_iter().chain(sum) {
+    for (name, job) in workloads(ITEMS).into_iter().chain(sum) {
         let seconds = |options| run(&job, &options).host_seconds;
         let [one, interpreted, two, apart] = best_of([
             &|| seconds(functional()),

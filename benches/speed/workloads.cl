@@ -1,4 +1,4 @@
-// Each kernel stresses one thing that real kernels do. support/workloads.rs computes the same on the host.
+// Each kernel stresses one thing that real kernels do. workloads.rs computes the same on the host.
 
 #define TABLE 65536
 #define GROUP 256
