@@ -202,7 +202,7 @@ impl<'a> Execution<'a> {
     }
 
     /// Runs one instruction, with any prefixes before it.
-    #[inline]
+    #[inline(always)]
     pub fn step(&mut self, id: WarpId) -> Result<Flow, Stop> {
         if self.counts.warp_instructions >= self.unwatched_until {
             return self.step_watched(id);

@@ -82,7 +82,7 @@ impl Lsu {
         self.accessing
     }
 
-    /// Call it after [`Lsu::tick`]. A warp at its limit that retires an access can start another only in the next cycle.
+    /// Call it after [`Lsu::tick`]. A warp at its limit that retires an access must wait a cycle to start another.
     #[inline(always)]
     pub fn takes(&self, warp: usize, now: u64) -> bool {
         let (retired_at, at_limit_before) = self.last_retirement;
