@@ -10,13 +10,13 @@ use crate::support::*;
 use crate::table::Table;
 use crate::workloads::workloads;
 
-const ITEMS: u32 = 1 << 20;
+const ITEMS: u32 = 1 << 22;
 
 pub fn main() {
     let columns =
         ["M warp instructions/s", "Speed-up from the JIT", "From a second thread", "From running two at once"];
     let mut table = Table::new("Kernel", columns);
-    let sum = is_chosen("vecadd").then(|| ("vecadd", vector_sum(16 * ITEMS)));
+    let sum = is_chosen("vecadd").then(|| ("vecadd", vector_sum(4 * ITEMS)));
     for (name, job) in workloads(ITEMS).into_iter().chain(sum) {
         let seconds = |options| run(&job, &options).host_seconds;
         let [one, interpreted, two, apart] = best_of([

@@ -13,7 +13,7 @@ use crate::is_chosen;
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 const FEWEST_ROUNDS: usize = 3;
-const PATIENCE: Duration = Duration::from_secs(2);
+const PATIENCE: Duration = Duration::from_secs(3);
 
 /// One of the long launches in `tests/data/bench`.
 pub struct LongLaunch {

@@ -3,6 +3,7 @@
 
 use ventus_emu::Options;
 
+use crate::is_chosen;
 use crate::support::*;
 use crate::table::Table;
 use crate::workloads::workloads;
@@ -14,7 +15,8 @@ pub fn main() {
     let mut table = Table::new("Launch", columns);
     let dumps = long_launches().into_iter().map(|launch| (launch.name, launch.job));
     let compiled = workloads(ITEMS).into_iter().map(|(name, job)| (name.to_owned(), job));
-    for (name, job) in dumps.chain(compiled) {
+    let sum = is_chosen("vecadd").then(|| ("vecadd".to_owned(), vector_sum(32 * ITEMS)));
+    for (name, job) in dumps.chain(compiled).chain(sum) {
         let [two, sixteen, untimed] =
             best_seconds(&job, [Options::default(), Options::default().set("sms", "16").unwrap(), functional()]);
         let launch = run(&job, &Options::default());

@@ -180,6 +180,15 @@ impl Memory {
         Ok(pieces)
     }
 
+    /// Has the host back these bytes in one go, which costs less than a fault for each of its pages. It is only a hint.
+    pub(super) fn expect_stores(&self, address: u32, size: usize) {
+        let Some((index, offset)) = self.find(address, size as u64) else { return };
+        if let Some(_mapping) = self.extents[index].mapping.as_ref().filter(|mapping| offset + size <= mapping.len()) {
+            #[cfg(target_os = "linux")]
+            let _ = _mapping.advise_range(memmap2::Advice::PopulateWrite, offset, size);
+        }
+    }
+
     /// The ranges that can be accessed, in order.
     pub(super) fn extents(&self) -> impl ExactSizeIterator<Item = Range<u64>> {
         self.extents.iter().map(|extent| extent.range.clone())

@@ -12,7 +12,7 @@ use crate::exec::execution::Counts;
 use crate::exec::memory::Memory;
 
 /// With this many for each thread the wave ends, so that its pages are still in the host's caches when committed.
-const PAGES_PER_THREAD: usize = 256;
+const PAGES_PER_THREAD: usize = 128;
 /// Too little to tell what drafting costs, in warp instructions.
 const TRIAL_EFFORT: u64 = 200_000;
 
@@ -58,12 +58,13 @@ impl<'a> Ledger<'a> {
         Self { memory, threads, max_instructions, unclaimed, waiting, held_pages: 0, running: 0, accepted }
     }
 
-    /// Batches shrink towards the end of the launch, so that the threads finish together.
+    /// Batches shrink towards the end of the wave or the launch, so that the threads finish together.
     pub fn claim(&mut self, wanted: u32) -> Option<Range<u32>> {
-        if self.unclaimed.is_empty() || self.held_pages > PAGES_PER_THREAD * self.threads || self.is_unprofitable() {
+        let room = PAGES_PER_THREAD.saturating_sub(self.held_pages / self.threads);
+        if self.unclaimed.is_empty() || room == 0 || self.is_unprofitable() {
             return None;
         }
-        let first = self.unclaimed.start;
+        let (first, wanted) = (self.unclaimed.start, if room < PAGES_PER_THREAD / 8 { wanted / 4 } else { wanted });
         self.unclaimed.start += wanted.min((self.unclaimed.len() / (4 * self.threads)) as u32).max(1);
         self.running += 1;
         Some(first..self.unclaimed.start)
@@ -81,7 +82,7 @@ impl<'a> Ledger<'a> {
     /// Whether drafting has cost more than the other threads have brought.
     pub fn is_unprofitable(&self) -> bool {
         let Accepted { instructions, effort, .. } = self.accepted;
-        effort > TRIAL_EFFORT + instructions * (self.threads as u64 - 1)
+        effort > TRIAL_EFFORT + instructions * (self.threads as u64 - 1).max(1)
     }
 
     /// Whether a batch that is still running may yet be accepted. This ends one that spins on a stale word.

@@ -9,8 +9,9 @@ mod ledger;
 mod page;
 mod wave;
 
-use std::sync::{Condvar, Mutex};
-use std::thread;
+use std::sync::Mutex;
+
+use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 pub(super) use draft::Draft;
 use ledger::{Accepted, Ledger};
@@ -25,20 +26,27 @@ use super::stop::Stop;
 const MANY_GROUPS_PER_THREAD: usize = 16;
 /// In warp instructions.
 const SHORTEST_REST: u64 = 1 << 20;
-/// Fewer are stored sooner than a thread starts.
-const PAGES_WORTH_A_THREAD: usize = 16;
+/// Fewer are stored sooner than a thread wakes.
+const PAGES_WORTH_A_THREAD: usize = 8;
 
 impl Execution<'_> {
     pub(super) fn run_on_threads(&mut self, threads: usize) -> Result<(), Stop> {
         let groups = self.launch().group_count();
+        let mut workers = vec![self.worker()];
         if groups as usize >= MANY_GROUPS_PER_THREAD * threads {
             self.run_in_order(SHORT_LAUNCH)?;
+        } else {
+            // On a draft, so that a group which proves long can start again beside the others.
+            self.run_wave(None, &mut workers)?;
         }
-        let mut workers: Vec<_> = (0..threads).map(|_| self.worker()).collect();
+        let is_worthwhile = groups - self.counts().groups_finished > 1;
+        let pool = is_worthwhile.then(|| ThreadPoolBuilder::new().num_threads(threads - 1).build().ok()).flatten();
+        let Some(pool) = pool else { return self.run_in_order(u64::MAX) };
+        workers.resize_with(threads, || self.worker());
         let mut rest = 0;
         while groups - self.counts().groups_finished > 1 {
             let (started_at, paged) = (self.counts().warp_instructions, paged_extents(&workers));
-            let went_well = self.run_wave(&mut workers)?;
+            let went_well = self.run_wave(Some(&pool), &mut workers)?;
             let gained = self.counts().warp_instructions - started_at;
             let spent: u64 = workers.iter_mut().map(|worker| std::mem::take(&mut worker.instructions)).sum();
             // A conflict over an extent that was read in place will not come again, now that it is paged.
@@ -54,15 +62,15 @@ impl Execution<'_> {
     }
 
     /// Returns whether every batch was accepted, at a profit.
-    fn run_wave(&mut self, workers: &mut [Worker]) -> Result<bool, Stop> {
+    fn run_wave(&mut self, pool: Option<&ThreadPool>, workers: &mut [Worker]) -> Result<bool, Stop> {
         let (launch, threads, counts) = (self.launch(), workers.len(), self.counts());
         let limit = self.unchecked_instructions();
         self.exchange(&mut workers[0]);
         workers.iter_mut().for_each(|worker| worker.catch_up(self));
         let (went_well, accepted, interrupted) = self.with_reporter(|memory, report| {
             let ledger = Mutex::new(Ledger::new(memory, threads, limit, counts, launch.group_count()));
-            let (wave, mut interrupted) = (Wave { launch, memory, ledger, batch_ended: Condvar::new() }, false);
-            wave.run(workers, &mut |counts| {
+            let (wave, mut interrupted) = (Wave { launch, memory, ledger }, false);
+            wave.run(pool, workers, &mut |counts| {
                 let answer = report(counts);
                 interrupted |= answer.is_break();
                 answer
@@ -70,7 +78,7 @@ impl Execution<'_> {
             let ledger = wave.ledger.into_inner().expect("no thread panics");
             (ledger.end() == launch.group_count() && !ledger.is_unprofitable(), ledger.accepted, interrupted)
         });
-        let committed = self.commit(accepted, workers);
+        let committed = self.commit(accepted, pool, workers);
         workers[0].catch_up(self);
         self.exchange(&mut workers[0]);
         let paged = workers.iter().map(|worker| worker.draft.paged.clone()).reduce(either).unwrap_or_default();
@@ -78,20 +86,23 @@ impl Execution<'_> {
         if interrupted { Err(Stop::Interrupted) } else { Ok(went_well && committed) }
     }
 
-    /// Changes nothing and returns false if the host has no room. Threads share the work, which is mostly page faults.
-    fn commit(&mut self, accepted: Accepted, workers: &mut [Worker]) -> bool {
+    /// Changes nothing and returns false if the host has no room.
+    fn commit(&mut self, accepted: Accepted, pool: Option<&ThreadPool>, workers: &mut [Worker]) -> bool {
         let Accepted { counts, caveats, pages, .. } = accepted;
         let places: Vec<_> = pages.values().map(|page| (page.base, page.length)).collect();
         let Some(targets) = self.real_memory().and_then(|memory| memory.pieces(&places).ok()) else { return false };
         let mut stores: Vec<_> = pages.values().zip(targets).collect();
-        let share = stores.len().div_ceil(workers.len()).max(PAGES_WORTH_A_THREAD);
-        let (helpers, shares) = (stores.len().saturating_sub(1) / share, Mutex::new(stores.chunks_mut(share)));
+        let (helpers, shares) =
+            (stores.len() / PAGES_WORTH_A_THREAD, Mutex::new(stores.chunks_mut(PAGES_WORTH_A_THREAD)));
         let next_share = || shares.lock().ok()?.next();
         let store = || std::iter::from_fn(next_share).flatten().for_each(|(page, target)| page.store_into(target));
-        thread::scope(|scope| {
-            (0..helpers).for_each(|_| _ = thread::Builder::new().spawn_scoped(scope, store));
-            store();
-        });
+        match pool {
+            None => store(),
+            Some(pool) => pool.in_place_scope(|scope| {
+                (1..workers.len().min(helpers)).for_each(|_| scope.spawn(|_| store()));
+                store();
+            }),
+        }
         for (page, worker) in pages.into_values().zip((0..workers.len()).cycle()) {
             workers[worker].draft.spare_pages.push(page);
         }

@@ -83,6 +83,10 @@ impl Page {
         (self.contents.written[row] & mark != 0).then(|| self.contents.bytes[offset])
     }
 
+    pub(super) fn is_all_written(&self) -> bool {
+        self.contents.written[..ROWS - 1] == [u32::MAX; ROWS - 1]
+    }
+
     pub(super) fn wrote_in(&self, range: &Range<u64>) -> bool {
         let (start, end) = (u64::from(self.base), u64::from(self.base) + self.length as u64);
         (range.start.max(start)..range.end.min(end)).step_by(4).any(|at| self.written_byte(at as u32).is_some())

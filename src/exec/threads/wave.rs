@@ -1,9 +1,11 @@
 //! One wave: threads run batches of groups on drafts of a memory that stands still.
 
 use std::ops::{ControlFlow, Range};
-use std::sync::{Condvar, Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+use rayon_core::ThreadPool;
 
 use super::ledger::{Batch, Ledger};
 use crate::exec::execution::{Counts, Execution, Worker};
@@ -13,8 +15,8 @@ use crate::exec::stop::Stop;
 
 /// What a batch aims at: enough that starting one is nothing, and little enough that none waits long for it.
 const BATCH_INSTRUCTIONS: u64 = 400_000;
-const BATCH_PAGES: u64 = 24;
-const WAIT_BETWEEN_REPORTS: Duration = Duration::from_millis(20);
+const BATCH_PAGES: u64 = 8;
+const SHORT_WAIT: Duration = Duration::from_millis(1);
 
 /// A launch that has run fewer warp instructions is not worth starting a thread for.
 pub(super) const SHORT_LAUNCH: u64 = 50_000;
@@ -23,33 +25,38 @@ pub(super) struct Wave<'a> {
     pub launch: &'a Launch,
     pub memory: &'a Memory,
     pub ledger: Mutex<Ledger<'a>>,
-    pub batch_ended: Condvar,
 }
 
 impl<'a> Wave<'a> {
-    /// The first worker runs on the calling thread, which also reports. Breaking there ends the wave.
-    pub fn run(&self, workers: &mut [Worker], report: &mut dyn FnMut(Counts) -> ControlFlow<()>) {
+    /// The first worker runs on the calling thread, which also reports. Breaking there ends the wave. Without a pool it
+    /// runs alone, and only until the launch has proved long.
+    pub fn run(
+        &self,
+        pool: Option<&ThreadPool>,
+        workers: &mut [Worker],
+        report: &mut dyn FnMut(Counts) -> ControlFlow<()>,
+    ) {
         let Some((own, helpers)) = workers.split_first_mut() else { return };
-        thread::scope(|scope| {
-            let mut idle = helpers.iter_mut();
-            let mut attend = |unaccepted_instructions: u64| {
-                let counts = self.ledger().accepted.counts;
-                if report(counts).is_break() {
-                    self.ledger().cut_at(0);
-                }
-                if counts.warp_instructions + unaccepted_instructions >= SHORT_LAUNCH {
-                    // A thread that the host refuses only leaves more for the others.
-                    idle.by_ref()
-                        .for_each(|it| _ = thread::Builder::new().spawn_scoped(scope, || self.work(it, &mut drop)));
-                }
-            };
+        let mut attend = |unaccepted_instructions: u64| {
+            let counts = self.ledger().accepted.counts;
+            let is_long = counts.warp_instructions + unaccepted_instructions >= SHORT_LAUNCH;
+            if report(counts).is_break() || is_long && pool.is_none() {
+                self.ledger().cut_at(0);
+            }
+        };
+        let Some(pool) = pool else { return self.work(own, &mut attend) };
+        pool.in_place_scope(|scope| {
+            helpers.iter_mut().for_each(|helper| scope.spawn(|_| self.work(helper, &mut drop)));
             self.work(own, &mut attend);
-            while self
-                .batch_ended
-                .wait_timeout_while(self.ledger(), WAIT_BETWEEN_REPORTS, |it| it.running > 0)
-                .is_ok_and(|(_, wait)| wait.timed_out())
-            {
-                attend(0);
+            // The wait is most often short, and a sleeping thread is slow to wake.
+            let started = Instant::now();
+            while self.ledger().running > 0 {
+                if started.elapsed() < SHORT_WAIT {
+                    thread::yield_now();
+                } else {
+                    attend(0);
+                    thread::sleep(SHORT_WAIT);
+                }
             }
         });
     }
@@ -75,7 +82,6 @@ impl<'a> Wave<'a> {
             }
             worker.draft.spare_pages.append(&mut ledger.accepted.spare_pages);
             ledger.running -= 1;
-            self.batch_ended.notify_all();
         }
     }
 
@@ -92,6 +98,10 @@ impl<'a> Wave<'a> {
             groups.clone().try_for_each(|group| execution.run_group(group, &mut check))
         });
         let (counts, caveats, code) = ended?;
-        Some(Batch { groups, counts, footprint: worker.draft.restart(self.memory), caveats, code })
+        let footprint = worker.draft.restart(self.memory);
+        for page in footprint.pages.iter().filter(|page| page.is_all_written()) {
+            self.memory.expect_stores(page.base, page.length);
+        }
+        Some(Batch { groups, counts, footprint, caveats, code })
     }
 }
