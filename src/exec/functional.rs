@@ -8,11 +8,12 @@ use super::warp::Status;
 /// Long enough to make a switch free, short enough for a warp that spins on another's store.
 const TURN_INSTRUCTIONS: u64 = 4096;
 const POLL_INSTRUCTIONS: u64 = 1 << 16;
+const MOST_THREADS: usize = 256;
 
 impl Execution<'_> {
     pub fn run_functional(&mut self) -> Result<(), Stop> {
         self.watchdog = Watchdog::FOR_FUNCTIONAL;
-        match self.prepare_to_run().min(self.launch().group_count() as usize) {
+        match self.prepare_to_run().min(self.launch().group_count() as usize).min(MOST_THREADS) {
             0 | 1 => self.run_in_order(u64::MAX),
             threads => self.run_on_threads(threads),
         }

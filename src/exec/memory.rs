@@ -36,6 +36,7 @@ pub struct Memory {
     extents: Vec<Extent>,
     /// Counts the times that a kernel's access has moved an extent in the host's memory.
     pub(super) moves: u64,
+    last_touched: usize,
 }
 
 #[derive(Debug)]
@@ -136,7 +137,9 @@ impl Memory {
 
     /// The bytes of one access, mapped if need be. `None` outside every buffer.
     pub(super) fn touch(&mut self, address: u32, size: u32) -> Option<io::Result<&mut [u8]>> {
-        let (index, offset) = self.find(address, size.into())?;
+        let (index, offset) =
+            self.find_in(self.last_touched, address, size.into()).or_else(|| self.find(address, size.into()))?;
+        self.last_touched = index;
         self.moves += u64::from(self.extents[index].bytes().len() < offset + size as usize);
         Some(self.extents[index].mapped_to(offset + size as usize).map(|bytes| &mut bytes[offset..]))
     }
@@ -211,10 +214,13 @@ impl Memory {
     /// An extent's index, and the offset in it.
     #[inline(never)]
     fn find(&self, address: u32, size: u64) -> Option<(usize, usize)> {
-        let address = u64::from(address);
-        let index = self.extents.partition_point(|extent| extent.range.end <= address);
-        let range = &self.extents.get(index)?.range;
-        (range.start <= address && size <= range.end - address).then(|| (index, (address - range.start) as usize))
+        self.find_in(self.extents.partition_point(|extent| extent.range.end <= address.into()), address, size)
+    }
+
+    #[inline(always)]
+    fn find_in(&self, index: usize, address: u32, size: u64) -> Option<(usize, usize)> {
+        let (address, range) = (u64::from(address), &self.extents.get(index)?.range);
+        (range.contains(&address) && size <= range.end - address).then(|| (index, (address - range.start) as usize))
     }
 }
 

@@ -107,7 +107,10 @@ impl Warp {
         (self.pc, self.last_pc) = (pc, None);
         self.status = Status::Running;
         (self.place, self.seat, self.prefix) = (place, Seat { sm: 0, slot: place.warp }, Prefix::default());
-        self.set_mask(first_lanes(items.min(place.lanes)));
+        let mask = first_lanes(items.min(place.lanes));
+        if self.mask != mask {
+            self.set_mask(mask);
+        }
         self.csrs.restart(place.lanes);
         self.stack.clear();
         self.x.fill(0);

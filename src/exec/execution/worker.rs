@@ -13,8 +13,6 @@ use super::{Caveats, Code, Counts, Execution, Group, Launch, Memory, Progress, S
 pub(in crate::exec) struct Worker {
     pub draft: Draft,
     pub groups_per_batch: u32,
-    /// All that it has run, accepted or not.
-    pub instructions: u64,
     max_instructions: u64,
     code: Code,
     caveats: Caveats,
@@ -51,7 +49,6 @@ impl Worker {
         let counts = execution.counts;
         Execution { code: self.code, caveats: self.caveats, groups: self.groups, native: self.native, .. } = execution;
         self.groups.iter_mut().for_each(|group| group.resident = false);
-        self.instructions += counts.warp_instructions;
         // From the first read of the flags on, every group must keep them, so that read is left to real memory.
         let found_flags = self.code.keeps_flags() != kept_flags;
         self.code.adopt_flags(kept_flags);
@@ -64,7 +61,6 @@ impl Execution<'_> {
         Worker {
             draft: Draft::default(),
             groups_per_batch: 1,
-            instructions: 0,
             max_instructions: self.max_instructions,
             code: self.code.blank(),
             caveats: Caveats::new(self.caveats.revision),

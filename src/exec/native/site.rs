@@ -60,14 +60,14 @@ impl Site {
         let Meaning::Store(_, width) = op.instruction.meaning() else {
             let window = spaces.readable(address, &hint);
             let direct = window.map(|(base, bytes)| Self::new(base, bytes.as_ptr().expose_provenance(), bytes.len()));
-            return direct.or_else(|| Self::drafted(address, false, spaces));
+            return direct.or_else(|| Self::drafted(address, true, false, spaces));
         };
         if is_local && width != Width::U32 && op.watch != Watch::Never {
             return None;
         }
         let in_order = u32::from(!is_local && op.watch == Watch::ByValue(Revision::Ventus2025)).wrapping_neg();
         let Some((base, bytes)) = spaces.writable(address, &hint) else {
-            return Self::drafted(address, true, spaces).map(|site| Self { in_order, ..site });
+            return Self::drafted(address, width != Width::U32, true, spaces).map(|site| Self { in_order, ..site });
         };
         // Stores into code are left to the interpreter.
         let length = bytes.len() as u64;
@@ -84,10 +84,9 @@ impl Site {
     }
 
     /// A store into code is marked like any other, and the ledger then finds it.
-    fn drafted(address: u32, writes: bool, spaces: &mut Spaces) -> Option<Self> {
+    fn drafted(address: u32, reads: bool, writes: bool, spaces: &mut Spaces) -> Option<Self> {
         let Global::Draft(memory, draft) = &mut spaces.global else { return None };
-        let page =
-            draft.page(memory, Some(address).filter(|it| !LOCAL_WINDOW.contains(it))?, !writes, writes).ok()??;
+        let page = draft.page(memory, Some(address).filter(|it| !LOCAL_WINDOW.contains(it))?, reads, writes).ok()??;
         let site = Self::new(page.base, (&raw mut *page.contents).expose_provenance(), page.length);
         Some(Self { end: 0, drafted_end: site.end, ..site })
     }

@@ -12,11 +12,6 @@ use crate::isa::Width;
 /// A batch that needs more runs on real memory.
 const MOST_PAGES: usize = 4096;
 
-/// What drafting adds, in the time of as many warp instructions.
-const EFFORT_OF_A_LANE: u64 = 8;
-const EFFORT_OF_A_PAGE: u64 = 400;
-const EFFORT_OF_FILLING: u64 = 600;
-
 #[derive(Default)]
 pub(in crate::exec) struct Draft {
     /// By extent: whether it has been stored to, so that its loads go through pages too.
@@ -35,7 +30,6 @@ pub(super) struct Footprint {
     pub pages: Vec<Page>,
     /// By extent: whether it was read in place, which leaves no record of where.
     pub read_in_place: Vec<bool>,
-    pub effort: u64,
 }
 
 impl Draft {
@@ -44,7 +38,7 @@ impl Draft {
         self.paged.resize(memory.extents().len(), false);
         self.indices.clear();
         self.moves += 1;
-        let fresh = Footprint { read_in_place: vec![false; self.paged.len()], ..Footprint::default() };
+        let fresh = Footprint { pages: Vec::new(), read_in_place: vec![false; self.paged.len()] };
         std::mem::replace(&mut self.footprint, fresh)
     }
 
@@ -67,13 +61,10 @@ impl Draft {
             let bytes = memory.peek(address, width.bytes()).ok_or(BusError::Unmapped)?;
             return Ok(width.read(bytes).unwrap_or(0));
         };
-        let value = page.load(address, width).ok_or(BusError::Unmapped);
-        self.footprint.effort += EFFORT_OF_A_LANE;
-        value
+        page.load(address, width).ok_or(BusError::Unmapped)
     }
 
     pub fn store(&mut self, memory: &Memory, address: u32, width: Width, value: u32) -> Result<(), BusError> {
-        self.footprint.effort += EFFORT_OF_A_LANE;
         let page = self.page(memory, address, width != Width::U32, true)?;
         page.and_then(|page| page.store(address, width, value)).ok_or(BusError::Unmapped)
     }
@@ -101,7 +92,6 @@ impl Draft {
         let page = &mut self.footprint.pages[self.last_index];
         if reads && !page.is_filled() {
             page.fill_from(memory);
-            self.footprint.effort += EFFORT_OF_FILLING;
         }
         Ok(Some(page))
     }
@@ -119,7 +109,6 @@ impl Draft {
         page.restart(base, length);
         self.indices.insert(base, pages.len());
         pages.push(page);
-        self.footprint.effort += EFFORT_OF_A_PAGE;
         Some(pages.len() - 1)
     }
 }

@@ -13,8 +13,8 @@ use crate::exec::memory::Memory;
 
 /// With this many for each thread the wave ends, so that its pages are still in the host's caches when committed.
 const PAGES_PER_THREAD: usize = 128;
-/// Too little to tell what drafting costs, in warp instructions.
-const TRIAL_EFFORT: u64 = 200_000;
+/// It also ends after this many for each thread, so that it is soon known whether waves pay.
+const BATCHES_PER_THREAD: usize = 64;
 
 /// Consecutive groups that one thread has run on a draft.
 pub(super) struct Batch {
@@ -35,6 +35,7 @@ pub(super) struct Ledger<'a> {
     /// By first group: finished, but after one that is not.
     waiting: BTreeMap<u32, Batch>,
     held_pages: usize,
+    claims: usize,
     pub running: usize,
     pub accepted: Accepted,
 }
@@ -47,26 +48,24 @@ pub(super) struct Accepted {
     pub caveats: Noted,
     pub pages: BTreeMap<u32, Page>,
     pub spare_pages: Vec<Page>,
-    instructions: u64,
-    effort: u64,
 }
 
 impl<'a> Ledger<'a> {
     pub fn new(memory: &'a Memory, threads: usize, max_instructions: u64, counts: Counts, groups: u32) -> Self {
         let (unclaimed, accepted) = (counts.groups_finished..groups, Accepted { counts, ..Accepted::default() });
         let waiting = BTreeMap::new();
-        Self { memory, threads, max_instructions, unclaimed, waiting, held_pages: 0, running: 0, accepted }
+        Self { memory, threads, max_instructions, unclaimed, waiting, held_pages: 0, claims: 0, running: 0, accepted }
     }
 
     /// Batches shrink towards the end of the wave or the launch, so that the threads finish together.
     pub fn claim(&mut self, wanted: u32) -> Option<Range<u32>> {
         let room = PAGES_PER_THREAD.saturating_sub(self.held_pages / self.threads);
-        if self.unclaimed.is_empty() || room == 0 || self.is_unprofitable() {
+        if self.unclaimed.is_empty() || room == 0 || self.claims == BATCHES_PER_THREAD * self.threads {
             return None;
         }
         let (first, wanted) = (self.unclaimed.start, if room < PAGES_PER_THREAD / 8 { wanted / 4 } else { wanted });
         self.unclaimed.start += wanted.min((self.unclaimed.len() / (4 * self.threads)) as u32).max(1);
-        self.running += 1;
+        (self.claims, self.running) = (self.claims + 1, self.running + 1);
         Some(first..self.unclaimed.start)
     }
 
@@ -77,12 +76,6 @@ impl<'a> Ledger<'a> {
 
     pub fn end(&self) -> u32 {
         self.unclaimed.end
-    }
-
-    /// Whether drafting has cost more than the other threads have brought.
-    pub fn is_unprofitable(&self) -> bool {
-        let Accepted { instructions, effort, .. } = self.accepted;
-        effort > TRIAL_EFFORT + instructions * (self.threads as u64 - 1).max(1)
     }
 
     /// Whether a batch that is still running may yet be accepted. This ends one that spins on a stale word.
@@ -118,8 +111,6 @@ impl<'a> Ledger<'a> {
     fn accept(&mut self, batch: Batch) {
         let accepted = &mut self.accepted;
         accepted.counts += batch.counts;
-        accepted.instructions += batch.counts.warp_instructions;
-        accepted.effort += batch.footprint.effort;
         for (pc, caveat) in batch.caveats {
             accepted.caveats.entry(pc).or_insert(caveat);
         }

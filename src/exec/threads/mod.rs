@@ -1,18 +1,21 @@
 //! Runs groups on several threads, with the results of running them one by one in index order.
 //!
 //! A launch is a series of waves. In a wave real memory stands still, and each batch of groups runs on a draft of it.
-//! The batches before the first that read a stale word are committed. Where that keeps happening, or a batch faults,
-//! groups run on real memory for a while.
+//! The batches before the first that read a stale word are committed. A group that fails runs on real memory, and
+//! where waves lose time, all do for a while.
 
+mod budget;
 mod draft;
 mod ledger;
 mod page;
 mod wave;
 
 use std::sync::Mutex;
+use std::time::Instant;
 
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
+use budget::Budget;
 pub(super) use draft::Draft;
 use ledger::{Accepted, Ledger};
 #[cfg(target_arch = "x86_64")]
@@ -24,8 +27,9 @@ use super::stop::Stop;
 
 /// With this many groups for each thread, little is lost by running the first ones alone to see if the launch is short.
 const MANY_GROUPS_PER_THREAD: usize = 16;
-/// In warp instructions.
-const SHORTEST_REST: u64 = 1 << 20;
+/// With this many left for each thread, a few now and then run alone, to show what waves must beat.
+const GROUPS_WORTH_A_SAMPLE: usize = 128;
+const SAMPLE_INSTRUCTIONS: u64 = 100_000;
 /// Fewer are stored sooner than a thread wakes.
 const PAGES_WORTH_A_THREAD: usize = 8;
 
@@ -43,31 +47,32 @@ impl Execution<'_> {
         let pool = is_worthwhile.then(|| ThreadPoolBuilder::new().num_threads(threads - 1).build().ok()).flatten();
         let Some(pool) = pool else { return self.run_in_order(u64::MAX) };
         workers.resize_with(threads, || self.worker());
-        let mut rest = 0;
+        let (mut budget, mut waves) = (Budget::new(), 0u64);
         while groups - self.counts().groups_finished > 1 {
-            let (started_at, paged) = (self.counts().warp_instructions, paged_extents(&workers));
-            let went_well = self.run_wave(Some(&pool), &mut workers)?;
-            let gained = self.counts().warp_instructions - started_at;
-            let spent: u64 = workers.iter_mut().map(|worker| std::mem::take(&mut worker.instructions)).sum();
-            // A conflict over an extent that was read in place will not come again, now that it is paged.
-            if went_well || paged_extents(&workers) > paged {
-                rest /= 2;
-                continue;
+            let (before, paged, started) = (self.counts().warp_instructions, paged_extents(&workers), Instant::now());
+            let is_whole = self.run_wave(Some(&pool), &mut workers)?;
+            let rest = budget.note_wave(self.counts().warp_instructions - before, started.elapsed());
+            waves += 1;
+            let has_many_left = (groups - self.counts().groups_finished) as usize >= GROUPS_WORTH_A_SAMPLE * threads;
+            let sample = (waves.is_power_of_two() && has_many_left).then_some(SAMPLE_INSTRUCTIONS);
+            // The group that failed runs alone, unless it may only have read in place an extent that is now paged.
+            let retry = (!is_whole && paged_extents(&workers) == paged).then_some(1);
+            if let Some(instructions) = rest.max(sample).max(retry) {
+                let (before, started) = (self.counts().warp_instructions, Instant::now());
+                self.run_in_order(instructions)?;
+                budget.note_alone(self.counts().warp_instructions - before, started.elapsed());
             }
-            let is_rare = gained >= SHORTEST_REST && gained < spent && spent - gained < gained / 8;
-            rest = if is_rare { 1 } else { (4 * rest).max(8 * spent).clamp(SHORTEST_REST, 1 << 40) };
-            self.run_in_order(rest)?;
         }
         self.run_in_order(u64::MAX)
     }
 
-    /// Returns whether every batch was accepted, at a profit.
+    /// Returns whether every batch was accepted.
     fn run_wave(&mut self, pool: Option<&ThreadPool>, workers: &mut [Worker]) -> Result<bool, Stop> {
         let (launch, threads, counts) = (self.launch(), workers.len(), self.counts());
         let limit = self.unchecked_instructions();
         self.exchange(&mut workers[0]);
         workers.iter_mut().for_each(|worker| worker.catch_up(self));
-        let (went_well, accepted, interrupted) = self.with_reporter(|memory, report| {
+        let (is_whole, accepted, interrupted) = self.with_reporter(|memory, report| {
             let ledger = Mutex::new(Ledger::new(memory, threads, limit, counts, launch.group_count()));
             let (wave, mut interrupted) = (Wave { launch, memory, ledger }, false);
             wave.run(pool, workers, &mut |counts| {
@@ -76,14 +81,14 @@ impl Execution<'_> {
                 answer
             });
             let ledger = wave.ledger.into_inner().expect("no thread panics");
-            (ledger.end() == launch.group_count() && !ledger.is_unprofitable(), ledger.accepted, interrupted)
+            (ledger.end() == launch.group_count(), ledger.accepted, interrupted)
         });
         let committed = self.commit(accepted, pool, workers);
         workers[0].catch_up(self);
         self.exchange(&mut workers[0]);
         let paged = workers.iter().map(|worker| worker.draft.paged.clone()).reduce(either).unwrap_or_default();
         workers.iter_mut().for_each(|worker| worker.draft.paged.clone_from(&paged));
-        if interrupted { Err(Stop::Interrupted) } else { Ok(went_well && committed) }
+        if interrupted { Err(Stop::Interrupted) } else { Ok(is_whole && committed) }
     }
 
     /// Changes nothing and returns false if the host has no room.

@@ -132,8 +132,13 @@ fn copy_words(target: &mut [u8], source: &[u8], words_of_row: impl Fn(usize) -> 
             0 => {}
             u32::MAX if to.len() == ROW_BYTES => to[..ROW_BYTES].copy_from_slice(&from[..ROW_BYTES]),
             words => {
-                for start in lanes_in(words).map(|word| 4 * word) {
-                    to.iter_mut().zip(from).skip(start).take(4).for_each(|(to, from)| *to = *from);
+                let length = to.len();
+                for start in lanes_in(words).map(|word| 4 * word).filter(|&start| start < length) {
+                    // An extent can end within a word.
+                    match to[start..].first_chunk_mut::<4>() {
+                        Some(word) => word.copy_from_slice(&from[start..start + 4]),
+                        None => to[start..].copy_from_slice(&from[start..length]),
+                    }
                 }
             }
         }

@@ -61,7 +61,7 @@ impl Compiler<'_> {
         }
         let (addresses, done) = (self.addresses(addressing, a, b), self.assembler.label());
         let scattered = self.aside(|it| {
-            it.gather_into(target, addresses, width);
+            it.gather_into(target, addresses, width, done);
             it.assembler.jump(done);
         });
         let load_uniform = |it: &mut Self| {
@@ -222,22 +222,20 @@ impl Compiler<'_> {
         }
         let last_word = if extent == Extent::Row { 4 * (self.shape.all_lanes().count_ones() as usize - 1) } else { 0 };
         let (host, found) = (self.site(offset_of!(Site, host)), self.assembler.label());
-        // A store to part of a draft's word also reads it, which the page may not be ready for.
-        let drafted = if writes && width != Width::U32 {
-            otherwise
-        } else {
-            self.aside(|it| {
-                emit!(it, Cmp_r64_rm64, RDX, it.site(offset_of!(Site, drafted_end)));
-                it.assembler.jump_if(!Flags::BELOW, otherwise);
+        let drafted = self.aside(|it| {
+            emit!(it, Cmp_r64_rm64, RDX, it.site(offset_of!(Site, drafted_end)));
+            it.assembler.jump_if(!Flags::BELOW, otherwise);
+            emit!(it, Mov_r64_rm64, RSI, host);
+            let markers = [(!writes || width != Width::U32, it.routines.mark_read), (writes, it.routines.mark_written)];
+            for (_, marker) in markers.into_iter().filter(|(applies, _)| *applies) {
                 match extent {
                     Extent::Element => emit!(it, Mov_r32_imm32, ECX, 1),
                     Extent::Row => emit!(it, Mov_r32_rm32, ECX, MASK),
                 }
-                emit!(it, Mov_r64_rm64, RSI, host);
-                it.assembler.call(if writes { it.routines.mark_written } else { it.routines.mark_read });
-                it.assembler.jump(found);
-            })
-        };
+                it.assembler.call(marker);
+            }
+            it.assembler.jump(found);
+        });
         emit!(self, Sub_r32_rm32, EAX, self.site(offset_of!(Site, base)));
         emit!(self, Lea_r64_m, RDX, at(RAX, last_word));
         emit!(self, Cmp_r64_rm64, RDX, self.site(offset_of!(Site, end)));
@@ -278,13 +276,18 @@ impl Compiler<'_> {
     }
 
     /// A byte or a half is cut from the four bytes at its address.
-    fn gather_into(&mut self, target: Target, Addresses { lanes, base }: Addresses, width: Width) {
+    fn gather_into(&mut self, target: Target, addresses: Addresses, width: Width, done: Label) {
+        let Addresses { lanes, base } = addresses;
+        let past_the_end = self.aside(|it| {
+            it.load_by_lane(target, addresses, width);
+            it.assembler.jump(done);
+        });
         let (to_offset, end) = (in_context!(scalar), Value::Scalar(self.site(offset_of!(Site, end))));
         self.load(EAX, base);
         emit!(self, Sub_r32_rm32, EAX, self.site(offset_of!(Site, base)));
         emit!(self, Mov_rm32_r32, to_offset, EAX);
         self.copy(2, Value::Scalar(to_offset));
-        self.assist_if_any(|it| {
+        self.jump_if_any(past_the_end, |it| {
             let offsets = it.binary(ADD, 0, Value::Host(2), lanes);
             it.compare(Test::AT_LEAST, offsets, end)
         });
@@ -308,6 +311,24 @@ impl Compiler<'_> {
                 }
             }
         });
+    }
+
+    /// From a draft, in which each word must be marked.
+    fn load_by_lane(&mut self, target: Target, Addresses { lanes, base }: Addresses, width: Width) {
+        let (lanes_left, values, assistance) = (R9D, in_context!(lanes values), self.assistance());
+        let lanes = self.in_memory(lanes, in_context!(lanes addresses));
+        emit!(self, Mov_r32_rm32, lanes_left, MASK);
+        let next_lane = self.assembler.here();
+        emit!(self, Tzcnt_r32_rm32, ECX, lanes_left);
+        self.load_sum(EAX, Value::Scalar(word_in_ecx(lanes)), base);
+        self.locate(Access { width, writes: false }, Extent::Element, assistance);
+        self.load_element(width);
+        emit!(self, Mov_r32_rm32, EAX, ECX);
+        emit!(self, Tzcnt_r32_rm32, ECX, lanes_left);
+        emit!(self, Mov_rm32_r32, word_in_ecx(values), EAX);
+        emit!(self, VEX_Blsr_r32_rm32, lanes_left, lanes_left);
+        self.assembler.jump_if(!Flags::ZERO, next_lane);
+        self.write(target, |it, out| it.copy(out, values));
     }
 
     /// Lane by lane. It may ask for assistance halfway, because the interpreter will store those lanes alike.
