@@ -184,11 +184,14 @@ impl Memory {
     }
 
     /// Has the host back these bytes in one go, which costs less than a fault for each of its pages. It is only a hint.
+    #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
     pub(super) fn expect_stores(&self, address: u32, size: usize) {
-        let Some((index, offset)) = self.find(address, size as u64) else { return };
-        if let Some(_mapping) = self.extents[index].mapping.as_ref().filter(|mapping| offset + size <= mapping.len()) {
-            #[cfg(target_os = "linux")]
-            let _ = _mapping.advise_range(memmap2::Advice::PopulateWrite, offset, size);
+        #[cfg(target_os = "linux")]
+        if let Some((index, offset)) = self.find(address, size as u64)
+            && let Extent { mapping: Some(mapping), loaded, .. } = &self.extents[index]
+            && (*loaded + 1..=mapping.len()).contains(&(offset + size))
+        {
+            _ = mapping.advise_range(memmap2::Advice::PopulateWrite, offset, size);
         }
     }
 

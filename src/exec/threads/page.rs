@@ -53,6 +53,8 @@ impl Page {
 
     /// Gives every word that has not been written its real value.
     pub(super) fn fill_from(&mut self, memory: &Memory) {
+        // Reading first would map the host's page of zeros, and replacing that stops every thread.
+        memory.expect_stores(self.base, self.length);
         let real = self.real(memory);
         let Contents { bytes, written, .. } = &mut *self.contents;
         copy_words(&mut bytes[..real.len()], real, |row| !written[row]);

@@ -99,7 +99,7 @@ impl<'a> Wave<'a> {
         });
         let (counts, caveats, code) = ended?;
         let footprint = worker.draft.restart(self.memory);
-        for page in footprint.pages.iter().filter(|page| page.is_all_written()) {
+        for page in footprint.pages.iter().filter(|page| page.is_all_written() && !page.is_filled()) {
             self.memory.expect_stores(page.base, page.length);
         }
         Some(Batch { groups, counts, footprint, caveats, code })
