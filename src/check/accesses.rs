@@ -3,7 +3,7 @@
 use super::diagnostics::{At, Story, Words};
 use super::history::{Actor, Conflict};
 use super::regions::Trespass;
-use super::shadow::bytes_of;
+use super::shadow::{LINE_BYTES, bytes_of};
 use super::values::{Garbage, Origin, scramble};
 use super::{Checker, Group};
 use crate::exec::{Bus, IMAGE, LOCAL_WINDOW, Lanes, lanes_in};
@@ -79,6 +79,10 @@ impl Checker<'_> {
             }
         }
         touch.lanes &= !self.check_bounds(&touch);
+        if self.record_line(&touch) {
+            let state = &mut self.groups[at.id.group.0 as usize].warps[at.id.index as usize];
+            return state.values.define(instruction.destination, lanes);
+        }
         let events = self.record(&touch, memory);
         self.report_events(&touch, &events);
 
@@ -168,6 +172,44 @@ impl Checker<'_> {
         let strays =
             trespasses.iter().filter(|(_, trespass)| !matches!(trespass, Trespass::Undeclared | Trespass::Stack));
         strays.fold(0, |lanes, (lane, _)| lanes | 1 << lane)
+    }
+
+    /// Does for all lanes at once what `record` and `follow_store` do, if each has its own word of one line and none has
+    /// anything to tell. Marks that such accesses left stand in the same order to every lane.
+    fn record_line(&mut self, touch: &Touch) -> bool {
+        let (&At { id, pc, instruction, warp }, first) = (touch.at, touch.addresses[0]);
+        let is_line = touch.lanes == u32::MAX && touch.width == Width::U32 && first.is_multiple_of(LINE_BYTES);
+        if !is_line || touch.is_atomic || Lanes::any(|lane| touch.addresses[lane] != first + 4 * lane as u32) {
+            return false;
+        }
+        let Group { warps, local, clock, .. } = &mut self.groups[id.group.0 as usize];
+        let (state, place, is_local) = (&mut warps[id.index as usize], &warp.place, LOCAL_WINDOW.contains(&first));
+        let is_apart = |address| self.regions.is_private(address, place) || self.regions.is_exchange(address, place);
+        let stores_garbage = touch.stores && state.values.undefined_in(&instruction.sources[2..]) != 0;
+        if stores_garbage || is_apart(first) || is_apart(first + (LINE_BYTES - 4)) {
+            return false;
+        }
+        let actor = Actor::new(pc, [false; 2], place, (&self.clock, clock, &state.clock), self.regions.is_compiled);
+        let writer = (touch.stores && !is_local && self.revision == Revision::Ventus2026).then_some(place.group_index);
+        let (shadow, mut is_settled) = (if is_local { local } else { &mut self.global }, false);
+        let is_done = shadow.visit_line(first, touch.stores, writer, |marks| {
+            let is_quiet = match touch.stores {
+                true => actor.write(marks, actor.mark(0), |_| false).is_none(),
+                false => {
+                    actor.read(marks, actor.mark(0)).is_none()
+                        && (!marks.store.exists() || actor.is_of_group(marks.store))
+                }
+            };
+            is_settled = actor.is_settled(marks);
+            is_quiet
+        });
+        if is_done && !is_local {
+            self.settled.set_line(first, is_settled);
+            if touch.stores {
+                state.stored_until = Lanes::from_fn(|lane| touch.addresses[lane].wrapping_add(4));
+            }
+        }
+        is_done
     }
 
     /// Leaves each lane's mark in the shadow.

@@ -94,6 +94,14 @@ impl Mark {
     }
 }
 
+impl Marks {
+    /// Those of another lane, given that these are lane 0's and all lanes did alike.
+    pub fn of_lane(self, lane: u32) -> Self {
+        let moved = |mark: Mark| Mark { who: mark.who.wrapping_add(if mark.exists() { lane } else { 0 }), ..mark };
+        Self { store: moved(self.store), others: self.others.map(moved) }
+    }
+}
+
 fn group_first(place: &Place) -> u32 {
     place.group_index.wrapping_mul(place.warps * place.lanes)
 }

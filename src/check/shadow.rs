@@ -1,10 +1,10 @@
 //! What is known of each word of memory. It is kept by small pages, made when they are first touched.
 
 use super::history::Marks;
-use crate::exec::{LOCAL_WINDOW, Lanes};
+use crate::exec::{LOCAL_WINDOW, Lanes, MAX_LANES};
 
 const PAGE_BYTES: u32 = 1024;
-const LINE_BYTES: u32 = 128;
+pub const LINE_BYTES: u32 = 128;
 const ALL_BYTES: u8 = 0xf;
 
 #[derive(Clone, Copy, Default)]
@@ -14,11 +14,17 @@ struct Cell {
     state: u32,
 }
 
-struct Page {
-    cells: [Cell; PAGE_BYTES as usize / 4],
-    /// For each cache line, the latest group to write to it, from 1.
-    writers: [u32; (PAGE_BYTES / LINE_BYTES) as usize],
+/// A cache line, which is also a word for each lane of a warp.
+#[derive(Clone)]
+struct Line {
+    /// While only whole warps have used it, each lane its own word, this cell of lane 0 stands for all.
+    first: Cell,
+    cells: Option<Box<[Cell; MAX_LANES]>>,
+    /// The latest group to write to it, from 1.
+    writer: u32,
 }
+
+type Page = [Line; (PAGE_BYTES / LINE_BYTES) as usize];
 
 pub struct Shadow {
     base: u32,
@@ -28,6 +34,13 @@ pub struct Shadow {
     pages: Vec<(usize, Box<Page>)>,
     parts: Vec<[Marks; 4]>,
     untouched: Cell,
+}
+
+impl Cell {
+    #[cold]
+    fn for_each_lane(self) -> Box<[Self; MAX_LANES]> {
+        Box::new(std::array::from_fn(|lane| Self { marks: self.marks.of_lane(lane as u32), ..self }))
+    }
 }
 
 /// The bytes of a word that an access covers.
@@ -64,23 +77,46 @@ impl Shadow {
     }
 
     #[inline(always)]
-    fn page(&mut self, address: u32) -> &mut Page {
+    fn line(&mut self, address: u32) -> &mut Line {
         let entry = ((address - self.base) / PAGE_BYTES) as usize;
         if self.table[entry] == 0 {
             self.add_page(entry);
         }
-        &mut self.pages[self.table[entry] as usize - 1].1
+        &mut self.pages[self.table[entry] as usize - 1].1[(address % PAGE_BYTES / LINE_BYTES) as usize]
     }
 
     #[cold]
     fn add_page(&mut self, entry: usize) {
-        self.pages.push((entry, Box::new(Page { cells: [self.untouched; _], writers: [0; _] })));
+        let untouched = |_| Line { first: self.untouched, cells: None, writer: 0 };
+        self.pages.push((entry, Box::new(std::array::from_fn(untouched))));
         self.table[entry] = self.pages.len() as u32;
     }
 
     #[inline(always)]
     fn cell(&mut self, address: u32) -> &mut Cell {
-        &mut self.page(address).cells[(address % PAGE_BYTES / 4) as usize]
+        let Line { first, cells, .. } = self.line(address);
+        &mut cells.get_or_insert_with(|| first.for_each_lane())[(address % LINE_BYTES / 4) as usize]
+    }
+
+    /// For a whole warp's access to a whole line, with the `group` if its write is to be noted. While one cell stands for
+    /// the line, `act` gets its marks and says whether there is nothing to tell. Returns false, having kept nothing, if
+    /// the lanes must be taken one by one.
+    #[inline(always)]
+    pub fn visit_line(
+        &mut self,
+        address: u32,
+        stores: bool,
+        group: Option<u32>,
+        act: impl FnOnce(&mut Marks) -> bool,
+    ) -> bool {
+        let line = self.line(address);
+        let (mut marks, writer) = (line.first.marks, group.map_or(line.writer, |group| group + 1));
+        let is_plain = line.cells.is_none() && (stores || line.first.state == 0) && [0, writer].contains(&line.writer);
+        if !is_plain || !act(&mut marks) {
+            return false;
+        }
+        (line.first, line.writer) = (Cell { marks, state: 0 }, writer);
+        true
     }
 
     pub fn undefined(&mut self, address: u32) -> u8 {
@@ -117,8 +153,7 @@ impl Shadow {
     /// Notes a group's write to a cache line. Returns whether another group wrote to it last.
     #[inline(always)]
     pub fn shares_line(&mut self, address: u32, group: u32) -> bool {
-        let writer = &mut self.page(address).writers[(address % PAGE_BYTES / LINE_BYTES) as usize];
-        ![0, group + 1].contains(&std::mem::replace(writer, group + 1))
+        ![0, group + 1].contains(&std::mem::replace(&mut self.line(address).writer, group + 1))
     }
 }
 
@@ -147,6 +182,14 @@ impl Settled {
             ((high << 32 | low) >> (first / 4 % 32)) as u32
         } else {
             addresses.iter().rfold(0, |lanes, &address| lanes << 1 | bit(address))
+        }
+    }
+
+    pub fn set_line(&mut self, address: u32, is_settled: bool) {
+        let (bits, wanted) = (&mut self.0[address as usize / 128], u32::from(is_settled).wrapping_neg());
+        // A write, even of the same bits, would cost the host a page.
+        if *bits != wanted {
+            *bits = wanted;
         }
     }
 

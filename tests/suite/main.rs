@@ -2,6 +2,7 @@
 
 mod advice;
 mod arithmetic;
+mod checked_lines;
 mod checking;
 mod codesign;
 mod command_line;
