@@ -131,8 +131,10 @@ impl Checker<'_> {
         };
         // Most often one object holds all lanes.
         let (mut first, mut last) = (u32::MAX, 0);
-        for lane in lanes_in(touch.lanes) {
-            (first, last) = (first.min(starts[lane]), last.max(starts[lane]));
+        let mut widen = |start: u32| (first, last) = (first.min(start), last.max(start));
+        match touch.lanes {
+            u32::MAX => starts.iter().for_each(|&start| widen(start)),
+            lanes => lanes_in(lanes).for_each(|lane| widen(starts[lane])),
         }
         if touch.lanes == 0 || trespass(first, last.wrapping_add(size - 1), None).is_none() {
             return 0;

@@ -126,6 +126,10 @@ impl Clock {
 }
 
 impl WarpClock {
+    pub fn awaits_a_use(&self) -> bool {
+        self.awaited.is_some()
+    }
+
     /// Returns whether it used or dropped an atomic's result.
     #[inline(always)]
     pub fn note_use(&mut self, instruction: &Instruction, clock: &Clock) -> bool {

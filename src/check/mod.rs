@@ -10,7 +10,7 @@ mod scalars;
 mod shadow;
 mod values;
 
-use crate::exec::{Bus, GroupId, Inspector, Lanes, Launch, Memory, Warp, WarpId, lanes_in};
+use crate::exec::{Bus, Computation, GroupId, Inspector, Lanes, Launch, Memory, Warp, WarpId, lanes_in};
 use crate::isa::{Instruction, Meaning, Operand};
 use crate::launch::{Call, Program};
 use crate::machine::Revision;
@@ -166,6 +166,20 @@ impl<'a> Checker<'a> {
 }
 
 impl Inspector for Checker<'_> {
+    /// Takes what a warp with all its lanes on computes from defined values in declared registers.
+    fn skim(&mut self, id: WarpId, mask: u32, next: &[Option<Computation>]) -> usize {
+        self.latest = id;
+        let state = &mut self.groups[id.group.0 as usize].warps[id.index as usize];
+        if mask != state.lanes || state.clock.awaits_a_use() {
+            return 0;
+        }
+        let (scalars, vectors) = (self.launch.scalar_registers.max(32), self.launch.vector_registers);
+        let is_declared = |it: &Computation| u32::from(it.scalars) <= scalars && u32::from(it.vectors) <= vectors;
+        let mut passes =
+            |it: &Computation| is_declared(it) && state.scalars.are_shared(it) && state.values.pass_on(it, mask);
+        next.iter().take_while(|it| it.as_ref().is_some_and(&mut passes)).count()
+    }
+
     fn news(&mut self, id: WarpId) -> u32 {
         self.latest = id;
         let state = &self.groups[id.group.0 as usize].warps[id.index as usize];

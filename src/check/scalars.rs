@@ -1,6 +1,6 @@
 //! Scalar registers are shared by both sides of a divergence. This follows what each lane would hold if they were not.
 
-use crate::exec::{Lanes, REGISTERS, Warp};
+use crate::exec::{Computation, Lanes, REGISTERS, Warp};
 use crate::isa::{Instruction, Operand};
 
 pub struct Scalars {
@@ -8,17 +8,28 @@ pub struct Scalars {
     missed: [(u32, u32); REGISTERS],
     /// What those lanes last saw in it.
     kept: Vec<Lanes>,
+    /// Until a lane first misses a write, `missed` has nothing to say.
+    has_diverged: bool,
     /// Counts the changes in who has missed what, and the looks at values.
     pub news: u64,
 }
 
 impl Scalars {
     pub fn new() -> Self {
-        Self { missed: [(0, 0); REGISTERS], kept: Vec::new(), news: 0 }
+        Self { missed: [(0, 0); REGISTERS], kept: Vec::new(), has_diverged: false, news: 0 }
     }
 
     pub fn restart(&mut self) {
-        self.missed.fill((0, 0));
+        if std::mem::take(&mut self.has_diverged) {
+            self.missed.fill((0, 0));
+        }
+    }
+
+    /// Whether no lane has missed a write to any of its scalar registers.
+    #[inline(always)]
+    pub fn are_shared(&self, computation: &Computation) -> bool {
+        let missed = |register: u16| self.missed.get(usize::from(register)).map_or(0, |(lanes, _)| *lanes);
+        !self.has_diverged || computation.registers.into_iter().all(|register| missed(register) == 0)
     }
 
     /// Returns a source that only other lanes have changed. `all` are the warp's lanes.
@@ -43,6 +54,7 @@ impl Scalars {
             let (register, waiting) = (usize::from(number), all & !mask);
             let newly = waiting & !self.missed[register].0;
             if newly != 0 {
+                self.has_diverged = true;
                 self.kept.resize(self.kept.len().max(register + 1), Lanes::ZERO);
                 let kept = &mut self.kept[register];
                 *kept = Lanes::from_fn(|lane| if newly & 1 << lane != 0 { warp.x[register] } else { kept[lane] });

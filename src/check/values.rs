@@ -5,7 +5,7 @@
 
 use super::diagnostics::{Story, Words, name};
 use super::regions::Regions;
-use crate::exec::{Lanes, REGISTERS, Warp, lanes_in};
+use crate::exec::{Computation, Lanes, REGISTERS, Warp, lanes_in};
 use crate::isa::{FloatOp, Instruction, IntOp, Meaning, Operand};
 
 const LOW_HALF: u32 = 0xffff;
@@ -43,14 +43,10 @@ pub struct Garbage {
     pub origin: Origin,
 }
 
-/// An operand that is no register counts as `x0`, which is always defined.
+/// `x0`, which stands for an operand that is no register, is always defined.
 #[inline(always)]
 fn index(operand: Operand) -> usize {
-    match operand {
-        Operand::Scalar(number) => number.into(),
-        Operand::Vector(number) => REGISTERS + usize::from(number),
-        _ => 0,
-    }
+    Computation::index(operand)
 }
 
 /// Flips nearly all bits of each byte, but not the same ones for each `seed`, so that two do not cancel.
@@ -82,6 +78,19 @@ impl Values {
             *undefined ^= newly_defined;
             self.news += 1;
         }
+    }
+
+    /// Defines the result and returns true, if all that it comes from is defined.
+    #[inline(always)]
+    pub fn pass_on(&mut self, computation: &Computation, mask: u32) -> bool {
+        let [result, a, b, c] = computation.registers.map(|register| usize::from(register) % (2 * REGISTERS));
+        if (self.undefined[a] | self.undefined[b] | self.undefined[c]) & mask != 0 {
+            return false;
+        }
+        let newly_defined = self.undefined[result] & if result < REGISTERS { u32::MAX } else { mask };
+        self.undefined[result] ^= newly_defined;
+        self.news += u64::from(newly_defined != 0);
+        true
     }
 
     fn taint(&self, operand: Operand, lane: usize) -> Option<(&Taint, usize)> {

@@ -236,7 +236,7 @@ pub(super) fn by_value(warp: &Warp, instruction: &Instruction, revision: Revisio
 
 /// The RTL's dispatcher computes ids from fields that are too narrow.
 #[cold]
-fn by_grid(place: &Place, number: u32) -> Option<Caveat> {
+pub(super) fn by_grid(place: &Place, number: u32) -> Option<Caveat> {
     let Grid { groups, local_size, offset } = place.grid;
     let [x, y, z] = [0, 1, 2].map(|axis| groups[axis] * local_size[axis]);
     match number {

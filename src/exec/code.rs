@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::caveats::Caveats;
 use super::fast::{Op, Simd, Translation};
+use super::inspector::Computation;
 use super::memory::{IMAGE, Memory};
 use super::step;
 use super::stop::Trap;
@@ -25,6 +26,8 @@ pub(super) struct Code {
     /// By the address of the first op's first word, which may be a prefix.
     runs: WordMap<Run>,
     pub ops: Vec<Op>,
+    /// For each op.
+    pub computations: Vec<Option<Computation>>,
     /// Spans `words`.
     pub span: Range<u64>,
     /// No vector register from this one on has been a destination.
@@ -51,7 +54,16 @@ impl Code {
 
     fn empty(words: WordMap<Instruction>, translation: Translation) -> Self {
         let runs = words.blank();
-        Self { words, runs, ops: Vec::new(), span: 0..0, vector_registers: 0, generation: 0, translation }
+        Self {
+            words,
+            runs,
+            ops: Vec::new(),
+            computations: Vec::new(),
+            span: 0..0,
+            vector_registers: 0,
+            generation: 0,
+            translation,
+        }
     }
 
     pub fn simd(&self) -> Simd {
@@ -109,6 +121,7 @@ impl Code {
         self.generation += 1;
         self.runs.clear();
         self.ops.clear();
+        self.computations.clear();
     }
 
     #[cold]
@@ -146,6 +159,7 @@ impl Code {
         for (first_word, pc, instruction) in found {
             self.note_destination(instruction.last_destination());
             self.runs.insert(first_word, Run { start: self.ops.len() as u32, end });
+            self.computations.push(Computation::of(&instruction));
             self.ops.push(self.translation.op(pc, instruction, caveats.watch_for(pc, &instruction)));
         }
         Ok(())

@@ -34,7 +34,7 @@ pub use caveats::{Caveat, CaveatKind};
 pub use execution::{Counts, Execution, GroupId, Monitor, Progress, Settings, Suspended, WarpId};
 pub use fast::{Jit, Simd};
 pub use half::rounding_loses_bf16_nan;
-pub use inspector::Inspector;
+pub use inspector::{Computation, Inspector};
 pub use lanes::{Lanes, MAX_LANES, first_lanes, lanes_in};
 pub use launch::{Grid, Launch};
 pub use local::LOCAL_WINDOW;

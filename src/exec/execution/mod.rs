@@ -245,9 +245,14 @@ impl<'a> Execution<'a> {
             let (all, start) = (&self.code.ops, run.start as usize);
             let ops = if ONE_OP { std::slice::from_ref(&all[start]) } else { &all[start..run.end as usize] };
             let (mut outcome, mut last) = (Outcome::Next, &ops[0]);
-            for op in ops {
-                if INSPECTED && let Some(inspector) = &mut self.inspector {
-                    inspector.inspect(id, op.pc, &op.instruction, warp, &mut spaces);
+            let mut skimmed_until = start;
+            for (op, index) in ops.iter().zip(start..) {
+                if INSPECTED && let Some(inspector) = self.inspector.as_mut().filter(|_| index >= skimmed_until) {
+                    let next = &self.code.computations[index..start + ops.len()];
+                    skimmed_until = index + next[0].map_or(0, |_| inspector.skim(id, warp.mask(), next));
+                    if skimmed_until == index {
+                        inspector.inspect(id, op.pc, &op.instruction, warp, &mut spaces);
+                    }
                 }
                 (outcome, last) = (op.run(warp, &mut spaces), op);
                 if outcome != Outcome::Next {

@@ -10,15 +10,18 @@ use super::opcodes::*;
 use super::registers::Target;
 use super::vectors::Value;
 use super::{Compiler, Context};
+use crate::exec::caveats::{Watch, by_grid};
+use crate::exec::fast::Op;
 use crate::exec::lanes::Lanes;
 use crate::exec::warp::{Place, Warp};
 use crate::isa::{ShuffleKind, csr};
 
 impl Compiler<'_> {
     /// An id is what it would be in the first group, plus a multiple of each of the group's coordinates.
-    pub(super) fn work_item_ids(&mut self, number: Value, target: Target) -> bool {
+    pub(super) fn work_item_ids(&mut self, op: &Op, number: Value, target: Target) -> bool {
         let Value::Constant(number) = number else { return false };
-        if !csr::is_per_lane(number) || self.place.lanes != self.shape.all_lanes().count_ones() {
+        let has_caveat = op.watch != Watch::Never && by_grid(&self.place, number).is_some();
+        if has_caveat || !csr::is_per_lane(number) || self.place.lanes != self.shape.all_lanes().count_ones() {
             return false;
         }
         let (place, table) = (self.place, self.constants.len() * size_of::<Lanes>());

@@ -200,7 +200,7 @@ impl Compiler<'_> {
             Meaning::Csr(operation) => self.csr(operation, op, sources),
             Meaning::SetVectorLength => self.set_vector_length(op, sources),
             Meaning::SetReconvergence => self.set_reconvergence(op, sources),
-            Meaning::VectorCsr => target.is_some_and(|target| self.work_item_ids(sources[1], target)),
+            Meaning::VectorCsr => target.is_some_and(|target| self.work_item_ids(op, sources[1], target)),
             Meaning::Shuffle(kind) => target.is_some_and(|target| self.shuffle(kind, sources, target)),
             Meaning::Fence | Meaning::SubgroupBarrier => true,
             _ => false,
