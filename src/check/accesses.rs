@@ -181,7 +181,7 @@ impl Checker<'_> {
     fn record_line(&mut self, touch: &Touch) -> bool {
         let (&At { id, pc, instruction, warp }, first) = (touch.at, touch.addresses[0]);
         let is_line = touch.lanes == u32::MAX && touch.width == Width::U32 && first.is_multiple_of(LINE_BYTES);
-        if !is_line || touch.is_atomic || Lanes::any(|lane| touch.addresses[lane] != first + 4 * lane as u32) {
+        if !is_line || touch.is_atomic || !touch.addresses.has_stride(4) {
             return false;
         }
         let Group { warps, local, clock, .. } = &mut self.groups[id.group.0 as usize];

@@ -15,7 +15,6 @@ struct Cell {
 }
 
 /// A cache line, which is also a word for each lane of a warp.
-#[derive(Clone)]
 struct Line {
     /// While only whole warps have used it, each lane its own word, this cell of lane 0 stands for all.
     first: Cell,
@@ -171,13 +170,9 @@ impl Settled {
     pub fn among(&self, addresses: &Lanes) -> u32 {
         let bit = |address: u32| self.0[address as usize / 128] >> (address / 4 % 32) & 1;
         let first = addresses[0];
-        let has_stride = |stride: u32| {
-            let is_off = |lane: usize| addresses[lane] != first.wrapping_add(stride * lane as u32);
-            !is_off(1) && !Lanes::any(is_off)
-        };
-        if has_stride(0) {
+        if addresses.has_stride(0) {
             bit(first).wrapping_neg()
-        } else if has_stride(4) {
+        } else if addresses.has_stride(4) {
             let [low, high] = [first, first.wrapping_add(128)].map(|at| u64::from(self.0[at as usize / 128]));
             ((high << 32 | low) >> (first / 4 % 32)) as u32
         } else {

@@ -71,11 +71,15 @@ impl Values {
 
     #[inline(always)]
     pub fn define(&mut self, destination: Operand, lanes: u32) {
-        let (undefined, is_vector) =
-            (&mut self.undefined[index(destination)], matches!(destination, Operand::Vector(_)));
-        let newly_defined = if is_vector { *undefined & lanes } else { *undefined };
+        self.define_at(index(destination), lanes);
+    }
+
+    /// A scalar register is defined in all lanes or none.
+    #[inline(always)]
+    fn define_at(&mut self, register: usize, lanes: u32) {
+        let newly_defined = self.undefined[register] & if register < REGISTERS { u32::MAX } else { lanes };
         if newly_defined != 0 {
-            *undefined ^= newly_defined;
+            self.undefined[register] ^= newly_defined;
             self.news += 1;
         }
     }
@@ -87,9 +91,7 @@ impl Values {
         if (self.undefined[a] | self.undefined[b] | self.undefined[c]) & mask != 0 {
             return false;
         }
-        let newly_defined = self.undefined[result] & if result < REGISTERS { u32::MAX } else { mask };
-        self.undefined[result] ^= newly_defined;
-        self.news += u64::from(newly_defined != 0);
+        self.define_at(result, mask);
         true
     }
 

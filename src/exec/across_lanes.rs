@@ -3,7 +3,7 @@
 use super::lanes::{Lanes, lanes_in};
 use super::stop::Trap;
 use super::warp::{REGISTERS, Warp};
-use crate::isa::{Format, Instruction, Matrix, Mma, Operand, ShuffleKind};
+use crate::isa::{Instruction, Matrix, Mma, Operand, ShuffleKind};
 
 /// No matrix has more rows or columns.
 const SIDE: usize = 16;
@@ -46,55 +46,25 @@ pub(super) fn mma(warp: &mut Warp, instruction: &Instruction) -> Result<(), Trap
     }
     let [a, b, mut d] = [0, 1, 2].map(|source| unpack(mma.sources()[source], &warp.v[firsts[source]..]));
     for (sums, factors) in d.iter_mut().zip(&a).take(mma.c.rows) {
-        // A copy stays in the host's registers.
-        let mut row = *sums;
-        for (factor, terms) in factors.iter().zip(&b).take(mma.a.columns) {
-            row = std::array::from_fn(|column| row[column] + factor * terms[column]);
+        for (factor, row_of_b) in factors.iter().zip(&b).take(mma.a.columns) {
+            sums.iter_mut().zip(row_of_b).for_each(|(sum, term)| *sum += factor * term);
         }
-        *sums = row;
     }
-    let Matrix { rows, columns, format, .. } = mma.c;
-    let mut elements = [0.0; SIDE * SIDE];
-    elements.chunks_mut(columns).zip(&d).take(rows).for_each(|(row, sums)| row.copy_from_slice(&sums[..columns]));
-    let registers = &mut warp.v[firsts[2]..][..mma.c.registers()];
-    for (register, values) in registers.iter_mut().zip(elements.chunks(Mma::LANES * format.per_word())) {
-        *register = match format {
-            Format::F16 => Lanes::from_fn(|lane| Format::F16.word(|part| values[2 * lane + part])),
-            _ => Lanes::from_fn(|lane| Format::F32.word(|_| values[lane])),
-        };
+    let Matrix { columns, format, .. } = mma.c;
+    let words = warp.v[firsts[2]..][..mma.c.registers()].iter_mut().flat_map(|register| register.iter_mut());
+    for (word, first) in words.zip((0..).step_by(format.per_word())) {
+        *word = format.word(|part| d[first / columns][first % columns + part]);
     }
     Ok(())
 }
 
 fn unpack(matrix: Matrix, registers: &[Lanes]) -> [[f32; SIDE]; SIDE] {
-    let (registers, mut elements) = (&registers[..matrix.registers()], [0.0; SIDE * SIDE]);
-    // Each call is compiled for its format, and so runs on the host's vectors.
-    match matrix.format {
-        Format::F32 => widen_all(Format::F32, registers, &mut elements),
-        Format::Tf32 => widen_all(Format::Tf32, registers, &mut elements),
-        Format::F16 => widen_all(Format::F16, registers, &mut elements),
-        Format::Bf16 => widen_all(Format::Bf16, registers, &mut elements),
-    }
     let mut values = [[0.0; SIDE]; SIDE];
-    if matrix.by_columns {
-        for (column, elements) in elements.chunks(matrix.rows).enumerate().take(matrix.columns) {
-            values.iter_mut().zip(elements).for_each(|(row, &element)| row[column] = element);
-        }
-    } else {
-        for (row, elements) in values.iter_mut().zip(elements.chunks(matrix.columns)) {
-            row[..matrix.columns].copy_from_slice(elements);
+    for (row, values) in values.iter_mut().enumerate().take(matrix.rows) {
+        for (column, value) in values.iter_mut().enumerate().take(matrix.columns) {
+            let [register, lane, part] = matrix.place(row, column);
+            *value = matrix.format.value(registers[register][lane], part);
         }
     }
     values
-}
-
-#[inline(always)]
-fn widen_all(format: Format, registers: &[Lanes], elements: &mut [f32]) {
-    for (register, elements) in registers.iter().zip(elements.chunks_exact_mut(Mma::LANES * format.per_word())) {
-        for (&word, parts) in register.iter().zip(elements.chunks_exact_mut(format.per_word())) {
-            for (part, element) in parts.iter_mut().enumerate() {
-                *element = format.value(word, part);
-            }
-        }
-    }
 }

@@ -27,6 +27,13 @@ impl Lanes {
         Self::from_fn(|lane| clear[lane] ^ (clear[lane] ^ set[lane]) & self[lane])
     }
 
+    /// Whether each lane is `stride` more than the one before. One lane is tried first, which rules out most.
+    #[inline(always)]
+    pub fn has_stride(&self, stride: u32) -> bool {
+        self[MAX_LANES - 1].wrapping_sub(self[0]) == stride * (MAX_LANES as u32 - 1)
+            && !Self::any(|lane| self[lane].wrapping_sub(self[0]) != stride * lane as u32)
+    }
+
     /// Has no early exit, so that it becomes a few vector instructions.
     #[inline(always)]
     pub fn any(mut holds_in: impl FnMut(usize) -> bool) -> bool {
