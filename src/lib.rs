@@ -18,26 +18,25 @@
 //! and benchmarks, and may change at any time.
 
 mod check;
-mod error;
 mod options;
 mod page;
 mod report;
 mod run;
 
 #[doc(hidden)]
-pub mod compiler;
+pub use ventus_compiler as compiler;
 #[doc(hidden)]
 pub mod debug;
 #[doc(hidden)]
-pub mod exec;
+pub use ventus_base::files;
 #[doc(hidden)]
-pub mod files;
+pub use ventus_exec as exec;
 #[doc(hidden)]
-pub mod isa;
+pub use ventus_isa as isa;
 #[doc(hidden)]
 pub mod launch;
 #[doc(hidden)]
-pub mod machine;
+pub use ventus_machine as machine;
 #[doc(hidden)]
 pub mod profile;
 #[doc(hidden)]
@@ -45,13 +44,12 @@ pub mod source_map;
 #[doc(hidden)]
 pub mod sweep;
 #[doc(hidden)]
-pub mod timing;
+pub use ventus_compiler::toolchain;
 #[doc(hidden)]
-pub mod toolchain;
+pub use ventus_timing as timing;
 #[doc(hidden)]
 pub mod validate;
 
-pub use error::Error;
 #[doc(inline)]
 pub use exec::Progress;
 #[doc(inline)]
@@ -59,3 +57,4 @@ pub use launch::Job;
 pub use options::{LogFormat, Mode, Options};
 pub use report::{Finding, Kind, LaunchReport, LogReport, Report, Verdict};
 pub use run::Outcome;
+pub use ventus_base::{Error, ErrorKind};

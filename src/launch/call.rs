@@ -195,15 +195,3 @@ fn place(name: &str, bytes: &[u8], heap: &mut Heap, memory: &mut Memory) -> Resu
     memory.write(address, bytes)?;
     Ok(address)
 }
-
-impl From<&Launch> for Needs {
-    fn from(launch: &Launch) -> Self {
-        Self {
-            lanes: launch.lanes,
-            warps: launch.warps_per_group,
-            vector_registers: launch.vector_registers.saturating_mul(launch.warps_per_group),
-            scalar_registers: launch.scalar_registers.saturating_mul(launch.warps_per_group),
-            local_bytes: launch.local_bytes,
-        }
-    }
-}

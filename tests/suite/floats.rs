@@ -8,8 +8,8 @@ use crate::support::kernel::Kernel;
 #[allow(unsafe_code)]
 mod against_softfloat {
     use softfloat_sys::*;
-    use ventus_emu::exec::softfloat::{Environment, Rounding};
     use ventus_emu::isa::FloatOp;
+    use ventus_emu::isa::softfloat::{Environment, Rounding};
 
     use crate::support::awkward_word;
 

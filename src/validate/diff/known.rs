@@ -4,8 +4,10 @@ use super::divergence::Difference;
 use super::follower::Evidence;
 use super::identity::Identity;
 use super::stage::Stage;
-use crate::exec::{Caveat, CaveatKind, Executed, LOCAL_WINDOW, Place, Warp, lanes_in, rounding_loses_bf16_nan};
-use crate::isa::{FloatOp, Format, Instruction, Meaning, Operand, Prefix, RtlSupport, Width, csr};
+use crate::exec::{Caveat, CaveatKind, Executed, LOCAL_WINDOW, Place, Warp, lanes_in};
+use crate::isa::{
+    FloatOp, Format, Instruction, Meaning, Operand, Prefix, RtlSupport, Width, csr, rounding_loses_bf16_nan,
+};
 use crate::validate::log::Fact;
 
 const LINE_BYTES: u32 = 128;

@@ -7,7 +7,7 @@ use super::Diff;
 use super::barriers::Barriers;
 use super::races::Races;
 use super::shadow::{Shadow, Space};
-use crate::exec::{LOCAL_WINDOW, Launch, Progress};
+use crate::exec::{Counts, LOCAL_WINDOW, Launch, Progress};
 use crate::isa::Instruction;
 use crate::launch::{Dump, Program, Step};
 use crate::machine::Revision;
@@ -157,12 +157,9 @@ impl<'a> Stage<'a> {
     }
 
     pub fn progress(&self) -> Progress<'a> {
-        Progress {
-            kernel: &self.launch.kernel,
-            groups: self.launch.group_count(),
-            groups_finished: (self.warps_ended / u64::from(self.launch.warps_per_group)) as u32,
-            warp_instructions: self.report.instructions,
-        }
+        let groups_finished = (self.warps_ended / u64::from(self.launch.warps_per_group)) as u32;
+        let counts = Counts { groups_finished, warp_instructions: self.report.instructions, ..Counts::default() };
+        counts.progress_of(self.launch)
     }
 }
 

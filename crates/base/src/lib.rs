@@ -1,0 +1,6 @@
+//! What every layer of `ventus-emu` shares: the error type, and the reading and writing of users' files.
+
+mod error;
+pub mod files;
+
+pub use error::{Error, ErrorKind};

@@ -1,0 +1,208 @@
+//! Translates optimised LLVM IR, which describes one work-item, into Ventus assembly, which runs a warp.
+//!
+//! `llvm/` reads the text, `lower/` turns it into the words and operations of `ir/`, `simt/` finds what differs between
+//! lanes and where they meet again, and `code/` chooses instructions and registers. It runs no tool and opens no file.
+
+mod code;
+mod data;
+mod ir;
+mod llvm;
+mod lower;
+mod output;
+mod program;
+pub mod signature;
+mod simt;
+pub mod toolchain;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+pub use llvm::demangle;
+pub use lower::extensions;
+
+use code::Interface;
+use ir::{Function, Op};
+use llvm::Module;
+use output::Output;
+use program::Program;
+use signature::Signature;
+use ventus_base::Error;
+use ventus_machine::Revision;
+
+/// Starts the name of each function that does in software what the hardware cannot.
+const RUNTIME_PREFIX: &str = "__ventus_";
+/// As far as `jal` reaches.
+const MAX_CODE_BYTES: usize = 1 << 20;
+const MAX_CALL_DEPTH: usize = 200;
+/// A function in assembly has this much private memory to itself, from `tp`.
+const EXTERNAL_PRIVATE_BYTES: u64 = 1024;
+
+#[derive(Debug, Clone)]
+pub struct Settings {
+    /// Blamed for whatever has no source line.
+    pub source: PathBuf,
+    /// The RTL whose faults the code keeps clear of.
+    pub revision: Revision,
+    /// Whether sources in assembly may define what the IR does not.
+    pub links_assembly: bool,
+    /// For IR without source lines: the file and line of its own text that first calls each function.
+    pub first_calls: HashMap<String, String>,
+}
+
+pub struct Translation {
+    pub assembly: String,
+    pub warnings: Vec<String>,
+}
+
+/// `runtime` gives the IR of `crt0/opencl/arithmetic.cl`, and is called only if that is needed.
+pub fn translate(
+    ir: &str,
+    settings: Settings,
+    runtime: impl FnOnce() -> Result<String, Error>,
+) -> Result<Translation, Error> {
+    let source = settings.source.clone();
+    let parse = |text| llvm::parse(text).map_err(|line| Error::in_file(&source, format!("cannot translate `{line}`")));
+    let module = parse(ir)?;
+    let kernels: Vec<_> = module.functions.iter().filter(|function| function.is_kernel).collect();
+    let mut program = Program::new(settings, &module, &kernels).map_err(|why| Error::in_file(&source, why))?;
+    if program.settings.links_assembly {
+        program
+            .reserve_interleaved("", "the private memory of assembly", EXTERNAL_PRIVATE_BYTES)
+            .map_err(Error::new)?;
+    }
+    let mut entries = Vec::new();
+    for kernel in &kernels {
+        let line = program.line(&module, kernel.attachments.get("dbg").copied());
+        let signature = Signature::of(kernel, &module.metadata).map_err(|why| Error::new(program.placed(line, why)))?;
+        entries.push((signature, Function { has_lines: true, ..lower::lower(kernel, true, &module, &mut program)? }));
+    }
+    let mut linker = Linker {
+        program,
+        lowered: HashMap::new(),
+        interfaces: Vec::new(),
+        active: Vec::new(),
+        output: Output::default(),
+    };
+    linker.lower_callees(&module, true)?;
+    if linker.program.callees.iter().any(|symbol| symbol.starts_with(RUNTIME_PREFIX)) {
+        let text = runtime()?;
+        linker.program.start_module();
+        linker.lower_callees(&llvm::parse(&text).map_err(Error::new)?, false)?;
+    }
+
+    linker.interfaces.resize(linker.program.callees.len(), None);
+    let mut codes = Vec::new();
+    for (kernel, (signature, function)) in kernels.iter().zip(entries) {
+        codes.push((signature, linker.generate(function, kernel.name)?));
+    }
+    let Linker { program, mut output, .. } = linker;
+    for (index, (kernel, (signature, code))) in kernels.iter().zip(codes).enumerate() {
+        let (local_bytes, private_bytes) = (program.local_bytes[index] as u32, program.private_bytes[index] as u32);
+        let (prints, objects) = (program.reaches(index, "printf"), program.objects_of(index));
+        let links_assembly = program.settings.links_assembly;
+        output.kernel(
+            &readable(kernel.name),
+            &code,
+            &Signature { local_bytes, private_bytes, prints, links_assembly, objects, ..signature },
+        );
+    }
+    if output.code_bytes >= MAX_CODE_BYTES {
+        let advice = "build fewer kernels at once, or move repeated work into a `noinline` function";
+        return Err(Error::in_file(
+            source,
+            format!("the code is over the limit of {} MiB; {advice}", MAX_CODE_BYTES >> 20),
+        ));
+    }
+    Ok(Translation { assembly: output.finish(&program.files, &program.data.assembly), warnings: program.warnings })
+}
+
+/// The source file and line of each function of a module that has them.
+pub fn function_places(ir: &str) -> HashMap<&str, String> {
+    let module = llvm::parse(ir).unwrap_or_default();
+    let places = module.functions.iter().filter_map(|function| {
+        let (file, line, _) = module.metadata.place(*function.attachments.get("dbg")?)?;
+        Some((function.name, format!("{}:{line}", file.display())))
+    });
+    places.collect()
+}
+
+/// Compiles each function that is called, once, before its first caller.
+struct Linker {
+    program: Program,
+    /// By id, until they are compiled.
+    lowered: HashMap<usize, Function>,
+    interfaces: Vec<Option<Interface>>,
+    /// The chain of calls that is being followed.
+    active: Vec<usize>,
+    output: Output,
+}
+
+impl Linker {
+    fn lower_callees(&mut self, module: &Module, has_lines: bool) -> Result<(), Error> {
+        let mut id = 0;
+        while let Some(symbol) = self.program.callees.get(id) {
+            if let Some(source) = module.functions.iter().find(|function| function.name == symbol) {
+                self.lowered
+                    .insert(id, Function { has_lines, ..lower::lower(source, false, module, &mut self.program)? });
+            }
+            id += 1;
+        }
+        Ok(())
+    }
+
+    fn generate(&mut self, function: Function, symbol: &str) -> Result<code::Code, Error> {
+        for call in function.instructions() {
+            let Op::Call(id) = call.op else { continue };
+            let callee = self.program.callees[id].clone();
+            let (name, label) = (demangle(&callee).0, function_label(id));
+            let refuse = |why: String| Err(Error::new(self.program.placed(call.line, why)));
+            if self.active.contains(&id) {
+                return refuse(format!("`{name}` is recursive, which OpenCL C does not allow; use a loop"));
+            } else if self.active.len() == MAX_CALL_DEPTH {
+                return refuse(format!("calls are nested deeper than the limit of {MAX_CALL_DEPTH}"));
+            } else if let Some(body) = self.lowered.remove(&id) {
+                let source_name = body.has_lines.then_some(name);
+                self.active.push(id);
+                let code = self.generate(body, &callee)?;
+                self.active.pop();
+                // A kernel keeps its own name for its entry.
+                let suffix = if self.program.is_kernel(&callee) { ".called" } else { "" };
+                self.output.function(&(readable(&callee) + suffix), source_name, &label, &code);
+                self.interfaces[id] = Some(code.interface);
+            } else if self.interfaces[id].is_none() {
+                if call.operands.len().max(call.results.len()) > Interface::EXTERNAL_WORDS {
+                    return refuse(format!(
+                        "`{name}` is in assembly, so it takes and gives at most {} words",
+                        Interface::EXTERNAL_WORDS
+                    ));
+                }
+                self.output.external(&readable(&callee), &label);
+                self.interfaces[id] = Some(Interface::external());
+            }
+        }
+        let line = function.line;
+        code::generate(function, symbol, &self.interfaces, &mut self.program)
+            .map_err(|why| Error::new(self.program.placed(line, why)))
+    }
+}
+
+fn function_label(id: usize) -> String {
+    format!(".Lfunction{id}")
+}
+
+fn readable(name: &str) -> String {
+    String::from_utf8_lossy(&llvm::unescape(name)).into_owned()
+}
+
+/// A string for the assembler.
+fn quoted(bytes: &[u8]) -> String {
+    let plain = |byte: u8| byte.is_ascii_graphic() && !b"\"\\".contains(&byte);
+    let escaped =
+        bytes.iter().map(|&byte| if plain(byte) { char::from(byte).to_string() } else { format!("\\{byte:03o}") });
+    format!("\"{}\"", escaped.collect::<String>())
+}
+
+/// The assembler takes no escapes in a name.
+fn quoted_symbol(name: &str) -> String {
+    format!("\"{}\"", name.replace(|c: char| c.is_control() || "\"\\".contains(c), "_"))
+}

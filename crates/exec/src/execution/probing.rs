@@ -1,0 +1,40 @@
+//! Looking into a launch from outside, as a debugger does.
+
+use super::super::bus::Spaces;
+use super::super::{Bus, BusError, Inspector, Warp};
+use super::{Execution, Group, GroupId, WarpId};
+use ventus_isa::{Instruction, Width};
+
+impl Execution<'_> {
+    pub fn warps(&self, group: GroupId) -> &[Warp] {
+        &self.groups[group.0 as usize].warps
+    }
+
+    fn with_spaces<T>(&mut self, group: GroupId, act: impl FnOnce(&[Warp], &mut Spaces) -> T) -> T {
+        let Group { warps, local, .. } = &mut self.groups[group.0 as usize];
+        let result = act(warps, &mut Spaces::new(&mut self.memory, local, &self.code, &mut self.stores_into_code));
+        self.stores_into_code.drain(..).for_each(|address| self.code.revalidate(address, &self.memory));
+        result
+    }
+
+    /// Shows the instruction at the warp's pc to an inspector that is not attached.
+    pub fn show(&mut self, id: WarpId, instruction: &Instruction, inspector: &mut dyn Inspector) {
+        self.with_spaces(id.group, |warps, spaces| {
+            let warp = &warps[id.index as usize];
+            inspector.inspect(id, warp.pc, instruction, warp, spaces);
+        });
+    }
+
+    /// Memory as the group sees it, up to the first byte that is in no buffer.
+    pub fn read_bytes(&mut self, group: GroupId, address: u32, count: usize) -> Vec<u8> {
+        self.with_spaces(group, |_, spaces| {
+            (address..=u32::MAX).take(count).map_while(|at| Some(spaces.load(at, Width::U8).ok()? as u8)).collect()
+        })
+    }
+
+    pub fn write_bytes(&mut self, group: GroupId, address: u32, bytes: &[u8]) -> Result<(), BusError> {
+        self.with_spaces(group, |_, spaces| {
+            (address..=u32::MAX).zip(bytes).try_for_each(|(at, &byte)| spaces.store(at, Width::U8, byte.into()))
+        })
+    }
+}

@@ -1,0 +1,229 @@
+//! Handlers for loads and stores whose lanes are aligned and all in one mapped buffer.
+
+use std::ops::Range;
+
+use super::simd::{Entry, Handler, Level, Simd, gather};
+use super::{Op, Outcome};
+use crate::bus::Spaces;
+use crate::lanes::{Lanes, MAX_LANES, lanes_in};
+use crate::warp::Warp;
+use ventus_isa::{Addressing, Instruction, Meaning, Operand, Specialise, Width};
+
+pub(super) fn handler(simd: Simd, instruction: &Instruction) -> Option<Entry> {
+    let (Meaning::Load(addressing, width) | Meaning::Store(addressing, width)) = instruction.meaning() else {
+        return None;
+    };
+    let form = match (addressing, instruction.sources[0]) {
+        _ if !instruction.is_vector() => Form::Scalar,
+        (Addressing::Flat, Operand::Vector(_)) => Form::Pointers,
+        (Addressing::Private, _) => Form::Private,
+        _ => Form::Any,
+    };
+    Some(width.specialise(ForAccess { simd, form, stores: instruction.destination == Operand::None }))
+}
+
+enum Form {
+    Scalar,
+    Pointers,
+    Private,
+    Any,
+}
+
+struct ForAccess {
+    simd: Simd,
+    form: Form,
+    stores: bool,
+}
+
+impl Specialise for ForAccess {
+    type Output = Entry;
+
+    fn of<const WIDTH: usize>(self) -> Entry {
+        match (self.form, self.stores) {
+            (Form::Scalar, false) => self.simd.entry::<LoadScalar<WIDTH>>(),
+            (Form::Scalar, true) => self.simd.entry::<StoreScalar<WIDTH>>(),
+            (Form::Pointers, false) => self.simd.entry::<LoadLanes<Pointers, WIDTH>>(),
+            (Form::Pointers, true) => self.simd.entry::<StoreLanes<Pointers, WIDTH>>(),
+            (Form::Private, false) => self.simd.entry::<LoadLanes<Private, WIDTH>>(),
+            (Form::Private, true) => self.simd.entry::<StoreLanes<Private, WIDTH>>(),
+            (Form::Any, false) => self.simd.entry::<LoadLanes<Any, WIDTH>>(),
+            (Form::Any, true) => self.simd.entry::<StoreLanes<Any, WIDTH>>(),
+        }
+    }
+}
+
+trait Addresses {
+    fn of(op: &Op, warp: &Warp) -> Lanes;
+}
+
+struct Pointers;
+
+impl Addresses for Pointers {
+    #[inline(always)]
+    fn of(op: &Op, warp: &Warp) -> Lanes {
+        let pointers = op.vector(0, warp);
+        Lanes::from_fn(|lane| pointers[lane].wrapping_add(op.constants[1]))
+    }
+}
+
+struct Private;
+
+impl Addresses for Private {
+    #[inline(always)]
+    fn of(op: &Op, warp: &Warp) -> Lanes {
+        let offsets = op.vector(0, warp);
+        Lanes::from_fn(|lane| warp.place.address(Addressing::Private, offsets[lane], op.constants[1], lane as u32))
+    }
+}
+
+struct Any;
+
+impl Addresses for Any {
+    #[inline(always)]
+    fn of(op: &Op, warp: &Warp) -> Lanes {
+        warp.addresses(&op.instruction)
+    }
+}
+
+#[inline(always)]
+fn next_if(done: Option<()>) -> Outcome {
+    if done.is_some() { Outcome::Next } else { Outcome::Declined }
+}
+
+struct LoadScalar<const WIDTH: usize>;
+
+impl<const WIDTH: usize> Handler for LoadScalar<WIDTH> {
+    #[inline(always)]
+    fn run<L: Level>(op: &Op, warp: &mut Warp, spaces: &mut Spaces) -> Outcome {
+        let width = Width::ALL[WIDTH];
+        let address = op.scalar(0, warp).wrapping_add(op.constants[1]);
+        let window = spaces.readable(address, &op.memory_hint).filter(|_| address.is_multiple_of(width.bytes()));
+        let value = window.and_then(|(base, bytes)| width.read(bytes.get((address - base) as usize..)?));
+        next_if(value.map(|value| warp.set_x(op.destination, value)))
+    }
+}
+
+struct StoreScalar<const WIDTH: usize>;
+
+impl<const WIDTH: usize> Handler for StoreScalar<WIDTH> {
+    #[inline(always)]
+    fn run<L: Level>(op: &Op, warp: &mut Warp, spaces: &mut Spaces) -> Outcome {
+        let width = Width::ALL[WIDTH];
+        let address = op.scalar(0, warp).wrapping_add(op.constants[1]);
+        if spaces.code.contains(&address.into()) {
+            return Outcome::Declined;
+        }
+        let window = spaces.writable(address, &op.memory_hint).filter(|_| address.is_multiple_of(width.bytes()));
+        let value = op.scalar(2, warp);
+        next_if(window.and_then(|(base, bytes)| width.write(bytes.get_mut((address - base) as usize..)?, value)))
+    }
+}
+
+/// A vector access in which each inactive lane repeats the first active one, so that only the result needs masking.
+struct Access {
+    addresses: Lanes,
+    first: u32,
+}
+
+impl Access {
+    #[inline(always)]
+    fn new(addresses: Lanes, warp: &Warp) -> Self {
+        if warp.mask() == u32::MAX {
+            return Self { addresses, first: addresses[0] };
+        }
+        let first = addresses[warp.mask().trailing_zeros() as usize % MAX_LANES];
+        Self { addresses: warp.lane_on().select(&addresses, &Lanes([first; MAX_LANES])), first }
+    }
+
+    #[inline(always)]
+    fn has_stride(&self, stride: u32) -> bool {
+        self.addresses[MAX_LANES - 1].wrapping_sub(self.first) == stride * (MAX_LANES as u32 - 1)
+            && !Lanes::any(|lane| self.addresses[lane].wrapping_sub(self.first) != stride * lane as u32)
+    }
+
+    #[inline(always)]
+    fn is_aligned(&self, width: Width) -> bool {
+        !Lanes::any(|lane| self.addresses[lane] & (width.bytes() - 1) != 0)
+    }
+
+    #[inline(always)]
+    fn offsets_from(&self, base: u32) -> Lanes {
+        Lanes::from_fn(|lane| self.addresses[lane].wrapping_sub(base))
+    }
+
+    #[inline(always)]
+    fn touches(&self, range: &Range<u64>) -> bool {
+        let (start, length) = (range.start as u32, u32::try_from(range.end - range.start).unwrap_or(u32::MAX));
+        Lanes::any(|lane| self.addresses[lane].wrapping_sub(start) < length)
+    }
+}
+
+type LaneBytes = [u8; 4 * MAX_LANES];
+
+struct LoadLanes<A, const WIDTH: usize>(A);
+
+impl<A: Addresses, const WIDTH: usize> LoadLanes<A, WIDTH> {
+    #[inline(always)]
+    fn try_run<L: Level>(op: &Op, warp: &mut Warp, spaces: &mut Spaces) -> Option<Outcome> {
+        let width = const { Width::ALL[WIDTH] };
+        let access = Access::new(A::of(op, warp), warp);
+        let (base, bytes) =
+            spaces.readable(access.first, &op.memory_hint).filter(|_| access.first.is_multiple_of(width.bytes()))?;
+        let from_first = bytes.get((access.first - base) as usize..)?;
+        if access.has_stride(0) {
+            return Some(op.write_lanes(warp, Lanes([width.read(from_first)?; MAX_LANES])));
+        }
+        if width == Width::U32 && access.has_stride(4) {
+            let words = from_first.first_chunk::<{ size_of::<LaneBytes>() }>()?.as_chunks().0;
+            return Some(op.write_lanes(warp, Lanes::from_fn(|lane| u32::from_le_bytes(words[lane]))));
+        }
+        if !access.is_aligned(width) {
+            return None;
+        }
+        let offsets = access.offsets_from(base);
+        let values =
+            if width == Width::U32 { L::gather_words(bytes, &offsets)? } else { gather(width, bytes, &offsets)? };
+        Some(op.write_lanes(warp, values))
+    }
+}
+
+impl<A: Addresses, const WIDTH: usize> Handler for LoadLanes<A, WIDTH> {
+    #[inline(always)]
+    fn run<L: Level>(op: &Op, warp: &mut Warp, spaces: &mut Spaces) -> Outcome {
+        Self::try_run::<L>(op, warp, spaces).unwrap_or(Outcome::Declined)
+    }
+}
+
+struct StoreLanes<A, const WIDTH: usize>(A);
+
+impl<A: Addresses, const WIDTH: usize> StoreLanes<A, WIDTH> {
+    #[inline(always)]
+    fn try_run(op: &Op, warp: &Warp, spaces: &mut Spaces) -> Option<()> {
+        let width = const { Width::ALL[WIDTH] };
+        let access = Access::new(A::of(op, warp), warp);
+        if !access.is_aligned(width) || access.touches(&spaces.code) {
+            return None;
+        }
+        let (base, bytes) = spaces.writable(access.first, &op.memory_hint)?;
+        let (offsets, values) = (access.offsets_from(base), op.vector(2, warp));
+        if width == Width::U32 && access.has_stride(4) {
+            let target: &mut LaneBytes = bytes.get_mut(offsets[0] as usize..)?.first_chunk_mut()?;
+            for lane in 0..MAX_LANES {
+                target.as_chunks_mut().0[lane] = values[lane].to_le_bytes();
+            }
+            return Some(());
+        }
+        let last = (bytes.len() as u32).checked_sub(width.bytes())?;
+        if Lanes::any(|lane| offsets[lane] > last) {
+            return None;
+        }
+        lanes_in(warp.mask()).try_for_each(|lane| width.write(bytes.get_mut(offsets[lane] as usize..)?, values[lane]))
+    }
+}
+
+impl<A: Addresses, const WIDTH: usize> Handler for StoreLanes<A, WIDTH> {
+    #[inline(always)]
+    fn run<L: Level>(op: &Op, warp: &mut Warp, spaces: &mut Spaces) -> Outcome {
+        next_if(Self::try_run(op, warp, spaces))
+    }
+}

@@ -1,0 +1,64 @@
+//! Machine files: the built-in presets and a user's own, each of which may extend another.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use toml::{Spanned, Value};
+
+use super::{MachineSpec, nearest};
+use ventus_base::{Error, files};
+
+/// Names and texts. The first is the default, and sets every key.
+pub const PRESETS: [(&str, &str); 2] = [
+    ("ventus-2025", include_str!("../presets/ventus-2025.toml")),
+    ("ventus-2026", include_str!("../presets/ventus-2026.toml")),
+];
+
+const FORMAT: &str = "1";
+const MAX_EXTENDS: usize = 16;
+
+/// Applies the preset `name`, or else the file of that name in `folder`, after all that it extends.
+pub(super) fn apply(spec: &mut MachineSpec, name: &str, folder: &Path, depth: usize) -> Result<(), Error> {
+    if let Some((name, text)) = PRESETS.iter().find(|(preset, _)| preset.eq_ignore_ascii_case(name.trim())) {
+        return apply_text(spec, Path::new(name), text, depth);
+    }
+    let path = folder.join(name);
+    if files::extension(&path) != "toml" && !path.exists() {
+        let presets = PRESETS.map(|(name, _)| name);
+        let advice = nearest(name, presets.into_iter()).map(|name| format!(" (did you mean {name}?)"));
+        let (advice, presets) = (advice.unwrap_or_default(), presets.join(", "));
+        return Err(Error::new(format!("no machine is called `{name}`{advice}: name {presets} or a TOML file")));
+    }
+    apply_text(spec, &path, &files::read_text(&path)?, depth)
+}
+
+fn apply_text(spec: &mut MachineSpec, path: &Path, text: &str, depth: usize) -> Result<(), Error> {
+    let table: BTreeMap<Spanned<String>, Value> = files::parse_toml(path, text)?;
+    if table.is_empty() {
+        return Err(Error::in_file(path, "this machine file sets no key"));
+    }
+    let mut entries: Vec<_> = table.iter().map(|(key, value)| (key, key.span().start, value)).collect();
+    // The format decides how to read the rest, and the rest overrides what is extended.
+    let rank = |key: &str| ["format", "extends"].iter().position(|first| *first == key).unwrap_or(2);
+    entries.sort_by_key(|(key, offset, _)| (rank(key.get_ref()), *offset));
+    for (key, offset, value) in entries {
+        apply_entry(spec, key.get_ref(), value, path, depth)
+            .map_err(|cause| Error::at_line(path, files::line_of(text, offset), cause))?;
+    }
+    Ok(())
+}
+
+fn apply_entry(spec: &mut MachineSpec, key: &str, value: &Value, path: &Path, depth: usize) -> Result<(), Error> {
+    let value = match value {
+        Value::String(text) => text.clone(),
+        Value::Table(_) => return Err(Error::new(format!("a machine file has no tables: remove `{key}`"))),
+        other => other.to_string(),
+    };
+    match key {
+        "format" if value == FORMAT => Ok(()),
+        "format" => Err(Error::new(format!("this version reads machine files of format {FORMAT}, not {value}"))),
+        "extends" if depth == MAX_EXTENDS => Err(Error::new("machine files extend each other in a circle")),
+        "extends" => apply(spec, &value, files::folder_of(path), depth + 1),
+        _ => spec.assign(key, &value).map(drop),
+    }
+}

@@ -1,0 +1,128 @@
+//! What the user asked for, and fitting it to a launch.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::{KEYS, Key, Machine, PRESETS, file, nearest};
+use ventus_base::Error;
+
+/// What one work-group takes from an SM.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Needs {
+    pub lanes: u32,
+    pub warps: u32,
+    /// Over all its warps.
+    pub vector_registers: u32,
+    /// Over all its warps.
+    pub scalar_registers: u32,
+    pub local_bytes: u32,
+}
+
+/// A machine as the user gave it. The default is `ventus-2025` with every key free to adapt to a launch.
+#[derive(Debug, Clone)]
+pub struct MachineSpec {
+    machine: Machine,
+    /// The keys whose value is "auto".
+    automatic: BTreeSet<&'static str>,
+    /// The keys that must not adapt.
+    named: BTreeSet<&'static str>,
+}
+
+impl Default for MachineSpec {
+    fn default() -> Self {
+        let mut spec = Self { machine: Machine::blank(), automatic: BTreeSet::new(), named: BTreeSet::new() };
+        file::apply(&mut spec, PRESETS[0].0, Path::new(""), 0).expect("the default preset is valid");
+        spec
+    }
+}
+
+impl MachineSpec {
+    /// A preset or a machine file. None of its keys adapts to a launch.
+    pub fn named(preset_or_path: &str) -> Result<Self, Error> {
+        let mut spec = Self::adapting(preset_or_path)?;
+        spec.named.extend(KEYS.iter().map(|key| key.name));
+        Ok(spec)
+    }
+
+    /// The same, with every key free to adapt.
+    pub fn adapting(preset_or_path: &str) -> Result<Self, Error> {
+        let mut spec = Self::default();
+        file::apply(&mut spec, preset_or_path, Path::new(""), 0).map(|()| spec)
+    }
+
+    pub fn is_named(&self, key: &str) -> bool {
+        self.named.contains(key)
+    }
+
+    /// Changes one key, which then does not adapt to a launch.
+    pub fn set(&mut self, key: &str, value: &str) -> Result<(), Error> {
+        let key = self.assign(key, value)?;
+        self.named.insert(key.name);
+        Ok(())
+    }
+
+    /// The machine before it adapts to any launch.
+    pub fn base(&self) -> &Machine {
+        &self.machine
+    }
+
+    pub fn is_automatic(&self, key: &Key) -> bool {
+        self.automatic.contains(key.name)
+    }
+
+    /// The machine for a launch, and a sentence for each key that had to adapt.
+    pub fn resolve(&self, needs: &Needs) -> Result<(Machine, Vec<String>), Error> {
+        let mut spec = self.clone();
+        let mut changes = Vec::new();
+        for (name, needed, what) in [
+            ("lanes", needs.lanes, "lanes"),
+            ("warps_per_sm", needs.warps, "warps"),
+            ("vector_registers", needs.vector_registers, "vector registers"),
+            ("scalar_registers", needs.scalar_registers, "scalar registers"),
+            ("local_memory_bytes", needs.local_bytes, "bytes of local memory"),
+        ] {
+            let held = (find_key(name)?.get)(&spec.machine);
+            let shortfall = || format!("a work-group needs {needed} {what}, but the machine has {name} = {held}");
+            if self.named.contains(name) {
+                if needed > held {
+                    return Err(Error::new(shortfall()));
+                }
+            } else if needed > held || (name == "lanes" && needed < held) {
+                spec.assign(name, &needed.to_string()).map_err(|limit| limit.within(shortfall()))?;
+                changes.push(format!("{name} is {needed}, not {held}, to suit the launch"));
+            }
+        }
+        Ok((spec.machine, changes))
+    }
+
+    pub(super) fn assign(&mut self, key: &str, value: &str) -> Result<&'static Key, Error> {
+        let key = find_key(key)?;
+        let text = value.trim().to_ascii_lowercase();
+        if text == "auto" && key.auto.is_some() {
+            self.automatic.insert(key.name);
+        } else {
+            let code = key.domain.parse(&text).map_err(|advice| {
+                let advice = advice.map(|advice| format!("; {advice}")).unwrap_or_default();
+                Error::new(format!("{} cannot be `{value}`: it is {}{advice}", key.name, key.values()))
+            })?;
+            (key.set)(&mut self.machine, code);
+            self.automatic.remove(key.name);
+        }
+        for key in KEYS {
+            if let Some(rule) = key.auto.filter(|_| self.automatic.contains(key.name)) {
+                let code = rule(&self.machine);
+                (key.set)(&mut self.machine, code);
+            }
+        }
+        Ok(key)
+    }
+}
+
+pub fn find_key(typed: &str) -> Result<&'static Key, Error> {
+    let name = typed.trim().to_ascii_lowercase().replace('-', "_");
+    KEYS.iter().find(|key| key.name == name).ok_or_else(|| {
+        let advice = nearest(&name, KEYS.iter().map(|key| key.name)).map(|name| format!("did you mean {name}? "));
+        let advice = advice.unwrap_or_default();
+        Error::new(format!("a machine has no key `{typed}`; {advice}`ventus-emu machine` lists them"))
+    })
+}

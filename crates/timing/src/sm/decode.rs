@@ -1,0 +1,219 @@
+//! What the pipeline needs to know of an instruction (`DecodeUnit.scala`): its unit and its registers.
+
+use std::ops::Range;
+
+use super::additions::Addition;
+use super::banks::{ReadsByBank, reads_by_bank};
+use super::completion::Completion;
+use crate::observer::Path;
+use ventus_isa::{Field, FloatOp, Instruction, Meaning, Operand};
+
+/// A scalar register, a vector register or none, as an index into a scoreboard.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Register(pub u16);
+
+impl Register {
+    pub const X0: Self = Self(0);
+    const V0: Self = Self(256);
+    pub const NONE: Self = Self(512);
+
+    pub fn of(operand: Operand) -> Self {
+        match operand {
+            Operand::Scalar(number) => Self(number.into()),
+            Operand::Vector(number) => Self(Self::V0.0 + u16::from(number)),
+            _ => Self::NONE,
+        }
+    }
+
+    /// The scoreboard's entries for the `count` vector registers after this one, as far as there are any.
+    pub fn following(self, count: u8) -> Range<usize> {
+        let next = usize::from(self.0) + 1;
+        next..(next + usize::from(count)).min(Self::NONE.0.into()).max(next)
+    }
+
+    pub fn is_vector(self) -> bool {
+        self.0 & Self::V0.0 != 0
+    }
+
+    pub fn file(self) -> Option<Path> {
+        (self != Self::NONE).then_some(if self.0 < Self::V0.0 { Path::Scalar } else { Path::Vector })
+    }
+}
+
+/// Where an instruction goes (`issue.scala`).
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Unit {
+    Alu,
+    Fence,
+    Branch,
+    Jump,
+    Csr,
+    WarpScheduler,
+    VectorAlu,
+    Multiplier,
+    Fpu(FpuPipe),
+    Sfu,
+    Tensor,
+    Lsu,
+    VectorBranch,
+    Join,
+    Addition(Addition),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FpuPipe {
+    Add,
+    Multiply,
+    Fused,
+    Compare,
+    Move,
+    ToInteger,
+    FromInteger,
+}
+
+impl Unit {
+    /// Scalar loads, stores, multiplies, divides and floats take the vector path.
+    fn path(self) -> Path {
+        use Unit::*;
+        if matches!(self, Alu | Fence | Branch | Jump | Csr | WarpScheduler | Addition(self::Addition::VectorCsr)) {
+            Path::Scalar
+        } else {
+            Path::Vector
+        }
+    }
+
+    /// Whether its warp issues nothing more until it is resolved.
+    fn steers(self) -> bool {
+        matches!(self, Self::Branch | Self::Jump | Self::WarpScheduler | Self::VectorBranch | Self::Join)
+    }
+
+    fn of(instruction: &Instruction) -> Self {
+        if let Some(addition) = Addition::of(instruction.meaning()) {
+            return Self::Addition(addition);
+        }
+        match (instruction.row.unit, instruction.meaning()) {
+            (ventus_isa::Unit::ScalarAlu, Meaning::Fence) => Self::Fence,
+            (ventus_isa::Unit::ScalarAlu, Meaning::Branch(_)) => Self::Branch,
+            (ventus_isa::Unit::ScalarAlu, Meaning::Jump) => Self::Jump,
+            (ventus_isa::Unit::ScalarAlu | ventus_isa::Unit::Decoder, _) => Self::Alu,
+            (ventus_isa::Unit::Csr, _) => Self::Csr,
+            (ventus_isa::Unit::WarpScheduler, _) => Self::WarpScheduler,
+            // The RTL's vector ALU cannot reach a scalar register. The nearest thing that can stands in for it.
+            (ventus_isa::Unit::VectorAlu, Meaning::Extract) => Self::Fpu(FpuPipe::Move),
+            (ventus_isa::Unit::VectorAlu, _) => Self::VectorAlu,
+            (ventus_isa::Unit::Multiplier, _) => Self::Multiplier,
+            (ventus_isa::Unit::Fpu, meaning) => Self::Fpu(FpuPipe::of(meaning)),
+            (ventus_isa::Unit::Sfu, _) => Self::Sfu,
+            (ventus_isa::Unit::Tensor, _) => Self::Tensor,
+            (ventus_isa::Unit::Lsu, _) => Self::Lsu,
+            (ventus_isa::Unit::Simt, Meaning::Join) => Self::Join,
+            (ventus_isa::Unit::Simt, _) => Self::VectorBranch,
+        }
+    }
+}
+
+impl FpuPipe {
+    fn of(meaning: Meaning) -> Self {
+        use FloatOp::*;
+        match meaning {
+            Meaning::Float(Add | Sub) => Self::Add,
+            Meaning::Float(Mul) => Self::Multiply,
+            Meaning::Float(MulAdd | MulSub | NegMulAdd | NegMulSub) => Self::Fused,
+            Meaning::Float(Min | Max | Eq | Ne | Lt | Le) => Self::Compare,
+            Meaning::Float(ToI32 | ToU32 | TruncateI32 | TruncateU32) => Self::ToInteger,
+            Meaning::Float(FromI32 | FromU32) => Self::FromInteger,
+            _ => Self::Move,
+        }
+    }
+}
+
+/// It fills one line of the host's cache.
+#[derive(Debug, Clone, Copy)]
+#[repr(align(64))]
+pub struct Op {
+    pub unit: Unit,
+    pub path: Path,
+    pub steers: bool,
+    /// False for what an empty register goes on showing.
+    pub is_real: bool,
+    /// Whether nothing real follows it in its fetched block.
+    pub ends_block: bool,
+    /// By the collector's three operand positions.
+    pub reads: [Register; 3],
+    pub reads_by_bank: ReadsByBank,
+    pub write: Register,
+    /// The registers that follow each of `reads` in an `mma`, whose third is also what it writes.
+    pub further: [u8; 3],
+    pub has_matrices: bool,
+    pub completion: Completion,
+}
+
+impl Op {
+    /// What a cleared register decodes as, and so does a prefix or an undefined word.
+    pub fn blank(pc: u32) -> Self {
+        Self {
+            unit: Unit::Alu,
+            path: Path::Scalar,
+            steers: false,
+            is_real: true,
+            ends_block: false,
+            reads: [Register::NONE; 3],
+            reads_by_bank: ReadsByBank::default(),
+            write: Register::NONE,
+            further: [0; 3],
+            has_matrices: false,
+            completion: Completion::new(pc, Register::NONE, 0),
+        }
+    }
+
+    pub fn stale(self) -> Self {
+        Self { is_real: false, ends_block: true, ..self }
+    }
+
+    pub fn pc(&self) -> u32 {
+        self.completion.pc()
+    }
+
+    pub fn new(pc: u32, instruction: &Instruction, register_banks: u32) -> Self {
+        let (unit, meaning) = (Unit::of(instruction), instruction.meaning());
+        let mut reads = [Register::NONE; 3];
+        for (index, (&field, operand)) in instruction.row.sources.iter().zip(instruction.sources).enumerate() {
+            let stored_data = index == 2 && meaning.accesses_memory();
+            let position = match field {
+                Field::Rs1 | Field::Vs1 if meaning != Meaning::Jump => 0,
+                Field::Rs2 | Field::Vs2 if !stored_data => 1,
+                _ => 2,
+            };
+            if Register::of(operand) != Register::NONE {
+                reads[position] = Register::of(operand);
+            }
+        }
+        // The RTL reads the field that marks these as unsigned as if it named a register.
+        if matches!(meaning, Meaning::Float(FloatOp::ToU32 | FloatOp::FromU32)) && !instruction.is_vector() {
+            reads[1] = Register::of(instruction.operand(Field::Rs2));
+        }
+        // It hangs on a mask. Here v0 is one more operand, if there is a position for it.
+        if (instruction.masked || meaning == Meaning::Merge) && reads[2] == Register::NONE {
+            reads[2] = Register::V0;
+        }
+        let mut write = Register::of(instruction.destination);
+        // The RTL decodes `csrr.v` as `csrrs`: it collects rs1, and nothing waits for its vector.
+        if meaning == Meaning::VectorCsr {
+            (reads[0], write) = (Register::of(instruction.operand(Field::Rs1)), Register::NONE);
+        }
+        let further = instruction.mma().map_or([0; 3], |mma| mma.sources().map(|matrix| matrix.registers() as u8 - 1));
+        Self {
+            unit,
+            path: unit.path(),
+            steers: unit.steers(),
+            reads,
+            reads_by_bank: reads_by_bank(reads, register_banks),
+            write,
+            further,
+            has_matrices: further != [0; 3],
+            completion: Completion::new(pc, Register::of(instruction.destination), further[2]),
+            ..Self::blank(pc)
+        }
+    }
+}
