@@ -2,5 +2,7 @@
 
 mod error;
 pub mod files;
+pub mod output;
+pub mod temporary;
 
 pub use error::{Error, ErrorKind};

@@ -1,0 +1,38 @@
+//! Writing users' files without losing any.
+//!
+//! Before anything runs, a [`Plan`] decides whether each output may be written. Each is then written as a [`Draft`]
+//! under a temporary name, and a [`Batch`] gives all the drafts of one run their names together.
+
+mod batch;
+mod destination;
+mod plan;
+
+use std::io::{self, Write};
+use std::path::Path;
+
+pub use batch::{Batch, Draft};
+pub use destination::{is_same_file, is_stream};
+pub use plan::{Content, Plan};
+
+use crate::Error;
+
+/// Refuses a lone report or log before a long run rather than after it.
+pub fn check_writable(path: &Path) -> Result<(), Error> {
+    let mut plan = Plan::default();
+    plan.write(path, Content::Report);
+    plan.check()
+}
+
+/// Writes a lone file. It stays as it was unless `fill` and every write succeed.
+pub fn write_whole(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
+    let mut batch = Batch::default();
+    batch.write(path, fill)?;
+    batch.commit()
+}
+
+/// The error for an output that the system refused, in the system's words.
+pub fn unwritable(path: &Path, cause: &io::Error) -> Error {
+    let cause = cause.to_string();
+    let words = cause.split(" (os error").next().unwrap_or_default();
+    Error::in_file(path, format!("cannot be written: {words}"))
+}

@@ -1,0 +1,83 @@
+//! Temporary files and folders. Each is removed when it is dropped, and all are listed for a process that a signal ends.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::Error;
+
+const PREFIX: &str = ".tmp-ventus-";
+/// A tool that is still running may add a file to a folder while that is being emptied.
+const REMOVAL_ATTEMPTS: usize = 8;
+
+static LIVE: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+
+/// While this is held, no other thread makes or removes a temporary file, and [`remove_all_and`] waits.
+pub(crate) fn lock() -> MutexGuard<'static, BTreeSet<PathBuf>> {
+    LIVE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Removes every temporary file and folder, and calls `exit` before any thread can make another.
+pub fn remove_all_and(exit: impl FnOnce()) {
+    let live = lock();
+    for path in live.iter() {
+        remove(path);
+    }
+    exit();
+}
+
+fn remove(path: &Path) {
+    for _ in 0..REMOVAL_ATTEMPTS {
+        let removal = if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+        if removal.is_ok() || !path.exists() {
+            return;
+        }
+    }
+}
+
+/// The name of a temporary file or folder.
+#[derive(Debug)]
+pub(crate) struct Name(PathBuf);
+
+impl Name {
+    /// Makes an empty file in `folder`, with the permissions of any new file.
+    pub fn of_new_file(folder: &Path) -> io::Result<(fs::File, Self)> {
+        let mut live = lock();
+        let made = tempfile::Builder::new().prefix(PREFIX).make_in(folder, |name| fs::File::create_new(name))?;
+        let (file, path) = made.keep()?;
+        live.insert(path.clone());
+        Ok((file, Self(path)))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for Name {
+    fn drop(&mut self) {
+        let mut live = lock();
+        remove(&self.0);
+        live.remove(&self.0);
+    }
+}
+
+/// A folder in the system's place for temporary files.
+#[derive(Debug)]
+pub struct Folder(Name);
+
+impl Folder {
+    pub fn new() -> Result<Self, Error> {
+        let mut live = lock();
+        let made = tempfile::Builder::new().prefix(PREFIX).tempdir();
+        let path = made.map_err(|cause| Error::new(format!("cannot make a temporary folder: {cause}")))?.keep();
+        live.insert(path.clone());
+        Ok(Self(Name(path)))
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+}
