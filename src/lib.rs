@@ -55,6 +55,6 @@ pub use exec::Progress;
 #[doc(inline)]
 pub use launch::Job;
 pub use options::{LogFormat, Mode, Options};
-pub use report::{Finding, Kind, LaunchReport, LogReport, Report, Verdict};
+pub use report::{Comparison, Finding, Kind, LaunchReport, LogReport, Report, Verdict};
 pub use run::Outcome;
 pub use ventus_base::{Error, ErrorKind};

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::Error;
 use crate::exec::Simd;
-use crate::launch::Choice;
+use crate::launch::{Choice, NamedFile, Role};
 use crate::machine::MachineSpec;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
@@ -110,6 +110,13 @@ impl Options {
     #[must_use]
     pub fn simd(self, simd: Simd) -> Self {
         Self { simd, ..self }
+    }
+
+    /// The machine files that it has read, and the log that it will write.
+    #[doc(hidden)]
+    pub fn files(&self) -> Vec<NamedFile> {
+        let machines = self.machine.files().iter().map(|path| NamedFile::new(path, Role::Input));
+        machines.chain(self.log.iter().map(|(path, _)| NamedFile::new(path, Role::Output))).collect()
     }
 
     /// The RTL that sources are built for.

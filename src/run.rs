@@ -158,14 +158,10 @@ impl Job {
 
     fn check_and_save(&self, mut outcome: Outcome) -> Result<Outcome, Error> {
         for expectation in &self.expectations {
-            let found = outcome.memory.read(expectation.address, expectation.values.bytes.len() as u64)?;
-            match expectation.difference(&found) {
-                Some((address, message)) => outcome
-                    .report
-                    .findings
-                    .push(Finding { address: Some(address), ..Finding::new(Kind::Mismatch, message) }),
-                None => outcome.report.expectations_met += 1,
-            }
+            let (comparison, mismatch) = expectation.check(&outcome.memory)?;
+            outcome.report.expectations_met += usize::from(comparison.is_met);
+            outcome.report.comparisons.push(comparison);
+            outcome.report.findings.extend(mismatch);
         }
         for output in &self.outputs {
             Array { layout: output.layout.clone(), bytes: outcome.memory.read(output.address, output.size)? }
@@ -268,7 +264,8 @@ impl Run {
         }
         report.launches.push(LaunchReport {
             number: report.launches.len() + 1,
-            printed: printed.map(|printed| printed.text),
+            printed: printed.as_ref().map(|printed| String::from_utf8_lossy(&printed.text).into_owned()),
+            printed_bytes: printed.map(|printed| printed.text).unwrap_or_default(),
             kernel: launch.kernel.clone(),
             groups: launch.groups,
             local_size: launch.local_size,

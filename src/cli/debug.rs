@@ -50,7 +50,7 @@ pub fn debug(arguments: &Arguments) -> Result<ExitCode, Error> {
     if !arguments.stdio {
         return arguments.json.conclude(report, &text);
     }
-    tell("ended", &format!("\n{}", text.trim_end()));
+    tell("ended", &format!("\n{}{}", String::from_utf8_lossy(&summary::printed(report)), text.trim_end()));
     summary::tell_findings(report);
     Ok(status_of(report))
 }

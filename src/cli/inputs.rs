@@ -3,10 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use ventus_emu::launch::{Array, Extents, Generation, Grid, Program, Tolerance, parse_size};
+use ventus_emu::launch::{Extents, Generation, Grid, Program, Tolerance, parse_size};
 use ventus_emu::{Error, Job, Mode, Options, files, toolchain};
 
-use super::{build, run};
+use super::{build, run, tell};
+
+/// The functional engine starts no more threads than this.
+const MAX_THREADS: i64 = 256;
 
 #[derive(clap::Args)]
 pub struct Inputs {
@@ -54,6 +57,9 @@ struct Results {
     /// At the end, memory must equal this buffer file. PLACE is an address, argN (from 0), or a parameter's or buffer's name
     #[arg(long, value_name = "PLACE=FILE")]
     expect: Vec<String>,
+    /// As --expect, for a file that covers only the start of a buffer
+    #[arg(long, value_name = "PLACE=FILE")]
+    expect_start: Vec<String>,
     /// How many floats away from those of --expect a result may be
     #[arg(long, value_name = "N", default_value_t = 0)]
     ulps: u64,
@@ -87,8 +93,8 @@ pub struct Engine {
     /// Run groups, and in functional mode warps, in another order
     #[arg(long, value_name = "SEED")]
     shuffle: Option<u64>,
-    /// The most host threads to use. It never changes a result [default: one for each host core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    /// The most host threads to use, up to 256. It never changes a result [default: one for each host core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=MAX_THREADS))]
     threads: Option<u32>,
     #[command(flatten)]
     pub log: run::Log,
@@ -163,13 +169,14 @@ impl Inputs {
     /// Of some of the inputs.
     pub fn job_of(&self, paths: &[PathBuf], options: &Options) -> Result<Job, Error> {
         let mut job = self.launches(paths, &self.flags.get(options)?)?;
-        let Results { expect, ulps, dump } = &self.results;
-        for text in expect {
-            let mut add = || {
-                let (place, file) = split(text, '=', "PLACE=FILE")?;
-                job.expect(place, Array::read(Path::new(file))?, Tolerance { ulps: *ulps, ..Tolerance::default() })
-            };
-            add().map_err(|error| error.within(format_args!("--expect {text}")))?;
+        let Results { expect, expect_start, ulps, dump } = &self.results;
+        let tolerance = Tolerance { ulps: *ulps, ..Tolerance::default() };
+        for (option, texts, is_partial) in [("--expect", expect, false), ("--expect-start", expect_start, true)] {
+            for text in texts {
+                split(text, '=', "PLACE=FILE")
+                    .and_then(|(place, file)| job.expect_file(place, Path::new(file), tolerance, is_partial))
+                    .map_err(|error| error.within(format_args!("{option} {text}")))?;
+            }
         }
         for text in dump {
             let mut add = || {
@@ -207,6 +214,12 @@ impl Inputs {
             InputKind::Dump => Job::from_dumps(paths, self.elf.as_deref()),
             InputKind::Job => Job::open_as(first, flags, self.abi),
             InputKind::Source | InputKind::Elf => {
+                if let Some(number) = call.global.as_ref().and_then(Extents::as_grouped_power_of_two) {
+                    tell(
+                        "warning",
+                        &format!("commas in --global separate dimensions; for one dimension, write {number}"),
+                    );
+                }
                 let grid = call
                     .global
                     .as_ref()

@@ -94,8 +94,8 @@ pub fn main() -> ExitCode {
 }
 
 /// Writes to standard output. A reader that stops early, as `head` does, is no error.
-fn print(text: &str) -> Result<(), Error> {
-    match io::stdout().write_all(text.as_bytes()) {
+fn print(text: impl AsRef<[u8]>) -> Result<(), Error> {
+    match io::stdout().write_all(text.as_ref()) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
             Err(Error::new(format!("cannot write to standard output: {cause}")))
         }

@@ -83,13 +83,13 @@ pub fn profile(arguments: &Arguments) -> Result<ExitCode, Error> {
         files::write_whole(path, |file| file.write_all(profile.page().as_bytes()))?;
     }
     let shown = wishes.launch.filter(|&index| index < profile.launches.len()).unwrap_or_else(|| profile.longest());
-    let mut text = summary::printed(&profile.report) + &profile_text::text(&profile, shown);
+    let mut text = profile_text::text(&profile, shown);
     let mut results = summary::results(&profile.report, &job);
     results.extend(written.iter().filter(|_| has_launches).map(|path| format!("wrote {}\n", path.display())));
     if !results.is_empty() {
         text += &format!("\n{results}");
     }
-    json.deliver(|| profile.to_json(), &text)?;
+    json.deliver_after(&summary::printed(&profile.report), || profile.to_json(), &text)?;
     summary::tell_findings(&profile.report);
     Ok(status_of(&profile.report))
 }

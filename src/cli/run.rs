@@ -82,18 +82,24 @@ impl Json {
     /// Writes `json` where it was asked for, and prints `text` unless that has its place. A long job's report is large,
     /// so it is made only if it is wanted.
     pub fn deliver(&self, json: impl FnOnce() -> String, text: &str) -> Result<(), Error> {
+        self.deliver_after(&[], json, text)
+    }
+
+    /// As [`Self::deliver`], with the bytes that kernels have `printed` before the text.
+    pub fn deliver_after(&self, printed: &[u8], json: impl FnOnce() -> String, text: &str) -> Result<(), Error> {
         if self.replaces_text() {
-            return print(&json());
+            return print(json());
         }
         if let Some(path) = self.file() {
             files::write_whole(path, |file| file.write_all(json().as_bytes()))?;
         }
+        print(printed)?;
         print(text)
     }
 
     /// Delivers the report, tells its findings, and gives its exit status.
     pub fn conclude(&self, report: &Report, text: &str) -> Result<ExitCode, Error> {
-        self.deliver(|| report.to_json(), text)?;
+        self.deliver_after(&summary::printed(report), || report.to_json(), text)?;
         summary::tell_findings(report);
         Ok(status_of(report))
     }

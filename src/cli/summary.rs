@@ -1,14 +1,14 @@
 //! The report as text.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use indicatif::HumanCount;
-use ventus_emu::{Job, Kind, LaunchReport, Mode, Report, Verdict};
+use ventus_emu::{Comparison, Finding, Job, Kind, LaunchReport, Mode, Report, Verdict};
 
 use super::{printable, tell};
 
 const MAX_ROWS: usize = 40;
-const MAX_NOTES: usize = 5;
+const MAX_NOTES_OF_A_KIND: usize = 5;
 
 pub fn text(report: &Report, job: &Job) -> String {
     let timed = report.mode == Mode::Timed;
@@ -35,7 +35,7 @@ pub fn text(report: &Report, job: &Job) -> String {
     }
     let shown = |column: &usize| timed || !matches!(column, 4 | 5);
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let mut text = printed(report);
+    let mut text = String::new();
     for row in &rows {
         text += &format!("{:<1$}", row[0], width(0));
         text.extend((1..row.len()).filter(shown).map(|column| format!("  {:>1$}", row[column], width(column))));
@@ -59,17 +59,30 @@ pub fn results(report: &Report, job: &Job) -> String {
         1 => text += "1 result is as expected\n",
         met => text += &format!("{met} results are as expected\n"),
     }
+    for comparison in report.comparisons.iter().filter(|comparison| comparison.is_met) {
+        let Comparison { compared, elements, .. } = *comparison;
+        let place = printable(&comparison.place);
+        if compared < elements {
+            let (compared, elements) = (HumanCount(compared), HumanCount(elements));
+            text += &format!("  {place}: the expected values cover only the first {compared} of {elements} elements\n");
+        }
+        if comparison.is_type_assumed {
+            text += &format!("  {place}: compared as f32, since nothing gives its type\n");
+        }
+    }
     if report.verdict() <= Verdict::Mismatch {
         text.extend(job.output_paths().map(|path| format!("wrote {}\n", path.display())));
     }
     text
 }
 
-/// What the kernels printed, on whole lines. It keeps its tabs.
-pub fn printed(report: &Report) -> String {
-    let all: String = report.launches.iter().filter_map(|launch| launch.printed.as_deref()).collect();
-    let text = all.split('\t').map(printable).collect::<Vec<_>>().join("\t");
-    if text.is_empty() || text.ends_with('\n') { text } else { text + "\n" }
+/// The bytes that the kernels printed. If their last line is unfinished, it is ended, as the report follows it.
+pub fn printed(report: &Report) -> Vec<u8> {
+    let mut bytes: Vec<u8> = report.launches.iter().flat_map(|launch| &launch.printed_bytes).copied().collect();
+    if bytes.last().is_some_and(|&last| last != b'\n') {
+        bytes.push(b'\n');
+    }
+    bytes
 }
 
 fn row(name: &str, launches: &[LaunchReport]) -> [String; 7] {
@@ -99,20 +112,36 @@ fn row(name: &str, launches: &[LaunchReport]) -> [String; 7] {
 }
 
 pub fn tell_findings(report: &Report) {
-    let label = |kind| if kind == Kind::BuildWarning { "warning" } else { "note" };
-    // What the RTL lacks is the same news at every instruction, so the first stands for all.
-    let mut lacks = HashSet::new();
-    let fresh =
-        report.notes.iter().filter(|note| note.kind != Kind::RtlLacks || lacks.insert(note.message.lines().next()));
-    let shown: Vec<_> = fresh.take(MAX_NOTES).collect();
-    shown.iter().for_each(|note| tell(label(note.kind), &note.message));
-    match report.notes.len() - shown.len() {
-        0 => {}
-        1 => tell("note", "1 more note is in the report that --json writes"),
-        more => tell("note", &format!("{more} more notes are in the report that --json writes")),
+    let (warnings, notes): (Vec<_>, Vec<_>) = report.notes.iter().partition(|note| note.kind == Kind::BuildWarning);
+    tell_some("warning", &warnings);
+    tell_some("note", &notes);
+    for finding in &report.findings {
+        match finding.count {
+            1 => tell("error", &finding.message),
+            count => tell("error", &format!("{}\n  this happened {} times", finding.message, HumanCount(count))),
+        }
     }
-    report.findings.iter().for_each(|finding| match finding.count {
-        1 => tell("error", &finding.message),
-        count => tell("error", &format!("{}\n  this happened {} times", finding.message, HumanCount(count))),
-    });
+}
+
+/// Each kind has its own limit, so that many notes of one kind never hide a note of another.
+fn tell_some(label: &str, notes: &[&Finding]) {
+    let mut shown_of_kind: HashMap<Kind, usize> = HashMap::new();
+    let mut lacks = HashSet::new();
+    let mut hidden = 0;
+    for note in notes {
+        // What the RTL lacks is the same at every instruction, so the first stands for all.
+        let is_repeat = note.kind == Kind::RtlLacks && !lacks.insert(note.message.lines().next());
+        let shown = shown_of_kind.entry(note.kind).or_default();
+        if is_repeat || *shown == MAX_NOTES_OF_A_KIND {
+            hidden += 1;
+        } else {
+            *shown += 1;
+            tell(label, &note.message);
+        }
+    }
+    match hidden {
+        0 => {}
+        1 => tell(label, &format!("1 more {label} is in the report that --json writes")),
+        _ => tell(label, &format!("{hidden} more {label}s are in the report that --json writes")),
+    }
 }

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::array::{Array, Layout};
-use super::element::{Element, parse_size};
+use super::array_file::Format;
+use super::element::{Element, parse_size, split_list};
 use crate::exec::LOCAL_WINDOW;
 use crate::{Error, files};
 
@@ -24,23 +25,37 @@ pub struct NewBuffer {
     pub size: u64,
     /// Its bytes are empty if the buffer starts as zeros.
     pub contents: Array,
+    pub read_from: Option<PathBuf>,
     pub save_to: Option<PathBuf>,
 }
 
 impl NewBuffer {
     pub fn holding(contents: Array) -> Self {
-        Self { size: contents.bytes.len() as u64, contents, save_to: None }
+        Self { size: contents.bytes.len() as u64, contents, read_from: None, save_to: None }
+    }
+
+    pub fn read(path: PathBuf) -> Result<Self, Error> {
+        let contents = Array::read(&path)?;
+        Ok(Self { read_from: Some(path), ..Self::holding(contents) })
     }
 
     pub fn zeroed(element: Option<Element>, count: u64) -> Self {
         let size = count.saturating_mul(element.map_or(1, |element| element.bytes as u64));
-        Self { size, contents: Array { layout: Layout { element, shape: None }, bytes: Vec::new() }, save_to: None }
+        Self {
+            size,
+            contents: Array { layout: Layout { element, form: None }, bytes: Vec::new() },
+            read_from: None,
+            save_to: None,
+        }
     }
 }
 
+/// An argument whose file, if it has one, has not yet been read.
 pub enum Parsed {
     Ready(Argument),
-    Buffer(NewBuffer),
+    Struct(PathBuf),
+    Zeroed(NewBuffer),
+    Filled { read_from: PathBuf, save_to: Option<PathBuf> },
 }
 
 /// Files are relative to `folder`.
@@ -50,10 +65,7 @@ pub fn parse(text: &str, folder: &Path) -> Result<Parsed, Error> {
     let file = |name: &str| if name.is_empty() { Err(malformed("a file's name")) } else { Ok(folder.join(name)) };
     Ok(match kind.trim().to_ascii_lowercase().as_str() {
         "null" if rest.is_empty() => Parsed::Ready(Argument::Pointer(0)),
-        "bytes" => match files::read_bytes(&file(rest)?, files::MAX_TEXT_BYTES)? {
-            bytes if bytes.is_empty() => return Err(Error::in_file(file(rest)?, "holds no data")),
-            bytes => Parsed::Ready(Argument::Value(bytes, None)),
-        },
+        "bytes" => Parsed::Struct(file(rest)?),
         "local" => {
             let (size, limit) = (parse_size(rest)?, LOCAL_WINDOW.len() as u64 / 2);
             if size > limit {
@@ -61,21 +73,18 @@ pub fn parse(text: &str, folder: &Path) -> Result<Parsed, Error> {
             }
             Parsed::Ready(Argument::Local(size as u32))
         }
-        "zero" => Parsed::Buffer(NewBuffer::zeroed(None, parse_size(rest)?)),
-        "in" => Parsed::Buffer(NewBuffer::holding(Array::read(&file(rest)?)?)),
+        "zero" => Parsed::Zeroed(NewBuffer::zeroed(None, parse_size(rest)?)),
+        "in" => Parsed::Filled { read_from: file(rest)?, save_to: None },
         "inout" => {
-            let (input, output) = rest.split_once(':').ok_or_else(|| malformed("inout:FILE:FILE"))?;
-            Parsed::Buffer(NewBuffer {
-                save_to: Some(file(output)?),
-                ..NewBuffer::holding(Array::read(&file(input)?)?)
-            })
+            let (input, output) = split_files(rest).ok_or_else(|| malformed("inout:FILE:FILE"))?;
+            Parsed::Filled { read_from: file(input)?, save_to: Some(file(output)?) }
         }
         "out" => {
             let [count, element, output] = rest.rsplitn(3, ':').collect::<Vec<_>>()[..] else {
                 return Err(malformed("out:FILE:TYPE:COUNT"));
             };
             let zeroed = NewBuffer::zeroed(Some(element.parse()?), parse_size(count)?);
-            Parsed::Buffer(NewBuffer { save_to: Some(file(output)?), ..zeroed })
+            Parsed::Zeroed(NewBuffer { save_to: Some(file(output)?), ..zeroed })
         }
         other => {
             let forms = "TYPE:VALUE, in:FILE, out:FILE:TYPE:COUNT, inout:FILE:FILE, zero:BYTES, local:BYTES, bytes:FILE or null";
@@ -86,9 +95,22 @@ pub fn parse(text: &str, folder: &Path) -> Result<Parsed, Error> {
     })
 }
 
+/// Either name may hold colons, so the first is taken to end where a buffer file's name can end.
+fn split_files(text: &str) -> Option<(&str, &str)> {
+    let mut splits = text.match_indices(':').map(|(colon, _)| (&text[..colon], &text[colon + 1..]));
+    splits.find(|(input, _)| Format::of(Path::new(input)).is_ok()).or(text.split_once(':'))
+}
+
+/// The struct in a buffer file. A file with any other ending is raw bytes.
+pub fn read_struct(path: &Path) -> Result<Argument, Error> {
+    files::checked_size(path, files::MAX_TEXT_BYTES)?;
+    let array = Array::read_as(path, Format::of(path).unwrap_or(Format::Raw))?;
+    Ok(Argument::Value(array.bytes, None))
+}
+
 /// A scalar, or one of OpenCL's vectors.
 fn value(element: Element, text: &str) -> Result<Vec<u8>, Error> {
-    let mut bytes = Array::collect(element, text.split(',').map(|part| element.parse(part)))?.bytes;
+    let mut bytes = Array::collect(element, split_list(text)?.into_iter().map(|part| element.parse(part)))?.bytes;
     match bytes.len() / element.bytes {
         1 | 2 | 4 | 8 | 16 => {}
         // A vector of three takes the room of four.

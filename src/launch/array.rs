@@ -1,30 +1,32 @@
 //! The contents of a buffer, with what is known of their type and shape.
 
 use super::element::Element;
+use super::item::Item;
+use super::npy;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Array {
     pub layout: Layout,
-    /// Little-endian.
+    /// Numbers are little-endian, and the last index changes fastest.
     pub bytes: Vec<u8>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Layout {
-    /// Raw and hexadecimal files have none.
+    /// Raw and hexadecimal files have no element type, and nor has a struct of several types.
     pub element: Option<Element>,
-    /// `None` is flat.
-    pub shape: Option<Vec<u64>>,
+    /// Only an array from an `.npy` file has a form.
+    pub form: Option<npy::Form>,
 }
 
 impl Layout {
     pub fn flat(element: Element) -> Self {
-        Self { element: Some(element), shape: None }
+        Self { element: Some(element), form: None }
     }
 
-    /// Untyped data is taken as words where it can be.
-    pub fn element_for(&self, bytes: usize) -> Element {
-        self.element.unwrap_or(if bytes.is_multiple_of(4) { Element::U32 } else { Element::U8 })
+    /// The array's type, if it has one.
+    pub fn item(&self) -> Option<Item> {
+        self.element.map(Item::from).or_else(|| Some(self.form.as_ref()?.item.clone()))
     }
 }
 
@@ -40,9 +42,4 @@ impl Array {
         }
         Ok(Self { layout: Layout::flat(element), bytes })
     }
-}
-
-/// The bits of each element.
-pub fn elements(bytes: &[u8], element: Element) -> impl Iterator<Item = u64> {
-    bytes.chunks(element.bytes).map(|bytes| bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
 }

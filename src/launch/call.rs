@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::argument::{Argument, MAX_ARGUMENT_BYTES};
-use super::element::Element;
+use super::array::Layout;
 use super::grid::Grid;
 use super::layout::{ARGUMENTS_NAME, HEAP, Heap, METADATA_NAME, PAGE, PRINT_NAME, PRIVATE_NAME, metadata};
 use super::program::{Kernel, Program};
@@ -24,18 +24,18 @@ pub struct Call {
 }
 
 impl Call {
-    /// `element_at` gives the type of the buffer at an address, where that is known.
-    pub fn new(
+    /// `layout_at` describes the buffer at an address.
+    pub fn new<'a>(
         program: Arc<Program>,
         kernel: Option<&str>,
         mut grid: Grid,
         arguments: Vec<Argument>,
-        element_at: impl Fn(u32) -> Option<Element>,
+        layout_at: impl Fn(u32) -> Option<&'a Layout>,
     ) -> Result<Self, Error> {
         program.check_generation()?;
         let kernel = program.kernel(kernel)?;
         if let Some(signature) = &kernel.signature {
-            grid = parameters::check(signature, &arguments, element_at)
+            grid = parameters::check(signature, &arguments, layout_at)
                 .and_then(|()| parameters::fit(signature, grid))
                 .map_err(|why| Error::in_file(&program.path, format!("the kernel `{}` {why}", kernel.name)))?;
         }
@@ -99,7 +99,11 @@ impl Call {
     ) -> Result<(), Error> {
         self.program.load(memory)?;
         memory.release(heap.next..HEAP.end);
-        let arguments = match self.lay_out(launch.warps_per_group)?.as_slice() {
+        let arguments = self.lay_out(launch.warps_per_group)?;
+        let prints = self.kernel.signature.as_ref().is_some_and(|signature| signature.prints);
+        let print_bytes = if prints { printed::BUFFER_BYTES.into() } else { 0 };
+        heap.check_room_for_launch(&[arguments.len() as u64, print_bytes])?;
+        let arguments = match arguments.as_slice() {
             [] => 0,
             bytes => place(ARGUMENTS_NAME, bytes, &mut heap, memory)?,
         };
@@ -107,14 +111,14 @@ impl Call {
         let shares = if by_slot { machine.sms * machine.groups_per_sm } else { launch.group_count() };
         let pool_bytes = launch.private_bytes_per_group().saturating_mul(shares.into());
         // Too large a pool is left out here, and private memory then goes by resident slot.
-        let has_pool = pool_bytes <= POCL_MAX_POOL_BYTES && pool_bytes + 4 * PAGE < heap.room();
+        let has_pool = pool_bytes <= POCL_MAX_POOL_BYTES && pool_bytes + print_bytes + 4 * PAGE < heap.room();
         launch.private_base = heap.take(if has_pool { pool_bytes } else { 0 })?;
         launch.private_slots = (by_slot && has_pool).then_some(launch.private_base);
         if has_pool {
             memory.allocate(PRIVATE_NAME, launch.private_base, pool_bytes)?;
         }
         let mut print = [0; 3];
-        if self.kernel.signature.as_ref().is_some_and(|signature| signature.prints) {
+        if prints {
             print = [heap.take(printed::BUFFER_BYTES.into())?, printed::BUFFER_BYTES, 0];
             memory.allocate(PRINT_NAME, print[0], print[1].into())?;
             // It is written, so that a dump of the launch has it too.

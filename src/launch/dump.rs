@@ -4,8 +4,8 @@ use std::io::{self, Write};
 use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 
-use super::array_file::read_hex;
 use super::grid::check_size;
+use super::hex;
 use super::layout::{ARGUMENTS_NAME, IMAGE, MAX_GROUP_ITEMS, MAX_WORK_ITEMS, METADATA_NAME, PRIVATE_NAME, metadata};
 use super::start_up::Generation;
 use super::survey::Survey;
@@ -56,12 +56,11 @@ pub struct DumpedBuffer {
 
 impl Dump {
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let values = read_hex(path, files::MAX_TEXT_BYTES)?;
+        let values = hex::read(path, files::MAX_TEXT_BYTES)?;
         let (launch, buffers) =
             parse_metadata(&values, kernel_name(path)).map_err(|error| error.within(path.display()))?;
-        let upper_case = path.extension().is_some_and(|extension| extension == "METADATA");
-        let data_path = path.with_extension(if upper_case { "DATA" } else { "data" });
-        let data = read_hex(&data_path, MAX_DATA_BYTES)?;
+        let data_path = Self::data_path(path);
+        let data = hex::read(&data_path, MAX_DATA_BYTES)?;
         let declared = buffers.last().map_or(0, |buffer| buffer.held.end);
         if data.len() != declared {
             let (held, declared, path) = (data.len() / 4, declared / 4, path.display());
@@ -77,6 +76,12 @@ impl Dump {
         dump.launch.local_contents = local.map(|buffer| (buffer.base, dump.bytes(buffer).to_vec())).collect();
         dump.survey = Survey::of(dump.launch.start_pc, dump.kernel_address().into_iter(), |pc| dump.word(pc));
         Ok(dump)
+    }
+
+    /// The `.data` file that goes with a `.metadata` file.
+    pub fn data_path(path: &Path) -> PathBuf {
+        let upper_case = path.extension().is_some_and(|extension| extension == "METADATA");
+        path.with_extension(if upper_case { "DATA" } else { "data" })
     }
 
     /// As [`Self::read`], but it refuses code that is not emulated.
@@ -142,7 +147,7 @@ impl Dump {
     }
 
     pub fn write_data(&self, file: &mut dyn Write) -> io::Result<()> {
-        self.data.as_chunks().0.iter().try_for_each(|word| writeln!(file, "{:08x}", u32::from_le_bytes(*word)))
+        hex::write(&self.data, file)
     }
 
     pub fn bytes(&self, buffer: &DumpedBuffer) -> &[u8] {
@@ -209,7 +214,7 @@ fn kernel_name(path: &Path) -> String {
 
 fn parse_metadata(bytes: &[u8], kernel: String) -> Result<(Launch, Vec<DumpedBuffer>), Error> {
     let (values, []) = bytes.as_chunks() else {
-        return Err(Error::new(format!("has {} lines, but each value takes two", bytes.len() / 4)));
+        return Err(Error::new(format!("has {} words, but each value takes two", bytes.len() / 4)));
     };
     let mut values: Vec<u64> = values.iter().map(|value| u64::from_le_bytes(*value)).collect();
     // Older dumps have no start address, and begin with a kernel id of 0.

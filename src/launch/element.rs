@@ -20,6 +20,17 @@ pub enum Kind {
     Float,
 }
 
+impl Kind {
+    /// The letter that starts a type's name, here and in NumPy.
+    pub fn letter(self) -> char {
+        match self {
+            Self::Signed => 'i',
+            Self::Unsigned => 'u',
+            Self::Float => 'f',
+        }
+    }
+}
+
 impl Element {
     pub const U8: Self = Self { kind: Kind::Unsigned, bytes: 1 };
     pub const U32: Self = Self { kind: Kind::Unsigned, bytes: 4 };
@@ -30,6 +41,27 @@ impl Element {
 
     pub fn new(kind: Kind, bytes: usize) -> Option<Self> {
         (matches!(bytes, 2 | 4 | 8) || bytes == 1 && kind != Kind::Float).then_some(Self { kind, bytes })
+    }
+
+    /// Data of this size that has no type is taken as words where it can be.
+    pub fn for_untyped(bytes: usize) -> Self {
+        if bytes.is_multiple_of(4) { Self::U32 } else { Self::U8 }
+    }
+
+    /// The value of up to eight little-endian bytes.
+    pub fn bits_of(bytes: &[u8]) -> u64 {
+        bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+    }
+
+    /// Whether data of the type `given` may stand for data of this type. A sign changes no bits, and people are free
+    /// with it. Kernels hold 16-bit floats in integers, singly or in pairs.
+    pub fn takes(self, given: Self) -> bool {
+        let is_float = |element: Self| element.kind == Kind::Float;
+        match (self, given) {
+            (_, Self::F16) if !is_float(self) => matches!(self.bytes, 2 | 4),
+            (Self::F16, _) => given.bytes == 2,
+            _ => self.bytes == given.bytes && is_float(self) == is_float(given),
+        }
     }
 
     fn bits(self) -> u32 {
@@ -124,12 +156,7 @@ impl FromStr for Element {
 
 impl fmt::Display for Element {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let letter = match self.kind {
-            Kind::Signed => 'i',
-            Kind::Unsigned => 'u',
-            Kind::Float => 'f',
-        };
-        write!(f, "{letter}{}", self.bits())
+        write!(f, "{}{}", self.kind.letter(), self.bits())
     }
 }
 
@@ -139,6 +166,19 @@ pub fn parse_integer(text: &str) -> Option<i128> {
     let (sign, digits) = text.strip_prefix('-').map_or((1, text.as_str()), |digits| (-1, digits));
     let magnitude = digits.strip_prefix("0x").map_or_else(|| digits.parse(), |digits| u64::from_str_radix(digits, 16));
     magnitude.ok().map(|magnitude| sign * i128::from(magnitude))
+}
+
+/// Splits a list of numbers at its commas. A part such as the `024` of `1,024` shows that a comma was meant to group
+/// digits, and is refused.
+pub fn split_list(text: &str) -> Result<Vec<&str>, Error> {
+    let parts: Vec<&str> = text.split(',').collect();
+    let is_group =
+        |part: &&str| part.len() == 3 && part.starts_with('0') && part.bytes().all(|byte| byte.is_ascii_digit());
+    if parts[1..].iter().any(is_group) {
+        let joined = parts.concat();
+        return Err(Error::new(format!("commas separate the numbers of a list; for one number, write {joined}")));
+    }
+    Ok(parts)
 }
 
 pub fn parse_u32(text: &str) -> Result<u32, Error> {

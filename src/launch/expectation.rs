@@ -1,71 +1,197 @@
-//! What memory must hold at the end.
+//! What memory must hold at the end, and the comparison with what it does hold.
 
-use super::array::{Array, elements};
-use super::element::Element;
-
-/// How far a float may be from the expected one. Any one bound suffices; the default asks for the same bits.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Tolerance {
-    pub ulps: u64,
-    pub absolute: f64,
-    /// As a fraction of the expected value.
-    pub relative: f64,
-}
-
-impl Tolerance {
-    fn is_exact(&self) -> bool {
-        *self == Self::default()
-    }
-
-    fn accepts(&self, element: Element, expected: u64, found: u64) -> bool {
-        match (element.float(expected), element.float(found)) {
-            _ if expected == found => true,
-            (Some(a), Some(b)) if !self.is_exact() && a.is_finite() && b.is_finite() => {
-                element.ulps_between(expected, found) <= self.ulps
-                    || (a - b).abs() <= self.absolute.max(self.relative * a.abs())
-            }
-            (Some(a), Some(b)) => !self.is_exact() && a.is_nan() && b.is_nan(),
-            _ => false,
-        }
-    }
-}
+use super::element::{Element, Kind};
+use super::item::{Item, Scalar};
+use super::tolerance::Tolerance;
+use crate::Error;
+use crate::exec::Memory;
+use crate::report::{self, Comparison, Finding};
 
 #[derive(Debug, Clone)]
 pub struct Expectation {
-    /// As the user named it.
+    /// The place is spelled as the user named it.
     pub place: String,
     pub address: u32,
-    pub values: Array,
+    pub bytes: Vec<u8>,
+    /// The type as which both sides are compared.
+    pub item: Item,
+    /// Nothing gives the type, and only the tolerance suggests `f32`.
+    pub is_type_assumed: bool,
     pub tolerance: Tolerance,
+    /// The size of the buffer from `address` to its end.
+    pub room: u64,
+    pub rest: Rest,
+    /// What to add to a mismatch, where the expected data is not of the type that the kernel declares.
+    pub remark: Option<String>,
+    /// Why it cannot be met, whatever the kernels do.
+    pub objection: Option<String>,
+}
+
+/// What is asked of the part of a buffer that lies after the expected data.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Rest {
+    /// The user has asked for only a part to be compared.
+    Ignored,
+    /// The buffer is only so much room, so the result is taken to end with the last byte that is not zero.
+    MustBeZero,
+    /// The user has given an address in a dump. What follows is ignored, but the report tells if it holds anything.
+    Unclaimed,
+}
+
+/// One number that is not as expected.
+#[derive(Clone, Copy)]
+struct Difference<'a> {
+    index: usize,
+    scalar: &'a Scalar,
+    expected: u64,
+    found: u64,
 }
 
 impl Expectation {
-    /// The address of the first element that differs, and a description of the difference.
-    pub fn difference(&self, found: &[u8]) -> Option<(u32, String)> {
-        let Array { layout, bytes } = &self.values;
-        if bytes == found {
+    /// Returns how much was compared, and a finding unless the expectation is met.
+    pub fn check(&self, memory: &Memory) -> Result<(Comparison, Option<Finding>), Error> {
+        let size = self.bytes.len() as u64;
+        let used = if self.rest == Rest::Ignored { self.room } else { self.used_bytes(memory)? };
+        let count = |bytes: u64| bytes.div_ceil(self.item.bytes as u64);
+
+        let mismatch = if let Some(objection) = &self.objection {
+            Some((self.address, objection.clone()))
+        } else if let Some(difference) = self.difference(&memory.read(self.address, size)?) {
+            Some(difference)
+        } else if self.rest == Rest::MustBeZero && used > size {
+            Some((self.address + size as u32, too_short(count(size), count(used), &self.item)))
+        } else {
+            None
+        };
+        let comparison = Comparison {
+            place: self.place.clone(),
+            r#type: self.item.to_string(),
+            is_type_assumed: self.is_type_assumed,
+            compared: if self.objection.is_some() { 0 } else { count(size) },
+            elements: count(if self.rest == Rest::Unclaimed { used } else { self.room }),
+            is_met: mismatch.is_none(),
+        };
+        let finding = mismatch.map(|(address, text)| {
+            let remark = self.remark.as_ref().map(|remark| format!("\n  {remark}")).unwrap_or_default();
+            let message = format!("{}: {text}{remark}", self.place);
+            Finding { address: Some(address), ..Finding::new(report::Kind::Mismatch, message) }
+        });
+        Ok((comparison, finding))
+    }
+
+    /// The size of the expected data, or the distance to the end of the buffer's last byte that is not zero if that is
+    /// more.
+    fn used_bytes(&self, memory: &Memory) -> Result<u64, Error> {
+        const CHUNK_BYTES: u64 = 1 << 16;
+        let (size, mut end) = (self.bytes.len() as u64, self.room);
+        while end > size {
+            let start = end.saturating_sub(CHUNK_BYTES).max(size);
+            let chunk = memory.read(self.address + start as u32, end - start)?;
+            if let Some(last) = chunk.iter().rposition(|&byte| byte != 0) {
+                return Ok(start + last as u64 + 1);
+            }
+            end = start;
+        }
+        Ok(size)
+    }
+
+    /// The address of the first number that differs, and a description of the first and the worst.
+    fn difference(&self, found: &[u8]) -> Option<(u32, String)> {
+        if self.bytes == found {
             return None;
         }
-        let element = match layout.element_for(bytes.len()) {
-            // A tolerance on untyped words can only mean floats.
-            Element::U32 if layout.element.is_none() && !self.tolerance.is_exact() => Element::F32,
-            element => element,
-        };
-        let pairs = elements(bytes, element).zip(elements(found, element)).enumerate();
-        let mut wrong = pairs.filter(|&(_, (expected, found))| !self.tolerance.accepts(element, expected, found));
-        let (index, (expected, found)) = wrong.next()?;
-        let address = self.address + (index * element.bytes) as u32;
-        let both_finite = [expected, found].iter().all(|&bits| element.float(bits).is_some_and(f64::is_finite));
-        let distance =
-            if both_finite { format!(", {} ulps away", element.ulps_between(expected, found)) } else { String::new() };
-        let message = format!(
-            "{}: {} of {} elements differ. The first is element {index}, at {address:#010x}: expected {}, found {}{distance}",
-            self.place,
-            1 + wrong.count(),
-            bytes.len() / element.bytes,
-            element.show(expected),
-            element.show(found),
-        );
-        Some((address, message))
+        let mut wrong_items = 0;
+        let mut first_and_worst: Option<(Difference, Difference)> = None;
+        let items = self.bytes.chunks(self.item.bytes).zip(found.chunks(self.item.bytes));
+        for (index, (expected, found)) in items.enumerate() {
+            let mut is_wrong = false;
+            for scalar in &self.item.scalars {
+                let [expected, found] = [expected, found].map(|item| Element::bits_of(&item[scalar.range()]));
+                if self.accepts(scalar.element, expected, found) {
+                    continue;
+                }
+                is_wrong = true;
+                let difference = Difference { index, scalar, expected, found };
+                let (_, worst) = first_and_worst.get_or_insert((difference, difference));
+                if difference.distance() > worst.distance() {
+                    *worst = difference;
+                }
+            }
+            wrong_items += usize::from(is_wrong);
+        }
+
+        let (first, worst) = first_and_worst?;
+        let total = self.bytes.len() / self.item.bytes;
+        let mut text = format!("{wrong_items} of {total} elements differ. The first is {}", self.describe(&first));
+        if self.address_of(&worst) != self.address_of(&first) {
+            text += &format!("\n  The worst is {}", self.describe(&worst));
+        } else if wrong_items > 1 {
+            text += "\n  No other is worse";
+        }
+        Some((self.address_of(&first), text))
     }
+
+    fn accepts(&self, element: Element, expected: u64, found: u64) -> bool {
+        if self.is_type_assumed && (could_be_small_integer(expected) || could_be_small_integer(found)) {
+            return expected == found;
+        }
+        self.tolerance.accepts(element, expected, found)
+    }
+
+    fn address_of(&self, difference: &Difference) -> u32 {
+        self.address + (difference.index * self.item.bytes + difference.scalar.offset) as u32
+    }
+
+    fn describe(&self, difference: &Difference) -> String {
+        let &Difference { index, scalar: Scalar { name, element, .. }, expected, found } = difference;
+        let floats = element.float(expected).zip(element.float(found));
+        let how = match floats {
+            _ if self.is_type_assumed && self.tolerance.accepts(*element, expected, found) => {
+                ". These may be integers, so the tolerance needs data that has a type, such as an .npy file".to_owned()
+            }
+            Some((a, b)) if a.is_nan() && b.is_nan() => ", another NaN, which any tolerance accepts".to_owned(),
+            Some((a, b)) if a == b => ", the other zero, which any tolerance accepts".to_owned(),
+            Some((a, b)) if a.is_finite() && b.is_finite() => {
+                format!(", {} ulps away", element.ulps_between(expected, found))
+            }
+            _ => String::new(),
+        };
+        format!(
+            "element {index}{name}, at {:#010x}: expected {}, found {}{how}",
+            self.address_of(difference),
+            element.show(expected),
+            element.show(found)
+        )
+    }
+}
+
+impl Difference<'_> {
+    /// The distance between the two values. A NaN is infinitely far from any number.
+    fn distance(&self) -> f64 {
+        let element = self.scalar.element;
+        match (element.float(self.expected), element.float(self.found)) {
+            (Some(a), Some(b)) if a.is_nan() && b.is_nan() => 0.0,
+            (Some(a), Some(b)) if a.is_nan() || b.is_nan() => f64::INFINITY,
+            (Some(a), Some(b)) => (a - b).abs(),
+            _ if element.kind == Kind::Signed => {
+                element.signed(self.expected).abs_diff(element.signed(self.found)) as f64
+            }
+            _ => self.expected.abs_diff(self.found) as f64,
+        }
+    }
+}
+
+/// As an `f32`, a small positive integer is subnormal and a small negative one is a NaN, so a tolerance would take
+/// almost any such integer for any other. The NaN that arithmetic gives is the exception.
+fn could_be_small_integer(word: u64) -> bool {
+    const QUIET_NAN: u32 = 0x7fc0_0000;
+    let value = f32::from_bits(word as u32);
+    value.is_subnormal() || value.is_nan() && value.abs().to_bits() != QUIET_NAN
+}
+
+pub(super) fn too_short(expected: u64, result: u64, item: &Item) -> String {
+    format!(
+        "the expected file has only {expected} elements of {item}, but the result has {result}; to compare just the \
+         start, use --expect-start, or `partial = true` in a job file"
+    )
 }

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::element::parse_u32;
+use super::element::{parse_u32, split_list};
 use super::layout::{MAX_GROUP_ITEMS, MAX_WORK_ITEMS};
 use crate::Error;
 
@@ -18,6 +18,16 @@ impl Extents {
         }
     }
 
+    /// The power of two that they spell if the commas are read as grouping digits, as in `65,536`.
+    pub fn as_grouped_power_of_two(&self) -> Option<u64> {
+        let [first, rest @ ..] = self.0.as_slice() else { return None };
+        if rest.is_empty() || *first >= 1000 || !rest.iter().all(|group| (100..1000).contains(group)) {
+            return None;
+        }
+        let number = self.0.iter().fold(0, |number, &group| number * 1000 + u64::from(group));
+        number.is_power_of_two().then_some(number)
+    }
+
     fn padded_with(&self, rest: u32) -> [u32; 3] {
         std::array::from_fn(|dimension| self.0.get(dimension).copied().unwrap_or(rest))
     }
@@ -27,7 +37,7 @@ impl FromStr for Extents {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        Self::new(&text.split(',').map(parse_u32).collect::<Result<Vec<_>, _>>()?)
+        Self::new(&split_list(text)?.into_iter().map(parse_u32).collect::<Result<Vec<_>, _>>()?)
     }
 }
 

@@ -10,9 +10,10 @@ use super::array_file::Format;
 use super::call::Call;
 use super::dump::Dump;
 use super::element::parse_u32;
-use super::expectation::{Expectation, Tolerance};
+use super::expectation::Expectation;
 use super::grid::{Extents, Grid};
 use super::layout::Heap;
+use super::named_file::{NamedFile, Role};
 use super::program::{Kernel, Program};
 use crate::compiler::signature::{Parameter, Passing};
 use crate::exec::{Launch, Memory};
@@ -33,6 +34,8 @@ pub struct Job {
     pub(crate) marked_timed: BTreeMap<usize, bool>,
     pub(crate) expectations: Vec<Expectation>,
     pub(crate) outputs: Vec<Output>,
+    /// The files that it has read, other than those of its programs and dumps.
+    pub(crate) files_read: Vec<NamedFile>,
 }
 
 #[derive(Debug, Clone)]
@@ -55,6 +58,8 @@ pub(crate) struct Output {
     pub size: u64,
     pub layout: Layout,
     pub path: PathBuf,
+    /// It is all of one of the job's buffers, and not just a range of memory.
+    pub is_buffer: bool,
 }
 
 impl Job {
@@ -108,21 +113,10 @@ impl Job {
         Ok(job)
     }
 
-    /// `place` is an address, a buffer's name, or `argN` or a parameter's name of the last launch.
-    pub fn expect(&mut self, place: &str, values: Array, tolerance: Tolerance) -> Result<(), Error> {
-        let (address, size) = (self.address_of(place)?, values.bytes.len() as u64);
-        if let Some(buffer) = self.buffers.iter().find(|buffer| buffer.address == address && buffer.size < size) {
-            return Err(Error::new(format!("{size} bytes are expected, but {} has only {}", buffer.name, buffer.size)));
-        }
-        self.check_held(address, size)?;
-        self.expectations.push(Expectation { place: place.to_owned(), address, values, tolerance });
-        Ok(())
-    }
-
     pub fn save(&mut self, place: &str, size: u64, path: PathBuf) -> Result<(), Error> {
         let address = self.address_of(place)?;
-        self.check_held(address, size)?;
-        self.add_output(Output { address, size, layout: Layout::default(), path })
+        self.final_layout()?.check_readable(address, size)?;
+        self.add_output(Output { address, size, layout: Layout::default(), path, is_buffer: false })
     }
 
     /// Refuses, before a long run, files that could not be written after it.
@@ -132,6 +126,27 @@ impl Job {
 
     pub fn first_program(&self) -> Option<&Program> {
         self.programs().next()
+    }
+
+    /// Every file that it reads, expects or writes. One file may be listed more than once.
+    pub fn files(&self) -> Vec<NamedFile> {
+        let mut files = self.files_read.clone();
+        for program in self.programs() {
+            files.extend(program.files.iter().map(|path| NamedFile::new(path, Role::Input)));
+        }
+        for (step, _) in &self.steps {
+            if let Step::Dump(dump) = step
+                && dump.path != Path::new("")
+            {
+                files.push(NamedFile::new(&dump.path, Role::Input));
+                files.push(NamedFile::new(Dump::data_path(&dump.path), Role::Input));
+            }
+        }
+        for output in &self.outputs {
+            let buffer = output.is_buffer.then_some(output.address);
+            files.push(NamedFile { buffer, ..NamedFile::new(&output.path, Role::Output) });
+        }
+        files
     }
 
     pub fn output_paths(&self) -> impl Iterator<Item = &Path> {
@@ -147,9 +162,43 @@ impl Job {
         grid: Grid,
         arguments: Vec<Argument>,
     ) -> Result<Call, Error> {
-        let element_at =
-            |address| self.buffers.iter().find(|buffer| buffer.address == address)?.contents.layout.element;
-        Call::new(program, kernel, grid, arguments, element_at)
+        for argument in &arguments {
+            if let Some(path) = self.source_on_first_use(argument) {
+                self.check_not_stale(path)?;
+            }
+        }
+        let layout_at = |address| Some(&self.buffers.iter().find(|buffer| buffer.address == address)?.contents.layout);
+        Call::new(program, kernel, grid, arguments, layout_at)
+    }
+
+    /// The file that fills the buffer which `argument` points to, if no launch so far was given that buffer.
+    fn source_on_first_use(&self, argument: &Argument) -> Option<&Path> {
+        let &Argument::Pointer(address) = argument else { return None };
+        let source = self.files_read.iter().find(|file| file.buffer == Some(address))?;
+        self.first_launch_given(address).is_none().then_some(source.path.as_path())
+    }
+
+    /// The number, from 1, of the first `[[launch]]` so far that has this buffer among its arguments.
+    fn first_launch_given(&self, address: u32) -> Option<usize> {
+        let is_given = |call: &Call| call.arguments.contains(&Argument::Pointer(address));
+        Some(1 + self.steps.iter().position(|(step, _)| step.call().is_some_and(is_given))?)
+    }
+
+    /// Files are read before the first launch and written after the last. So the next launch must not read the file
+    /// that an earlier one's result goes to: it would get what the previous run left there.
+    fn check_not_stale(&self, path: &Path) -> Result<(), Error> {
+        for output in &self.outputs {
+            if (output.path == path || files::is_same(&output.path, path))
+                && let Some(number) = self.first_launch_given(output.address)
+            {
+                let why = format!(
+                    "holds the result of launch {number} only after the job has ended; to pass that result on, give \
+                     both launches the same [[buffer]] by name"
+                );
+                return Err(Error::in_file(path, why));
+            }
+        }
+        Ok(())
     }
 
     /// A dump's is named by the ELF file if there is one, and else by the dump's own name.
@@ -191,17 +240,30 @@ impl Job {
     }
 
     pub(super) fn add_argument(&mut self, name: String, text: &str, folder: &Path) -> Result<Argument, Error> {
-        match argument::parse(text, folder)? {
-            Parsed::Ready(argument) => Ok(argument),
-            Parsed::Buffer(buffer) => self.add_buffer(name, buffer).map(Argument::Pointer),
-        }
+        let buffer = match argument::parse(text, folder)? {
+            Parsed::Ready(argument) => return Ok(argument),
+            Parsed::Struct(path) => {
+                self.check_not_stale(&path)?;
+                self.files_read.push(NamedFile::new(&path, Role::Input));
+                return argument::read_struct(&path);
+            }
+            Parsed::Zeroed(buffer) => buffer,
+            Parsed::Filled { read_from, save_to } => {
+                self.check_not_stale(&read_from)?;
+                NewBuffer { save_to, ..NewBuffer::read(read_from)? }
+            }
+        };
+        self.add_buffer(name, buffer).map(Argument::Pointer)
     }
 
     pub(super) fn add_buffer(&mut self, name: String, buffer: NewBuffer) -> Result<u32, Error> {
-        let NewBuffer { size, contents, save_to } = buffer;
+        let NewBuffer { size, contents, read_from, save_to } = buffer;
         let address = self.heap.take(size)?;
+        if let Some(path) = read_from {
+            self.files_read.push(NamedFile { path, role: Role::Input, buffer: Some(address) });
+        }
         if let Some(path) = save_to {
-            self.add_output(Output { address, size, layout: contents.layout.clone(), path })?;
+            self.add_output(Output { address, size, layout: contents.layout.clone(), path, is_buffer: true })?;
         }
         self.buffers.push(JobBuffer { name, address, size, contents });
         Ok(address)
@@ -246,8 +308,8 @@ impl Job {
         address.ok_or_else(|| Error::new(format!("the launch has no argument {index} that is a global buffer")))
     }
 
-    /// Allocating maps nothing, so the final layout can be tried out for free.
-    fn check_held(&self, address: u32, size: u64) -> Result<(), Error> {
+    /// The buffers that memory has after the last launch. Allocating maps nothing, so this costs little.
+    pub(super) fn final_layout(&self) -> Result<Memory, Error> {
         let mut memory = Memory::default();
         self.buffers.iter().try_for_each(|buffer| memory.allocate(&buffer.name, buffer.address, buffer.size))?;
         self.dump_program.iter().try_for_each(|program| program.allocate(&mut memory))?;
@@ -258,7 +320,7 @@ impl Job {
                 Step::Call(_) => {}
             }
         }
-        memory.check_readable(address, size)
+        Ok(memory)
     }
 }
 

@@ -12,12 +12,14 @@ use super::array::Array;
 use super::call::Call;
 use super::dump::Dump;
 use super::element::{Element, Kind, parse_u32};
-use super::expectation::Tolerance;
+use super::expected::Expected;
 use super::grid::{Extents, Grid};
 use super::job::{Job, Step};
 use super::layout::Heap;
+use super::named_file::{NamedFile, Role};
 use super::program::Program;
 use super::start_up::Generation;
+use super::tolerance::Tolerance;
 use crate::toolchain::BuildFlags;
 use crate::{Error, files};
 
@@ -29,6 +31,26 @@ const MAX_TABLES: usize = 4096;
 #[derive(Deserialize)]
 struct Header {
     format: Option<u32>,
+    buffer: Option<Spanned<Value>>,
+    launch: Option<Spanned<Value>>,
+    expect: Option<Spanned<Value>>,
+}
+
+impl Header {
+    fn check(&self, path: &Path, text: &str) -> Result<(), Error> {
+        if let Some(format) = self.format.filter(|&format| format != FORMAT) {
+            return Err(Error::in_file(path, format!("has format {format}, and this version reads format {FORMAT}")));
+        }
+        for (key, tables) in [("buffer", &self.buffer), ("launch", &self.launch), ("expect", &self.expect)] {
+            if let Some(tables) = tables
+                && !tables.get_ref().as_array().is_some_and(|tables| tables.iter().all(Value::is_table))
+            {
+                let why = format!("write [[{key}]], with double brackets, above the keys of each");
+                return Err(Error::at_line(path, files::line_of(text, tables.span().start), why));
+            }
+        }
+        Ok(())
+    }
 }
 
 #[derive(Deserialize)]
@@ -55,7 +77,7 @@ macro_rules! table_with_data {
             $($key: $type,)*
             file: Option<PathBuf>,
             r#type: Option<String>,
-            values: Option<Vec<Value>>,
+            values: Option<Value>,
             count: Option<u64>,
             start: Option<Value>,
             step: Option<Value>,
@@ -66,7 +88,7 @@ macro_rules! table_with_data {
                 Data {
                     file: self.file.as_deref(),
                     element: self.r#type.as_deref(),
-                    values: self.values.as_deref(),
+                    values: self.values.as_ref().map(one_or_many),
                     count: self.count,
                     ramp: [self.start.as_ref(), self.step.as_ref()],
                 }
@@ -82,6 +104,7 @@ table_with_data!(ExpectTable {
     ulps: Option<u64>,
     absolute: Option<f64>,
     relative: Option<f64>,
+    partial: Option<bool>,
 });
 
 #[derive(Deserialize, Default, PartialEq)]
@@ -93,8 +116,7 @@ struct LaunchTable {
     global: Option<Value>,
     local: Option<Value>,
     offset: Option<Value>,
-    #[serde(default)]
-    args: Vec<String>,
+    args: Option<Value>,
     repeat: Option<u32>,
     timed: Option<bool>,
 }
@@ -109,9 +131,7 @@ impl Job {
     #[doc(hidden)]
     pub fn open_as(path: &Path, flags: &BuildFlags, generation: Option<Generation>) -> Result<Self, Error> {
         let text = files::read_text(path)?;
-        if let Some(format) = files::parse_toml::<Header>(path, &text)?.format.filter(|&format| format != FORMAT) {
-            return Err(Error::in_file(path, format!("has format {format}, and this version reads format {FORMAT}")));
-        }
+        files::parse_toml::<Header>(path, &text)?.check(path, &text)?;
         let file: JobFile = files::parse_toml(path, &text)?;
         let launches: u64 = file.launch.iter().map(|table| u64::from(table.get_ref().repeat.unwrap_or(1))).sum();
         if file.launch.is_empty() || launches > MAX_LAUNCHES {
@@ -131,6 +151,7 @@ impl Job {
         };
         let generation = generation.or(file.abi.map(|it| it.get_ref().parse().map_err(at(it.span()))).transpose()?);
         let mut reader = Reader { job: Self::default(), folder, flags, generation, programs: HashMap::new() };
+        reader.job.files_read.push(NamedFile::new(path, Role::Input));
         let program =
             file.program.map(|names| reader.program(names.get_ref()).map_err(at(names.span()))).transpose()?;
         for table in &file.buffer {
@@ -223,20 +244,30 @@ impl Reader<'_> {
         let global = extents("global", &table.global)?.ok_or_else(|| Error::new("a launch needs a `global` size"))?;
         let grid =
             Grid::new(&global, extents("local", &table.local)?.as_ref(), extents("offset", &table.offset)?.as_ref())?;
-        let arguments = table.args.iter().enumerate().map(|(index, text)| match self.job.buffer(text) {
-            Some(buffer) => Ok(Argument::Pointer(buffer.address)),
-            None if !text.contains(':') && !text.eq_ignore_ascii_case("null") => Err(Error::new(format!(
-                "there is no buffer `{text}`; a value is written with its type, as in \"i32:5\""
-            ))),
-            None => {
-                let name = format!("arg{index} of launch {}", self.job.steps.len() + 1);
-                self.job
-                    .add_argument(name, text, self.folder)
-                    .map_err(|error| error.within(format_args!("argument `{text}`")))
-            }
-        });
-        let arguments = arguments.collect::<Result<_, _>>()?;
+        let mut arguments = Vec::new();
+        for (index, value) in table.args.iter().flat_map(one_or_many).enumerate() {
+            arguments.push(self.argument(index, value)?);
+        }
         self.job.call(program, table.kernel.as_deref(), grid, arguments)
+    }
+
+    fn argument(&mut self, index: usize, value: &Value) -> Result<Argument, Error> {
+        let Some(text) = value.as_str() else {
+            let numbers: Vec<_> = one_or_many(value).iter().map(text_of).collect();
+            let element = if one_or_many(value).iter().any(Value::is_float) { "f32" } else { "i32" };
+            let example = format!("{element}:{}", numbers.join(","));
+            return Err(Error::new(format!("the argument {value} needs its type and quotes, as in \"{example}\"")));
+        };
+        if let Some(buffer) = self.job.buffer(text) {
+            return Ok(Argument::Pointer(buffer.address));
+        }
+        if !text.contains(':') && !text.eq_ignore_ascii_case("null") {
+            return Err(Error::new(format!(
+                "there is no buffer `{text}`; a value is written with its type, as in \"i32:5\""
+            )));
+        }
+        let name = format!("arg{index} of launch {}", self.job.steps.len() + 1);
+        self.job.add_argument(name, text, self.folder).map_err(|error| error.within(format_args!("argument `{text}`")))
     }
 
     fn expect(&mut self, table: &ExpectTable) -> Result<(), Error> {
@@ -249,19 +280,24 @@ impl Reader<'_> {
         if ![absolute, relative].iter().all(|bound| bound.is_finite() && *bound >= 0.0) {
             return Err(Error::new("`absolute` and `relative` must be finite and not negative"));
         }
-        self.job.address_of(&place)?;
-        let own_type = self
-            .job
-            .buffer(&place)
-            .and_then(|buffer| buffer.contents.layout.element)
-            .map(|element| element.to_string());
+        let own_type = self.job.element_at(&place)?.map(|element| element.to_string());
         let mut data = table.data();
         data.element = data.element.or(own_type.as_deref().filter(|_| data.file.is_none()));
-        let NewBuffer { size, mut contents, .. } = data.load(self.folder, Heap::default())?;
+        let NewBuffer { size, mut contents, read_from, .. } = data.load(self.folder, Heap::default())?;
         if contents.bytes.is_empty() {
             contents.bytes = vec![0; size as usize];
         }
-        self.job.expect(&place, contents, Tolerance { ulps: table.ulps.unwrap_or(0), absolute, relative })
+        let expected = Expected {
+            values: contents,
+            tolerance: Tolerance { ulps: table.ulps.unwrap_or(0), absolute, relative },
+            // `values` and `count` show their own length to whoever reads the job file, but a file does not.
+            is_partial: table.partial.unwrap_or(table.file.is_none()),
+            is_type_named: table.r#type.is_some(),
+        };
+        // One that cannot be met fails as a mismatch, so that the job still runs and saves its results.
+        self.job.expectations.push(self.job.expectation(&place, expected)?);
+        self.job.files_read.extend(read_from.map(|path| NamedFile::new(path, Role::Expected)));
+        Ok(())
     }
 }
 
@@ -280,7 +316,9 @@ impl Data<'_> {
         let element: Option<Element> = self.element.map(str::parse).transpose()?;
         match (self.file, self.values, self.count, self.ramp, element) {
             (Some(file), None, None, [None, None], _) => {
-                typed_file(&folder.join(file), element).map(NewBuffer::holding)
+                let path = folder.join(file);
+                let contents = typed_file(&path, element)?;
+                Ok(NewBuffer { read_from: Some(path), ..NewBuffer::holding(contents) })
             }
             (None, Some(values @ [_, ..]), None, [None, None], Some(element)) => {
                 Array::collect(element, values.iter().map(|value| element.parse(&text_of(value))))
@@ -322,7 +360,13 @@ fn ramp(element: Element, count: u64, terms: [Option<&Value>; 2]) -> Result<Arra
     let [start, step] = terms.map(|term| term.map_or(Ok(0), |value| wide.parse(&text_of(value))));
     let (start, step) = (start?, step?);
     let value = |index: u64| match wide.float(start).zip(wide.float(step)) {
-        Some((start, step)) => Ok(element.of_float(start + index as f64 * step)),
+        Some((start, step)) => {
+            let bits = element.of_float(start + index as f64 * step);
+            if start.is_finite() && step.is_finite() && element.float(bits).is_some_and(f64::is_infinite) {
+                return Err(Error::new(format!("element {index} would be too large for {element}")));
+            }
+            Ok(bits)
+        }
         None => {
             let value = i128::from(start as i64) + i128::from(index) * i128::from(step as i64);
             element

@@ -42,6 +42,21 @@ impl Heap {
         HEAP.end.saturating_sub(self.next)
     }
 
+    /// Refuses buffers that leave no room for a launch's own blocks: those of these sizes, and its metadata.
+    pub fn check_room_for_launch(self, sizes: &[u64]) -> Result<(), Error> {
+        let blocks = sizes.iter().filter(|&&size| size > 0).map(|size| size.next_multiple_of(PAGE) + PAGE);
+        // A private pool takes a page even when it is empty, and the metadata block takes another.
+        let needed = blocks.sum::<u64>() + 2 * PAGE;
+        if needed > self.room() {
+            let (limit, excess) = (MAX_BUFFER_BYTES >> 20, self.next + needed - HEAP.end);
+            return Err(Error::new(format!(
+                "the buffers are {excess} bytes too large: guest memory is limited to {limit} MiB, which must also hold \
+                 a free page after each buffer, and {needed} bytes for the launch's arguments and other data"
+            )));
+        }
+        Ok(())
+    }
+
     pub fn take(&mut self, size: u64) -> Result<u32, Error> {
         if size.max(1) > self.room() {
             let (limit, room) = (MAX_BUFFER_BYTES >> 20, self.room());

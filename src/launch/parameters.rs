@@ -1,16 +1,19 @@
 //! Holds a launch against its kernel's signature.
 
 use super::argument::Argument;
-use super::element::{Element, Kind};
+use super::array::Layout;
+use super::element::Element;
 use super::grid::Grid;
 use crate::compiler::signature::{Parameter, Passing, Signature};
 
-/// `element_at` gives the type of the buffer at an address, if its file had one.
-pub fn check(
+/// `layout_at` describes the buffer at an address.
+pub fn check<'a>(
     signature: &Signature,
     arguments: &[Argument],
-    element_at: impl Fn(u32) -> Option<Element>,
+    layout_at: impl Fn(u32) -> Option<&'a Layout>,
 ) -> Result<(), String> {
+    let element_at = |address| layout_at(address)?.element;
+    let is_packed = |address| layout_at(address).and_then(Layout::item).is_some_and(|item| item.is_packed());
     let parameters = &signature.parameters;
     if arguments.len() != parameters.len() {
         let missing = parameters.get(arguments.len()).map(|next| format!("; the next is `{next}`")).unwrap_or_default();
@@ -18,10 +21,16 @@ pub fn check(
     }
     for (index, (parameter, argument)) in parameters.iter().zip(arguments).enumerate() {
         let own = element_of(parameter);
-        let suits = |given: Option<Element>| own.zip(given).is_none_or(|(own, given)| takes(own, given));
+        let suits = |given: Option<Element>| own.zip(given).is_none_or(|(own, given)| own.takes(given));
         let given = match (parameter.passing, argument) {
             (Passing::Value, Argument::Value(bytes, element)) if bytes.len() == parameter.bytes && suits(*element) => {
                 continue;
+            }
+            // NumPy packs fields by default, and the kernel would then read most of them from the wrong place.
+            (Passing::Buffer, &Argument::Pointer(address)) if own.is_none() && is_packed(address) => {
+                "a structured array whose fields lack C's padding; make its dtype with `align=True`, or for a packed \
+                 struct save it as .bin with `tofile`"
+                    .to_owned()
             }
             (Passing::Buffer, &Argument::Pointer(address)) if suits(element_at(address)) => continue,
             (Passing::Local, Argument::Local(_)) => continue,
@@ -39,16 +48,6 @@ pub fn check(
         return Err(format!("has `{parameter}` as parameter {index}, which takes {}, not {given}", wanted(parameter)));
     }
     Ok(())
-}
-
-/// A sign changes no bits, and people are free with it. Kernels hold 16-bit floats in integers, singly or in pairs.
-fn takes(own: Element, given: Element) -> bool {
-    let is_float = |element: Element| element.kind == Kind::Float;
-    match (own, given) {
-        (_, Element::F16) if !is_float(own) => matches!(own.bytes, 2 | 4),
-        (Element::F16, _) => given.bytes == 2,
-        _ => own.bytes == given.bytes && is_float(own) == is_float(given),
-    }
 }
 
 pub fn element_of(parameter: &Parameter) -> Option<Element> {

@@ -1,7 +1,7 @@
 //! The formats of OpenCL C's `printf`, which are C's with a length for vectors.
 
-/// A width or a precision stops here.
-const MAX_FIELD: usize = 1000;
+/// No `double` has more significant digits or decimals than this, so a greater precision only adds zeros.
+const MAX_FLOAT_DIGITS: usize = 1100;
 
 #[derive(Clone, Copy)]
 pub enum Printable {
@@ -10,36 +10,46 @@ pub enum Printable {
 }
 
 struct Conversion<'a> {
-    flags: &'a str,
+    flags: &'a [u8],
     width: usize,
+    pads_on_right: bool,
     precision: Option<usize>,
     /// What `hh` or `h` cuts an integer to.
     bits: u32,
     letter: char,
 }
 
-/// The first argument is the format's address. A conversion that is malformed or lacks its argument stays as it is.
-pub fn format(mut arguments: impl Iterator<Item = Vec<Printable>>, string_at: impl Fn(u32) -> String) -> String {
+/// Appends to `text`, and gives up once that has `limit` bytes. The first argument is the format's address. A conversion
+/// that is malformed or lacks its argument stays as it is.
+pub fn format(
+    text: &mut Vec<u8>,
+    limit: usize,
+    mut arguments: impl Iterator<Item = Vec<Printable>>,
+    string_at: impl Fn(u32) -> Vec<u8>,
+) {
     let format = arguments.next().and_then(|first| Some(string_at(first.first()?.raw() as u32))).unwrap_or_default();
-    let (mut text, mut rest) = (String::new(), format.as_str());
-    while let Some((plain, after)) = rest.split_once('%') {
-        text += plain;
-        rest = match Conversion::parse(after).and_then(|parsed| Some((parsed, arguments.next()?))) {
-            Some(((conversion, tail), elements)) => {
-                text += &elements
-                    .iter()
-                    .map(|&element| conversion.apply(element, &string_at))
-                    .collect::<Vec<_>>()
-                    .join(",");
-                tail
-            }
-            None => {
-                text.push('%');
-                after.strip_prefix('%').unwrap_or(after)
-            }
+    let mut rest = format.as_slice();
+    while let Some(percent) = rest.iter().position(|&byte| byte == b'%') {
+        text.extend_from_slice(&rest[..percent]);
+        rest = &rest[percent + 1..];
+        let parsed = Conversion::parse(rest, limit, &mut arguments);
+        let Some(((conversion, tail), elements)) = parsed.and_then(|parsed| Some((parsed, arguments.next()?))) else {
+            text.push(b'%');
+            rest = rest.strip_prefix(b"%").unwrap_or(rest);
+            continue;
         };
+        for (index, element) in elements.into_iter().enumerate() {
+            if text.len() >= limit {
+                return;
+            }
+            if index > 0 {
+                text.push(b',');
+            }
+            conversion.append(text, element, &string_at);
+        }
+        rest = tail;
     }
-    text + rest
+    text.extend_from_slice(rest);
 }
 
 impl Printable {
@@ -52,41 +62,59 @@ impl Printable {
 }
 
 impl<'a> Conversion<'a> {
-    fn parse(mut text: &'a str) -> Option<(Self, &'a str)> {
-        let mut take = |allowed: &str| {
-            let taken;
-            (taken, text) = text.split_at(text.find(|c| !allowed.contains(c)).unwrap_or(text.len()));
-            taken
-        };
-        const DIGITS: &str = "0123456789";
-        let number =
-            |digits: &str| if digits.is_empty() { 0 } else { digits.parse().unwrap_or(MAX_FIELD).min(MAX_FIELD) };
-        let (flags, width) = (take("-+ #0"), number(take(DIGITS)));
-        let precision = (take(".") == ".").then(|| number(take(DIGITS)));
-        // The argument says how many elements it has.
-        let _ = (take("v"), take(DIGITS));
-        let bits = match take("hl") {
-            "hh" => 8,
-            "h" => 16,
+    /// A `*` takes its number from `arguments`. No width or precision is taken to be more than `limit`.
+    fn parse(
+        mut text: &'a [u8],
+        limit: usize,
+        arguments: &mut impl Iterator<Item = Vec<Printable>>,
+    ) -> Option<(Self, &'a [u8])> {
+        let flags = take(&mut text, b"-+ #0");
+        let width = take_number(&mut text, arguments)?;
+        let precision = if take(&mut text, b".") == b"." { take_number(&mut text, arguments)? } else { -1 };
+        // The argument itself says how many elements it has, and how wide they are.
+        take(&mut text, b"v0123456789");
+        let bits = match take(&mut text, b"hljzt") {
+            b"hh" => 8,
+            b"h" => 16,
             _ => 64,
         };
-        let letter = text.chars().next().filter(|&letter| "diouxXfFeEgGaAcsp".contains(letter))?;
-        Some((Self { flags, width, precision, bits, letter }, &text[1..]))
+        let (&letter, rest) = text.split_first().filter(|(letter, _)| b"diouxXfFeEgGaAcsp".contains(letter))?;
+        let conversion = Self {
+            flags,
+            width: (width.unsigned_abs() as usize).min(limit),
+            pads_on_right: flags.contains(&b'-') || width < 0,
+            precision: usize::try_from(precision).ok().map(|precision| precision.min(limit)),
+            bits,
+            letter: letter.into(),
+        };
+        Some((conversion, rest))
     }
 
     fn has(&self, flag: char) -> bool {
-        self.flags.contains(flag)
+        self.flags.contains(&(flag as u8))
     }
 
-    fn apply(&self, value: Printable, string_at: impl Fn(u32) -> String) -> String {
+    /// Widths and precisions count bytes, whatever characters those make up.
+    fn append(&self, text: &mut Vec<u8>, value: Printable, string_at: impl Fn(u32) -> Vec<u8>) {
+        let field = match self.letter {
+            'c' => vec![value.raw() as u8],
+            's' => {
+                let mut string = string_at(value.raw() as u32);
+                string.truncate(self.precision.unwrap_or(usize::MAX));
+                string
+            }
+            _ => self.number(value).into_bytes(),
+        };
+        let padding = std::iter::repeat_n(b' ', self.width.saturating_sub(field.len()));
+        if self.pads_on_right {
+            text.extend(field.into_iter().chain(padding));
+        } else {
+            text.extend(padding.chain(field));
+        }
+    }
+
+    fn number(&self, value: Printable) -> String {
         let (is_negative, prefix, body, may_take_zeros) = match (self.letter.to_ascii_lowercase(), value) {
-            ('c', _) => (None, "", char::from(value.raw() as u8).to_string(), false),
-            ('s', _) => (
-                None,
-                "",
-                string_at(value.raw() as u32).chars().take(self.precision.unwrap_or(usize::MAX)).collect(),
-                false,
-            ),
             ('p', _) => (None, "0x", format!("{:x}", value.raw()), true),
             (letter @ ('f' | 'e' | 'g' | 'a'), _) => {
                 let value = f64::from_bits(value.raw());
@@ -105,7 +133,7 @@ impl<'a> Conversion<'a> {
                     _ => signed.unsigned_abs().to_string(),
                 };
                 let prefix = if letter == 'x' && self.has('#') && unsigned != 0 { "0x" } else { "" };
-                let digits = format!("{digits:0>0$}", self.precision.unwrap_or(1));
+                let digits = with_leading_zeros(&digits, self.precision.unwrap_or(1));
                 (matches!(letter, 'd' | 'i').then_some(signed < 0), prefix, digits, self.precision.is_none())
             }
         };
@@ -115,10 +143,10 @@ impl<'a> Conversion<'a> {
             Some(false) if self.has(' ') => " ",
             _ => "",
         };
-        let zeros = if may_take_zeros && self.has('0') && !self.has('-') { self.width } else { 0 };
-        let text = format!("{sign}{prefix}{body:0>0$}", zeros.saturating_sub(sign.len() + prefix.len()));
-        let text = if self.letter.is_uppercase() { text.to_uppercase() } else { text };
-        if self.has('-') { format!("{text:<0$}", self.width) } else { format!("{text:>0$}", self.width) }
+        let zeros = if may_take_zeros && self.has('0') && !self.pads_on_right { self.width } else { 0 };
+        let text =
+            format!("{sign}{prefix}{}", with_leading_zeros(&body, zeros.saturating_sub(sign.len() + prefix.len())));
+        if self.letter.is_uppercase() { text.to_uppercase() } else { text }
     }
 
     fn float(&self, letter: char, magnitude: f64) -> String {
@@ -127,10 +155,12 @@ impl<'a> Conversion<'a> {
             let (digits, exponent) = text.split_once('e').unwrap_or((&text, "0"));
             (digits.to_owned(), exponent.parse::<i32>().unwrap_or(0))
         };
-        let (precision, decimal) = (self.precision.unwrap_or(6), |exponent: i32| format!("e{exponent:+03}"));
+        let decimal = |exponent: i32| format!("e{exponent:+03}");
+        let wanted = self.precision.unwrap_or(6);
+        let precision = wanted.min(MAX_FLOAT_DIGITS);
         let (mut digits, exponent) = match letter {
             _ if !magnitude.is_finite() => return if magnitude.is_nan() { "nan" } else { "inf" }.to_owned(),
-            'a' => hexadecimal(magnitude, self.precision),
+            'a' => hexadecimal(magnitude, self.precision.map(|_| precision)),
             'f' => (format!("{magnitude:.precision$}"), String::new()),
             'e' => (scientific(precision).0, decimal(scientific(precision).1)),
             _ => match scientific(precision.max(1) - 1) {
@@ -140,6 +170,7 @@ impl<'a> Conversion<'a> {
                 (digits, exponent) => (digits, decimal(exponent)),
             },
         };
+        digits += &"0".repeat(wanted - precision);
         let drops_zeros = letter == 'g' && !self.has('#') || letter == 'a' && self.precision.is_none();
         if drops_zeros && digits.contains('.') {
             digits.truncate(digits.trim_end_matches('0').trim_end_matches('.').len());
@@ -147,6 +178,26 @@ impl<'a> Conversion<'a> {
         let point = if self.has('#') && !digits.contains('.') { "." } else { "" };
         format!("{digits}{point}{exponent}")
     }
+}
+
+/// Removes from the start of `text` all the bytes that are among `allowed`, and returns them.
+fn take<'a>(text: &mut &'a [u8], allowed: &[u8]) -> &'a [u8] {
+    let taken;
+    (taken, *text) = text.split_at(text.iter().take_while(|byte| allowed.contains(byte)).count());
+    taken
+}
+
+/// Reads a width or a precision, which is 0 if it has no digits. Returns `None` if a `*` lacks its argument.
+fn take_number(text: &mut &[u8], arguments: &mut impl Iterator<Item = Vec<Printable>>) -> Option<i32> {
+    if !take(text, b"*").is_empty() {
+        return Some(arguments.next()?.first()?.raw() as i32);
+    }
+    let digits = take(text, b"0123456789").iter();
+    Some(digits.fold(0, |number: i32, digit| number.saturating_mul(10).saturating_add((digit - b'0').into())))
+}
+
+fn with_leading_zeros(digits: &str, width: usize) -> String {
+    "0".repeat(width.saturating_sub(digits.len())) + digits
 }
 
 fn hexadecimal(magnitude: f64, precision: Option<usize>) -> (String, String) {

@@ -14,7 +14,7 @@ const MAX_TEXT_BYTES: usize = 64 << 20;
 
 pub struct Printed {
     /// Group by group, and within one in the order of the calls.
-    pub text: String,
+    pub text: Vec<u8>,
     pub is_cut_short: bool,
 }
 
@@ -41,12 +41,12 @@ pub fn read(launch: &Launch, memory: &Memory) -> Option<Printed> {
     let string_at = |address: u32| {
         let bytes =
             (address..address.saturating_add(MAX_STRING_BYTES)).map_while(|at| Some(memory.read(at, 1).ok()?[0]));
-        String::from_utf8_lossy(&bytes.take_while(|&byte| byte != 0).collect::<Vec<_>>()).into_owned()
+        bytes.take_while(|&byte| byte != 0).collect()
     };
-    let mut text = String::new();
+    let mut text = Vec::new();
     for (_, words) in records {
         if text.len() < MAX_TEXT_BYTES {
-            text += &print_format::format(arguments(words), string_at);
+            print_format::format(&mut text, MAX_TEXT_BYTES, arguments(words), string_at);
         }
     }
     Some(Printed { is_cut_short: used > room || text.len() >= MAX_TEXT_BYTES, text })
@@ -63,6 +63,7 @@ fn arguments(mut words: &[u32]) -> impl Iterator<Item = Vec<Printable>> {
             Some(match (is_float, bits) {
                 (0, _) => Printable::Integer { raw, bits: bits.clamp(1, 64).into() },
                 (_, 64) => Printable::Float(f64::from_bits(raw)),
+                (_, 16) => Printable::Float(half::f16::from_bits(raw as u16).into()),
                 _ => Printable::Float(f32::from_bits(raw as u32).into()),
             })
         };

@@ -27,6 +27,8 @@ const RESOURCES_OF_ALL: &str = ".rodata.ventus.resource";
 pub struct Program {
     /// The ELF file, or the first source.
     pub path: PathBuf,
+    /// The ELF file, or all of the sources, unless it was made in memory.
+    pub files: Vec<PathBuf>,
     pub entry: u32,
     /// As detected, unless the user has named one.
     pub generation: Generation,
@@ -81,10 +83,12 @@ impl Program {
     /// Reads one ELF file, or builds sources into one.
     pub fn open(paths: &[PathBuf], flags: &BuildFlags) -> Result<Self, Error> {
         match paths {
-            [path] if !toolchain::is_source(path) => Self::parse(path, files::read_bytes(path, MAX_ELF_BYTES)?),
+            [path] if !toolchain::is_source(path) => {
+                Ok(Self { files: paths.to_vec(), ..Self::parse(path, files::read_bytes(path, MAX_ELF_BYTES)?)? })
+            }
             [first, ..] => {
                 let Built { elf, warnings } = toolchain::build(paths, flags)?;
-                Ok(Self { warnings, ..Self::parse(first, elf)? })
+                Ok(Self { warnings, files: paths.to_vec(), ..Self::parse(first, elf)? })
             }
             [] => Err(Error::new("no program is named")),
         }
@@ -201,6 +205,7 @@ impl Program {
         let global_pointer = elf.syms.iter().find(|it| elf.strtab.get_at(it.st_name) == Some("__global_pointer$"));
         let program = Self {
             path: path.to_owned(),
+            files: Vec::new(),
             entry,
             generation: Generation::Unknown,
             survey: Survey::default(),

@@ -23,6 +23,8 @@ pub struct Report {
     pub launches: Vec<LaunchReport>,
     /// How many expectations were met.
     pub expectations_met: usize,
+    /// What each expectation covered, in order.
+    pub comparisons: Vec<Comparison>,
     /// How much of a log `diff` compared.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub log: Option<LogReport>,
@@ -56,9 +58,29 @@ pub struct LaunchReport {
     /// The launch does something that the RTL cannot, so no RTL run would confirm its cycles.
     pub cycles_are_estimate: bool,
     pub host_seconds: f64,
-    /// What `printf` wrote, if the kernel calls it.
+    /// What `printf` wrote, if the kernel calls it. Bytes that are not UTF-8 have become U+FFFD.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub printed: Option<String>,
+    /// Exactly what `printf` wrote.
+    #[serde(skip)]
+    pub printed_bytes: Vec<u8>,
+}
+
+/// How much of a result was compared with its expected values, and as what.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// The buffer or address, as the user named it.
+    pub place: String,
+    /// The type of an element, such as `f32`.
+    pub r#type: String,
+    /// Nothing gave the type, and a tolerance made it `f32`.
+    pub is_type_assumed: bool,
+    /// How many elements were compared with expected values.
+    pub compared: u64,
+    /// How many elements the result has from `place` on.
+    pub elements: u64,
+    pub is_met: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -126,7 +148,7 @@ pub struct Finding {
     pub(crate) is_from_check: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Kind {
@@ -214,6 +236,7 @@ impl Report {
             machine,
             launches: Vec::new(),
             expectations_met: 0,
+            comparisons: Vec::new(),
             log: None,
             coverage: None,
             findings: Vec::new(),

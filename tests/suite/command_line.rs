@@ -99,9 +99,6 @@ fn bad_arguments_are_refused_by_name() {
         ("in:empty.bin", &["empty.bin", "no data"]),
         ("in:text.npy", &["not a NumPy file"]),
         ("in:short.npy", &["12 bytes", "[2, 3]"]),
-        ("in:f32_fortran.npy", &["Fortran"]),
-        ("in:complex.npy", &["<c8"]),
-        ("in:records.npy", &["not a plain array"]),
         ("bytes:/dev/zero", &["not a regular file"]),
     ] {
         sandbox.refuses(&format!("run collatz.riscv --global 1 --arg {argument}"), fragments);
@@ -222,7 +219,7 @@ fn a_damaged_dump_is_refused_with_its_place() {
         (with_line(26, "00000009"), &data, &["9 buffers"]),
         (with_line(28, "fffffff0"), &data, &["past the 4 GiB"]),
         (with_line(3, "0000o000"), &data, &["k.metadata:4"]),
-        (metadata[..27].to_owned(), &data, &["3 lines"]),
+        (metadata[..27].to_owned(), &data, &["3 words"]),
         (String::new(), &data, &["ends before"]),
         (metadata.clone(), &data[9..], &["k.data", "holds 9 words", "declares 10"]),
     ] {

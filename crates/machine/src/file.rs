@@ -29,6 +29,7 @@ pub(super) fn apply(spec: &mut MachineSpec, name: &str, folder: &Path, depth: us
         let (advice, presets) = (advice.unwrap_or_default(), presets.join(", "));
         return Err(Error::new(format!("no machine is called `{name}`{advice}: name {presets} or a TOML file")));
     }
+    spec.files.push(path.clone());
     apply_text(spec, &path, &files::read_text(&path)?, depth)
 }
 

@@ -1,7 +1,7 @@
 //! What the user asked for, and fitting it to a launch.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{KEYS, Key, Machine, PRESETS, file, nearest};
 use ventus_base::Error;
@@ -26,11 +26,13 @@ pub struct MachineSpec {
     automatic: BTreeSet<&'static str>,
     /// The keys that must not adapt.
     named: BTreeSet<&'static str>,
+    pub(super) files: Vec<PathBuf>,
 }
 
 impl Default for MachineSpec {
     fn default() -> Self {
-        let mut spec = Self { machine: Machine::blank(), automatic: BTreeSet::new(), named: BTreeSet::new() };
+        let mut spec =
+            Self { machine: Machine::blank(), automatic: BTreeSet::new(), named: BTreeSet::new(), files: Vec::new() };
         file::apply(&mut spec, PRESETS[0].0, Path::new(""), 0).expect("the default preset is valid");
         spec
     }
@@ -48,6 +50,11 @@ impl MachineSpec {
     pub fn adapting(preset_or_path: &str) -> Result<Self, Error> {
         let mut spec = Self::default();
         file::apply(&mut spec, preset_or_path, Path::new(""), 0).map(|()| spec)
+    }
+
+    /// The machine file that it was read from, if any, and all that this extends.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
     }
 
     pub fn is_named(&self, key: &str) -> bool {
@@ -81,14 +88,17 @@ impl MachineSpec {
             ("scalar_registers", needs.scalar_registers, "scalar registers"),
             ("local_memory_bytes", needs.local_bytes, "bytes of local memory"),
         ] {
-            let held = (find_key(name)?.get)(&spec.machine);
-            let shortfall = || format!("a work-group needs {needed} {what}, but the machine has {name} = {held}");
+            let key = find_key(name)?;
+            let held = (key.get)(&spec.machine);
+            let need = format!("a work-group needs {needed} {what}");
             if self.named.contains(name) {
                 if needed > held {
-                    return Err(Error::new(shortfall()));
+                    return Err(Error::new(format!("{need}, but the machine has {name} = {held}")));
                 }
             } else if needed > held || (name == "lanes" && needed < held) {
-                spec.assign(name, &needed.to_string()).map_err(|limit| limit.within(shortfall()))?;
+                if spec.assign(name, &needed.to_string()).is_err() {
+                    return Err(Error::new(format!("{need}, which no machine has, since {name} is {}", key.domain)));
+                }
                 changes.push(format!("{name} is {needed}, not {held}, to suit the launch"));
             }
         }
