@@ -6,13 +6,13 @@ use std::time::Instant;
 
 use crate::check::Checker;
 use crate::exec::{CaveatKind, Execution, Launch, Memory, Monitor, Observer, Progress, Settings, Stop};
-use crate::launch::{Array, Call, Job, Program, Step, prepare_private_memory, printed};
+use crate::launch::{Call, Job, Program, Step, prepare_private_memory, printed};
 use crate::machine::{Machine, Needs, Revision};
 use crate::report::explain::Explainer;
 use crate::report::{Finding, Kind, LaunchReport, Report, Verdict};
 use crate::timing::Gpu;
 use crate::validate::LogWriter;
-use crate::{Error, Mode, Options};
+use crate::{Error, Mode, Options, files};
 
 type Timer<'a> = dyn FnMut(&mut Gpu, &mut Execution) -> (u64, Result<(), Stop>) + 'a;
 /// Runs a launch in place of an engine, and itself shows each instruction to the checker.
@@ -133,7 +133,7 @@ impl Job {
         let mut memory = Memory::default();
         for buffer in &self.buffers {
             memory.allocate(&buffer.name, buffer.address, buffer.size)?;
-            memory.write(buffer.address, &buffer.contents.bytes)?;
+            buffer.array.contents.load(buffer.address, &mut memory)?;
         }
         self.dump_program.iter().try_for_each(|program| program.load(&mut memory))?;
         Ok(memory)
@@ -164,8 +164,7 @@ impl Job {
             outcome.report.findings.extend(mismatch);
         }
         for output in &self.outputs {
-            Array { layout: output.layout.clone(), bytes: outcome.memory.read(output.address, output.size)? }
-                .write(&output.path)?;
+            files::write_whole(&output.path, |file| output.write(&outcome.memory, file))?;
         }
         Ok(outcome)
     }

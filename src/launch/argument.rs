@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::array::{Array, Layout};
+use super::array::Array;
 use super::array_file::Format;
 use super::element::{Element, parse_size, split_list};
 use crate::exec::LOCAL_WINDOW;
@@ -22,31 +22,18 @@ pub enum Argument {
 /// A global buffer that has no address yet.
 #[derive(Debug, Clone)]
 pub struct NewBuffer {
-    pub size: u64,
-    /// Its bytes are empty if the buffer starts as zeros.
-    pub contents: Array,
+    pub array: Array,
     pub read_from: Option<PathBuf>,
     pub save_to: Option<PathBuf>,
 }
 
 impl NewBuffer {
-    pub fn holding(contents: Array) -> Self {
-        Self { size: contents.bytes.len() as u64, contents, read_from: None, save_to: None }
+    pub fn holding(array: Array) -> Self {
+        Self { array, read_from: None, save_to: None }
     }
 
     pub fn read(path: PathBuf) -> Result<Self, Error> {
-        let contents = Array::read(&path)?;
-        Ok(Self { read_from: Some(path), ..Self::holding(contents) })
-    }
-
-    pub fn zeroed(element: Option<Element>, count: u64) -> Self {
-        let size = count.saturating_mul(element.map_or(1, |element| element.bytes as u64));
-        Self {
-            size,
-            contents: Array { layout: Layout { element, form: None }, bytes: Vec::new() },
-            read_from: None,
-            save_to: None,
-        }
+        Ok(Self { array: Array::read(&path)?, read_from: Some(path), save_to: None })
     }
 }
 
@@ -73,7 +60,7 @@ pub fn parse(text: &str, folder: &Path) -> Result<Parsed, Error> {
             }
             Parsed::Ready(Argument::Local(size as u32))
         }
-        "zero" => Parsed::Zeroed(NewBuffer::zeroed(None, parse_size(rest)?)),
+        "zero" => Parsed::Zeroed(NewBuffer::holding(Array::zeros(None, parse_size(rest)?))),
         "in" => Parsed::Filled { read_from: file(rest)?, save_to: None },
         "inout" => {
             let (input, output) = split_files(rest).ok_or_else(|| malformed("inout:FILE:FILE"))?;
@@ -83,7 +70,7 @@ pub fn parse(text: &str, folder: &Path) -> Result<Parsed, Error> {
             let [count, element, output] = rest.rsplitn(3, ':').collect::<Vec<_>>()[..] else {
                 return Err(malformed("out:FILE:TYPE:COUNT"));
             };
-            let zeroed = NewBuffer::zeroed(Some(element.parse()?), parse_size(count)?);
+            let zeroed = NewBuffer::holding(Array::zeros(Some(element.parse()?), parse_size(count)?));
             Parsed::Zeroed(NewBuffer { save_to: Some(file(output)?), ..zeroed })
         }
         other => {
@@ -105,12 +92,13 @@ fn split_files(text: &str) -> Option<(&str, &str)> {
 pub fn read_struct(path: &Path) -> Result<Argument, Error> {
     files::checked_size(path, files::MAX_TEXT_BYTES)?;
     let array = Array::read_as(path, Format::of(path).unwrap_or(Format::Raw))?;
-    Ok(Argument::Value(array.bytes, None))
+    Ok(Argument::Value(array.contents.to_vec()?, None))
 }
 
 /// A scalar, or one of OpenCL's vectors.
 fn value(element: Element, text: &str) -> Result<Vec<u8>, Error> {
-    let mut bytes = Array::collect(element, split_list(text)?.into_iter().map(|part| element.parse(part)))?.bytes;
+    let mut bytes =
+        Array::collect(element, split_list(text)?.into_iter().map(|part| element.parse(part)))?.contents.to_vec()?;
     match bytes.len() / element.bytes {
         1 | 2 | 4 | 8 | 16 => {}
         // A vector of three takes the room of four.

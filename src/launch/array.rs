@@ -1,14 +1,15 @@
 //! The contents of a buffer, with what is known of their type and shape.
 
+use super::contents::Contents;
 use super::element::Element;
 use super::item::Item;
 use super::npy;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone)]
 pub struct Array {
     pub layout: Layout,
     /// Numbers are little-endian, and the last index changes fastest.
-    pub bytes: Vec<u8>,
+    pub contents: Contents,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -32,7 +33,13 @@ impl Layout {
 
 impl Array {
     pub fn untyped(bytes: Vec<u8>) -> Self {
-        Self { layout: Layout::default(), bytes }
+        Self { layout: Layout::default(), contents: bytes.into() }
+    }
+
+    /// Without an element type, `count` is in bytes.
+    pub fn zeros(element: Option<Element>, count: u64) -> Self {
+        let size = count.saturating_mul(element.map_or(1, |element| element.bytes as u64));
+        Self { layout: Layout { element, form: None }, contents: Contents::zeros(size) }
     }
 
     pub fn collect<E>(element: Element, values: impl Iterator<Item = Result<u64, E>>) -> Result<Self, E> {
@@ -40,6 +47,6 @@ impl Array {
         for bits in values {
             bytes.extend_from_slice(&bits?.to_le_bytes()[..element.bytes]);
         }
-        Ok(Self { layout: Layout::flat(element), bytes })
+        Ok(Self { layout: Layout::flat(element), contents: bytes.into() })
     }
 }

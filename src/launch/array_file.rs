@@ -1,11 +1,15 @@
 //! Buffer files: NumPy's `.npy`, raw `.bin`, and Verilog's `.hex` or `.expected`.
 
 use std::io::{self, Write};
+use std::ops::Range;
 use std::path::Path;
 
-use super::array::Array;
+use super::array::{Array, Layout};
+use super::contents::{Contents, chunks};
+use super::job::Output;
 use super::layout::MAX_BUFFER_BYTES;
 use super::{hex, npy};
+use crate::exec::Memory;
 use crate::{Error, files};
 
 const MAX_HEX_BYTES: u64 = 1 << 30;
@@ -35,13 +39,11 @@ impl Array {
 
     pub(super) fn read_as(path: &Path, format: Format) -> Result<Self, Error> {
         let array = match format {
-            Format::Npy => {
-                npy::parse(files::read_bytes(path, MAX_BUFFER_BYTES)?).map_err(|why| Error::in_file(path, why))?
-            }
-            Format::Raw => Self::untyped(files::read_bytes(path, MAX_BUFFER_BYTES)?),
+            Format::Npy => npy::read(path, Contents::of_file(path, MAX_BUFFER_BYTES)?)?,
+            Format::Raw => Self { layout: Layout::default(), contents: Contents::of_file(path, MAX_BUFFER_BYTES)? },
             Format::Hex => Self::untyped(hex::read(path, MAX_HEX_BYTES)?),
         };
-        if array.bytes.is_empty() { Err(Error::in_file(path, "holds no data")) } else { Ok(array) }
+        if array.contents.size() == 0 { Err(Error::in_file(path, "holds no data")) } else { Ok(array) }
     }
 
     pub fn write(&self, path: &Path) -> Result<(), Error> {
@@ -51,10 +53,39 @@ impl Array {
 
     /// Fills `file` in the format that the ending of `path` names.
     pub fn write_as(&self, path: &Path, file: &mut dyn Write) -> io::Result<()> {
-        match Format::of(path).map_err(io::Error::other)? {
-            Format::Npy => npy::write(self, file),
-            Format::Raw => file.write_all(&self.bytes),
-            Format::Hex => hex::write(&self.bytes, file),
+        write(path, &self.layout, self.contents.size(), |range| Ok(self.contents.read(range)?.into_owned()), file)
+    }
+}
+
+impl Output {
+    /// Fills `file` with this part of `memory`.
+    pub fn write(&self, memory: &Memory, file: &mut dyn Write) -> io::Result<()> {
+        let read = |range: Range<u64>| memory.read(self.address + range.start as u32, range.end - range.start);
+        write(&self.path, &self.layout, self.size, read, file)
+    }
+}
+
+/// `read` gives any part of the `size` bytes that are to be written.
+fn write(
+    path: &Path,
+    layout: &Layout,
+    size: u64,
+    read: impl Fn(Range<u64>) -> Result<Vec<u8>, Error>,
+    file: &mut dyn Write,
+) -> io::Result<()> {
+    let format = Format::of(path).map_err(io::Error::other)?;
+    if let Format::Npy = format {
+        npy::write_header(layout, size, file)?;
+        if let Some(form) = layout.form.as_ref().filter(|form| !form.is_as_in_memory()) {
+            return file.write_all(&form.to_file_order(read(0..size).map_err(io::Error::other)?));
         }
     }
+    for range in chunks(size, size_of::<u32>()) {
+        let bytes = read(range).map_err(io::Error::other)?;
+        match format {
+            Format::Npy | Format::Raw => file.write_all(&bytes)?,
+            Format::Hex => hex::write(&bytes, file)?,
+        }
+    }
+    Ok(())
 }

@@ -44,7 +44,7 @@ impl Element {
     }
 
     /// Data of this size that has no type is taken as words where it can be.
-    pub fn for_untyped(bytes: usize) -> Self {
+    pub fn for_untyped(bytes: u64) -> Self {
         if bytes.is_multiple_of(4) { Self::U32 } else { Self::U8 }
     }
 

@@ -1,5 +1,8 @@
 //! What memory must hold at the end, and the comparison with what it does hold.
 
+use std::ops::Range;
+
+use super::contents::{Contents, chunks};
 use super::element::{Element, Kind};
 use super::item::{Item, Scalar};
 use super::tolerance::Tolerance;
@@ -12,7 +15,7 @@ pub struct Expectation {
     /// The place is spelled as the user named it.
     pub place: String,
     pub address: u32,
-    pub bytes: Vec<u8>,
+    pub contents: Contents,
     /// The type as which both sides are compared.
     pub item: Item,
     /// Nothing gives the type, and only the tolerance suggests `f32`.
@@ -50,13 +53,13 @@ struct Difference<'a> {
 impl Expectation {
     /// Returns how much was compared, and a finding unless the expectation is met.
     pub fn check(&self, memory: &Memory) -> Result<(Comparison, Option<Finding>), Error> {
-        let size = self.bytes.len() as u64;
+        let size = self.contents.size();
         let used = if self.rest == Rest::Ignored { self.room } else { self.used_bytes(memory)? };
         let count = |bytes: u64| bytes.div_ceil(self.item.bytes as u64);
 
         let mismatch = if let Some(objection) = &self.objection {
             Some((self.address, objection.clone()))
-        } else if let Some(difference) = self.difference(&memory.read(self.address, size)?) {
+        } else if let Some(difference) = self.difference(memory)? {
             Some(difference)
         } else if self.rest == Rest::MustBeZero && used > size {
             Some((self.address + size as u32, too_short(count(size), count(used), &self.item)))
@@ -82,53 +85,64 @@ impl Expectation {
     /// The size of the expected data, or the distance to the end of the buffer's last byte that is not zero if that is
     /// more.
     fn used_bytes(&self, memory: &Memory) -> Result<u64, Error> {
-        const CHUNK_BYTES: u64 = 1 << 16;
-        let (size, mut end) = (self.bytes.len() as u64, self.room);
-        while end > size {
-            let start = end.saturating_sub(CHUNK_BYTES).max(size);
-            let chunk = memory.read(self.address + start as u32, end - start)?;
-            if let Some(last) = chunk.iter().rposition(|&byte| byte != 0) {
+        let size = self.contents.size();
+        for range in chunks(self.room - size, 1).rev() {
+            let start = size + range.start;
+            if let Some(last) = self.found(memory, start..size + range.end)?.iter().rposition(|&byte| byte != 0) {
                 return Ok(start + last as u64 + 1);
             }
-            end = start;
         }
         Ok(size)
     }
 
+    fn found(&self, memory: &Memory, range: Range<u64>) -> Result<Vec<u8>, Error> {
+        memory.read(self.address + range.start as u32, range.end - range.start)
+    }
+
     /// The address of the first number that differs, and a description of the first and the worst.
-    fn difference(&self, found: &[u8]) -> Option<(u32, String)> {
-        if self.bytes == found {
-            return None;
-        }
+    fn difference(&self, memory: &Memory) -> Result<Option<(u32, String)>, Error> {
         let mut wrong_items = 0;
         let mut first_and_worst: Option<(Difference, Difference)> = None;
-        let items = self.bytes.chunks(self.item.bytes).zip(found.chunks(self.item.bytes));
-        for (index, (expected, found)) in items.enumerate() {
-            let mut is_wrong = false;
-            for scalar in &self.item.scalars {
-                let [expected, found] = [expected, found].map(|item| Element::bits_of(&item[scalar.range()]));
-                if self.accepts(scalar.element, expected, found) {
-                    continue;
-                }
-                is_wrong = true;
-                let difference = Difference { index, scalar, expected, found };
-                let (_, worst) = first_and_worst.get_or_insert((difference, difference));
-                if difference.distance() > worst.distance() {
-                    *worst = difference;
+        for range in chunks(self.contents.size(), self.item.bytes) {
+            let first_index = range.start as usize / self.item.bytes;
+            let (expected, found) = (self.contents.read(range.clone())?, self.found(memory, range)?);
+            if *expected == found {
+                continue;
+            }
+            let items = expected.chunks(self.item.bytes).zip(found.chunks(self.item.bytes));
+            for (index, (expected, found)) in (first_index..).zip(items) {
+                let mut differences = self.differences_in_item(index, expected, found).peekable();
+                wrong_items += usize::from(differences.peek().is_some());
+                for difference in differences {
+                    let (_, worst) = first_and_worst.get_or_insert((difference, difference));
+                    if difference.distance() > worst.distance() {
+                        *worst = difference;
+                    }
                 }
             }
-            wrong_items += usize::from(is_wrong);
         }
 
-        let (first, worst) = first_and_worst?;
-        let total = self.bytes.len() / self.item.bytes;
+        let Some((first, worst)) = first_and_worst else { return Ok(None) };
+        let total = self.contents.size() / self.item.bytes as u64;
         let mut text = format!("{wrong_items} of {total} elements differ. The first is {}", self.describe(&first));
         if self.address_of(&worst) != self.address_of(&first) {
             text += &format!("\n  The worst is {}", self.describe(&worst));
         } else if wrong_items > 1 {
             text += "\n  No other is worse";
         }
-        Some((self.address_of(&first), text))
+        Ok(Some((self.address_of(&first), text)))
+    }
+
+    fn differences_in_item<'a>(
+        &'a self,
+        index: usize,
+        expected: &[u8],
+        found: &[u8],
+    ) -> impl Iterator<Item = Difference<'a>> {
+        self.item.scalars.iter().filter_map(move |scalar| {
+            let [expected, found] = [expected, found].map(|item| Element::bits_of(&item[scalar.range()]));
+            (!self.accepts(scalar.element, expected, found)).then_some(Difference { index, scalar, expected, found })
+        })
     }
 
     fn accepts(&self, element: Element, expected: u64, found: u64) -> bool {

@@ -71,24 +71,24 @@ impl Job {
     }
 
     pub(super) fn expectation(&self, place: &str, expected: Expected) -> Result<Expectation, Error> {
-        let Expected { values: Array { layout, mut bytes }, mut tolerance, is_partial, is_type_named } = expected;
-        let Target { address, room, own_type, declared_type, rest } = self.target(place, bytes.len() as u64)?;
-        if bytes.is_empty() {
+        let Expected { values: Array { layout, mut contents }, mut tolerance, is_partial, is_type_named } = expected;
+        let Target { address, room, own_type, declared_type, rest } = self.target(place, contents.size())?;
+        if contents.size() == 0 {
             return Err(Error::new("the expected data is empty"));
         }
         // A .hex file holds whole words, so one that was saved from this buffer may end in padding.
-        let is_padded = layout.form.is_none() && bytes.len() as u64 == room.next_multiple_of(4);
-        if is_padded && bytes[room as usize..].iter().all(|&byte| byte == 0) {
-            bytes.truncate(room as usize);
+        let is_padded = layout.form.is_none() && contents.size() == room.next_multiple_of(4);
+        if is_padded && contents.read(room..contents.size())?.iter().all(|&byte| byte == 0) {
+            contents = contents.part(0..room);
         }
-        let size = bytes.len() as u64;
+        let size = contents.size();
 
         let buffer_type = own_type.as_ref().or(declared_type.as_ref());
-        let fitting_type = buffer_type.filter(|item| bytes.len().is_multiple_of(item.bytes)).cloned();
+        let fitting_type = buffer_type.filter(|item| size.is_multiple_of(item.bytes as u64)).cloned();
         let known_type = layout.item().or(fitting_type);
         let is_type_assumed =
             known_type.is_none() && buffer_type.is_none() && !tolerance.is_exact() && size.is_multiple_of(4);
-        let fallback = if is_type_assumed { Element::F32 } else { Element::for_untyped(bytes.len()) };
+        let fallback = if is_type_assumed { Element::F32 } else { Element::for_untyped(size) };
         let item = known_type.unwrap_or(fallback.into());
 
         let (mut objection, mut remark) = (None, None);
@@ -114,7 +114,7 @@ impl Job {
         }
         let rest = rest.filter(|_| !is_partial).unwrap_or(Rest::Ignored);
         let place = place.to_owned();
-        Ok(Expectation { place, address, bytes, item, is_type_assumed, tolerance, room, rest, remark, objection })
+        Ok(Expectation { place, address, contents, item, is_type_assumed, tolerance, room, rest, remark, objection })
     }
 
     /// The element type of the buffer at `place`, from the user or else from a kernel's signature.
@@ -128,8 +128,8 @@ impl Job {
         let address = self.address_of(place)?;
         let holds = |base: u32, size: u64| address >= base && u64::from(address - base) < size;
         if let Some(buffer) = self.buffers.iter().find(|buffer| holds(buffer.address, buffer.size)) {
-            let own_type = buffer.contents.layout.item();
-            let is_scratch = own_type.is_none() && buffer.contents.bytes.is_empty();
+            let own_type = buffer.array.layout.item();
+            let is_scratch = own_type.is_none() && buffer.array.contents.is_blank();
             let rest =
                 if address != buffer.address { Some(Rest::Ignored) } else { is_scratch.then_some(Rest::MustBeZero) };
             let room = buffer.size - u64::from(address - buffer.address);

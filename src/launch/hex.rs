@@ -51,14 +51,16 @@ fn parse(text: &str, address_limit: u64) -> Result<Vec<u8>, (usize, String)> {
         let token;
         (token, rest) = rest.split_at(end.map_or(rest.len(), |end| end + 1));
         if let Some(address) = token.strip_prefix('@') {
-            let address = number(address.trim_start_matches('0'), token).map_err(|why| (offset, why))?;
-            if token == "@" || u64::from(address) >= address_limit {
-                return Err((
+            // Simulators disagree on what an underscore in an address means, so that is refused too.
+            let address = usize::from_str_radix(address, 16).ok().filter(|&address| (address as u64) < address_limit);
+            index = address.ok_or_else(|| {
+                (
                     offset,
-                    format!("`{token}` must count words from the file's start, below @{address_limit:x}"),
-                ));
-            }
-            index = address as usize;
+                    format!(
+                        "`{token}` is no address: one counts words from the file's start, below @{address_limit:x}"
+                    ),
+                )
+            })?;
             continue;
         }
 
@@ -92,7 +94,7 @@ fn number(digits: &str, token: &str) -> Result<u32, String> {
         }
         count += 1;
     }
-    if digits.starts_with('_') && !token.starts_with("@0") { Err(why_not_a_word(token)) } else { Ok(value) }
+    if digits.starts_with('_') { Err(why_not_a_word(token)) } else { Ok(value) }
 }
 
 fn why_not_a_word(token: &str) -> String {

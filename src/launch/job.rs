@@ -49,7 +49,7 @@ pub(crate) struct JobBuffer {
     pub name: String,
     pub address: u32,
     pub size: u64,
-    pub contents: Array,
+    pub array: Array,
 }
 
 #[derive(Debug, Clone)]
@@ -167,7 +167,7 @@ impl Job {
                 self.check_not_stale(path)?;
             }
         }
-        let layout_at = |address| Some(&self.buffers.iter().find(|buffer| buffer.address == address)?.contents.layout);
+        let layout_at = |address| Some(&self.buffers.iter().find(|buffer| buffer.address == address)?.array.layout);
         Call::new(program, kernel, grid, arguments, layout_at)
     }
 
@@ -257,15 +257,16 @@ impl Job {
     }
 
     pub(super) fn add_buffer(&mut self, name: String, buffer: NewBuffer) -> Result<u32, Error> {
-        let NewBuffer { size, contents, read_from, save_to } = buffer;
+        let NewBuffer { array, read_from, save_to } = buffer;
+        let size = array.contents.size();
         let address = self.heap.take(size)?;
         if let Some(path) = read_from {
             self.files_read.push(NamedFile { path, role: Role::Input, buffer: Some(address) });
         }
         if let Some(path) = save_to {
-            self.add_output(Output { address, size, layout: contents.layout.clone(), path, is_buffer: true })?;
+            self.add_output(Output { address, size, layout: array.layout.clone(), path, is_buffer: true })?;
         }
-        self.buffers.push(JobBuffer { name, address, size, contents });
+        self.buffers.push(JobBuffer { name, address, size, array });
         Ok(address)
     }
 

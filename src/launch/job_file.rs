@@ -10,14 +10,16 @@ use toml::{Spanned, Value};
 use super::argument::{Argument, NewBuffer};
 use super::array::Array;
 use super::call::Call;
+use super::contents::Contents;
 use super::dump::Dump;
-use super::element::{Element, Kind, parse_u32};
+use super::element::{Element, parse_u32};
 use super::expected::Expected;
 use super::grid::{Extents, Grid};
 use super::job::{Job, Step};
 use super::layout::Heap;
 use super::named_file::{NamedFile, Role};
 use super::program::Program;
+use super::ramp::Ramp;
 use super::start_up::Generation;
 use super::tolerance::Tolerance;
 use crate::toolchain::BuildFlags;
@@ -199,7 +201,7 @@ impl Reader<'_> {
         if self.job.buffers.iter().any(|buffer| buffer.name == *name) {
             return Err(Error::new(format!("there is already a buffer `{name}`")));
         }
-        let buffer = table.data().load(self.folder, self.job.heap)?;
+        let buffer = table.data().load(self.folder)?;
         let save_to = table.save.as_ref().map(|path| self.folder.join(path));
         self.job.add_buffer(name.clone(), NewBuffer { save_to, ..buffer }).map(drop)
     }
@@ -283,12 +285,9 @@ impl Reader<'_> {
         let own_type = self.job.element_at(&place)?.map(|element| element.to_string());
         let mut data = table.data();
         data.element = data.element.or(own_type.as_deref().filter(|_| data.file.is_none()));
-        let NewBuffer { size, mut contents, read_from, .. } = data.load(self.folder, Heap::default())?;
-        if contents.bytes.is_empty() {
-            contents.bytes = vec![0; size as usize];
-        }
+        let NewBuffer { array, read_from, .. } = data.load(self.folder)?;
         let expected = Expected {
-            values: contents,
+            values: array,
             tolerance: Tolerance { ulps: table.ulps.unwrap_or(0), absolute, relative },
             // `values` and `count` show their own length to whoever reads the job file, but a file does not.
             is_partial: table.partial.unwrap_or(table.file.is_none()),
@@ -311,27 +310,26 @@ struct Data<'a> {
 }
 
 impl Data<'_> {
-    /// Data that would not fit `heap` is refused before it is made.
-    fn load(self, folder: &Path, mut heap: Heap) -> Result<NewBuffer, Error> {
+    fn load(self, folder: &Path) -> Result<NewBuffer, Error> {
         let element: Option<Element> = self.element.map(str::parse).transpose()?;
         match (self.file, self.values, self.count, self.ramp, element) {
             (Some(file), None, None, [None, None], _) => {
                 let path = folder.join(file);
-                let contents = typed_file(&path, element)?;
-                Ok(NewBuffer { read_from: Some(path), ..NewBuffer::holding(contents) })
+                let array = typed_file(&path, element)?;
+                Ok(NewBuffer { read_from: Some(path), ..NewBuffer::holding(array) })
             }
             (None, Some(values @ [_, ..]), None, [None, None], Some(element)) => {
                 Array::collect(element, values.iter().map(|value| element.parse(&text_of(value))))
                     .map(NewBuffer::holding)
             }
             (None, None, Some(count @ 1..), [start, step], Some(element)) => {
-                let zeroed = NewBuffer::zeroed(Some(element), count);
-                heap.take(zeroed.size)?;
-                if start.or(step).is_none() {
-                    Ok(zeroed)
-                } else {
-                    ramp(element, count, [start, step]).map(NewBuffer::holding)
+                let mut array = Array::zeros(Some(element), count);
+                Heap::default().take(array.contents.size())?;
+                if start.or(step).is_some() {
+                    let [start, step] = [start, step].map(|term| term.map_or("0".to_owned(), text_of));
+                    array.contents = Contents::ramp(Ramp::new(element, count, &start, &step)?, array.contents.size());
                 }
+                Ok(NewBuffer::holding(array))
             }
             _ => Err(Error::new(
                 "give a `file`; or a `type` and `values`; or a `type` and a `count` above 0, with any `start` and `step`",
@@ -344,37 +342,14 @@ fn typed_file(path: &Path, element: Option<Element>) -> Result<Array, Error> {
     let mut array = Array::read(path)?;
     match (array.layout.element, element) {
         (Some(held), Some(named)) if held != named => Err(Error::in_file(path, format!("holds {held}, not {named}"))),
-        (None, Some(named)) if !array.bytes.len().is_multiple_of(named.bytes) => {
-            Err(Error::in_file(path, format!("{} bytes are not a whole number of {named}", array.bytes.len())))
+        (None, Some(named)) if !array.contents.size().is_multiple_of(named.bytes as u64) => {
+            Err(Error::in_file(path, format!("{} bytes are not a whole number of {named}", array.contents.size())))
         }
         (held, named) => {
             array.layout.element = held.or(named);
             Ok(array)
         }
     }
-}
-
-/// Element i is `start + i * step`.
-fn ramp(element: Element, count: u64, terms: [Option<&Value>; 2]) -> Result<Array, Error> {
-    let wide = Element { bytes: 8, kind: if element.kind == Kind::Float { Kind::Float } else { Kind::Signed } };
-    let [start, step] = terms.map(|term| term.map_or(Ok(0), |value| wide.parse(&text_of(value))));
-    let (start, step) = (start?, step?);
-    let value = |index: u64| match wide.float(start).zip(wide.float(step)) {
-        Some((start, step)) => {
-            let bits = element.of_float(start + index as f64 * step);
-            if start.is_finite() && step.is_finite() && element.float(bits).is_some_and(f64::is_infinite) {
-                return Err(Error::new(format!("element {index} would be too large for {element}")));
-            }
-            Ok(bits)
-        }
-        None => {
-            let value = i128::from(start as i64) + i128::from(index) * i128::from(step as i64);
-            element
-                .of_integer(value)
-                .ok_or_else(|| Error::new(format!("element {index} would be {value}, which is not of type {element}")))
-        }
-    };
-    Array::collect(element, (0..count).map(value))
 }
 
 fn extents(key: &str, value: &Option<Value>) -> Result<Option<Extents>, Error> {

@@ -1,15 +1,20 @@
 //! NumPy's `.npy` files. In guest memory an array is little-endian and in C order, however its file holds it.
 
 use std::io::{self, Write};
+use std::path::Path;
 
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr, WriterBuilder};
 
 use super::array::{Array, Layout};
+use super::contents::Contents;
 use super::element::{Element, Kind};
 use super::item::{Item, Scalar};
+use crate::Error;
 
 /// NumPy itself refuses a longer header.
 const MAX_HEADER_BYTES: usize = 10_000;
+/// The magic string, the version and the length of the header.
+const MAX_PREAMBLE_BYTES: usize = 12;
 const MAX_HEADER_NESTING: i32 = 10;
 const MAX_SCALARS_IN_ITEM: usize = 1 << 16;
 const RAW_ADVICE: &str = "`tofile` saves any array's bytes, for a .bin file";
@@ -24,10 +29,57 @@ pub struct Form {
     fortran_shape: Option<Vec<usize>>,
 }
 
-pub fn parse(mut file: Vec<u8>) -> Result<Array, String> {
-    check_header(&file)?;
-    let mut data = file.as_slice();
-    let header = NpyHeader::from_reader(&mut data).map_err(|cause| {
+/// `file` is the contents of the file at `path`.
+pub fn read(path: &Path, file: Contents) -> Result<Array, Error> {
+    let size = file.size();
+    let start = file.read(0..size.min((MAX_PREAMBLE_BYTES + MAX_HEADER_BYTES) as u64))?;
+    let form = parse_header(&start, size).map_err(|why| Error::in_file(path, why))?;
+    let mut contents = file.part(form.header.len() as u64..size);
+    if !form.is_as_in_memory() && contents.size() > 0 {
+        contents = form.to_memory_order(contents.to_vec()?).into();
+    }
+    Ok(Array { layout: Layout { element: form.item.uniform_element(), form: Some(form) }, contents })
+}
+
+/// An array of `size` bytes that came from no `.npy` file is described as flat.
+pub fn write_header(layout: &Layout, size: u64, file: &mut dyn Write) -> io::Result<()> {
+    if let Some(form) = &layout.form {
+        return file.write_all(&form.header);
+    }
+    let element = layout.element.unwrap_or(Element::for_untyped(size));
+    let options = npyz::WriteOptions::new_header_only().dtype(dtype_of(element));
+    options.shape(&[size / element.bytes as u64]).writer(file).write_header_only().map(drop)
+}
+
+impl Form {
+    /// Whether the file's data is the same, byte for byte, as the array in guest memory.
+    pub fn is_as_in_memory(&self) -> bool {
+        self.fortran_shape.is_none() && !self.item.scalars.iter().any(|scalar| scalar.is_big_endian)
+    }
+
+    fn to_memory_order(&self, mut data: Vec<u8>) -> Vec<u8> {
+        if let Some(shape) = &self.fortran_shape {
+            data = fortran_to_c_order(&data, shape, self.item.bytes);
+        }
+        swap_big_endian(&mut data, &self.item);
+        data
+    }
+
+    pub fn to_file_order(&self, mut data: Vec<u8>) -> Vec<u8> {
+        if let Some(shape) = &self.fortran_shape {
+            // C order is the Fortran order of the reversed shape, so the same step leads back.
+            data = fortran_to_c_order(&data, &Vec::from_iter(shape.iter().rev().copied()), self.item.bytes);
+        }
+        swap_big_endian(&mut data, &self.item);
+        data
+    }
+}
+
+/// `start` is the beginning of a file of `file_size` bytes.
+fn parse_header(start: &[u8], file_size: u64) -> Result<Form, String> {
+    check_header(start)?;
+    let mut rest = start;
+    let header = NpyHeader::from_reader(&mut rest).map_err(|cause| {
         let cause = cause.to_string();
         format!(
             "its NumPy header cannot be read ({}); {RAW_ADVICE}",
@@ -37,50 +89,14 @@ pub fn parse(mut file: Vec<u8>) -> Result<Array, String> {
     let (dtype, shape) = (header.dtype(), header.shape());
     let mut item = Item { bytes: 0, scalars: Vec::new() };
     add_scalars(&dtype, "", &mut item)?;
-    if shape.iter().try_fold(item.bytes as u64, |size, &extent| size.checked_mul(extent)) != Some(data.len() as u64) {
-        return Err(format!(
-            "holds {} bytes of data, which is not the shape {shape:?} of {}",
-            data.len(),
-            dtype.descr()
-        ));
+    let header_bytes = start.len() - rest.len();
+    let data_bytes = file_size - header_bytes as u64;
+    if shape.iter().try_fold(item.bytes as u64, |size, &extent| size.checked_mul(extent)) != Some(data_bytes) {
+        return Err(format!("holds {data_bytes} bytes of data, which is not the shape {shape:?} of {}", dtype.descr()));
     }
-    if data.is_empty() {
-        return Ok(Array::untyped(Vec::new()));
-    }
-
-    let header_bytes = file.len() - data.len();
-    let form = Form {
-        item,
-        header: file.drain(..header_bytes).collect(),
-        fortran_shape: (header.order() == Order::Fortran)
-            .then(|| shape.iter().map(|&extent| extent as usize).collect()),
-    };
-    if let Some(shape) = &form.fortran_shape {
-        file = fortran_to_c_order(&file, shape, form.item.bytes);
-    }
-    swap_big_endian(&mut file, &form.item);
-    Ok(Array { layout: Layout { element: form.item.uniform_element(), form: Some(form) }, bytes: file })
-}
-
-/// An array that came from no `.npy` file is written flat.
-pub fn write(Array { layout, bytes }: &Array, file: &mut dyn Write) -> io::Result<()> {
-    let Some(form) = &layout.form else {
-        let element = layout.element.unwrap_or(Element::for_untyped(bytes.len()));
-        let options = npyz::WriteOptions::new_header_only().dtype(dtype_of(element));
-        return options
-            .shape(&[(bytes.len() / element.bytes) as u64])
-            .writer(file)
-            .write_header_only()?
-            .write_all(bytes);
-    };
-    let mut data = match &form.fortran_shape {
-        // C order is the Fortran order of the reversed shape, so the same step leads back.
-        Some(shape) => fortran_to_c_order(bytes, &Vec::from_iter(shape.iter().rev().copied()), form.item.bytes),
-        None => bytes.clone(),
-    };
-    swap_big_endian(&mut data, &form.item);
-    file.write_all(&form.header)?;
-    file.write_all(&data)
+    let is_fortran = header.order() == Order::Fortran;
+    let fortran_shape = is_fortran.then(|| shape.iter().map(|&extent| extent as usize).collect());
+    Ok(Form { item, header: start[..header_bytes].to_vec(), fortran_shape })
 }
 
 fn dtype_of(element: Element) -> DType {
@@ -176,6 +192,9 @@ fn check_header(file: &[u8]) -> Result<(), String> {
         Some(&[_, _, a, b, c, d, ref rest @ ..]) => (u32::from_le_bytes([a, b, c, d]), rest),
         _ => return Err("not a NumPy file as `numpy.save` writes it".to_owned()),
     };
+    if length as usize > MAX_HEADER_BYTES {
+        return Err(format!("its header is over the limit of {MAX_HEADER_BYTES} bytes; {RAW_ADVICE}"));
+    }
     let header = String::from_utf8_lossy(rest.get(..length as usize).ok_or("ends within its NumPy header")?);
 
     let (mut nesting, mut deepest) = (0, 0);
@@ -183,8 +202,8 @@ fn check_header(file: &[u8]) -> Result<(), String> {
         nesting += i32::from("([{".contains(character)) - i32::from(")]}".contains(character));
         deepest = deepest.max(nesting);
     }
-    if header.len() > MAX_HEADER_BYTES || deepest > MAX_HEADER_NESTING {
-        return Err(format!("its dtype has too many fields, or nests them too deeply; {RAW_ADVICE}"));
+    if deepest > MAX_HEADER_NESTING {
+        return Err(format!("its dtype nests structs too deeply; {RAW_ADVICE}"));
     }
 
     let shape = header.rsplit("shape").next().unwrap_or_default();

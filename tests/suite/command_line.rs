@@ -4,16 +4,7 @@ use std::fs;
 
 use crate::support::kernel::{INPUT, Kernel, OUTPUT};
 use crate::support::sandbox::{Sandbox, assert_has};
-use crate::support::{bytes, has_toolchain, project_file};
-
-/// The files in it were saved by NumPy.
-fn with_npy_files() -> Sandbox {
-    let sandbox = Sandbox::new();
-    for entry in fs::read_dir(project_file("tests/data/npy")).unwrap().flatten() {
-        sandbox.write(entry.file_name().to_str().unwrap(), fs::read(entry.path()).unwrap());
-    }
-    sandbox
-}
+use crate::support::{bytes, has_toolchain};
 
 fn floats(values: &[f32]) -> Vec<u8> {
     values.iter().flat_map(|value| value.to_le_bytes()).collect()
@@ -27,7 +18,7 @@ fn npy_parts(file: &[u8]) -> (String, Vec<u8>) {
 
 #[test]
 fn buffers_are_read_and_written_in_each_format() {
-    let sandbox = with_npy_files();
+    let sandbox = Sandbox::with_npy_files();
     sandbox.write("zero.HEX", "\u{feff}0\r\n\r\n0x0\r\n 00000000 \r\n0\r\n0\r\n0").write("zero.bin", [0; 24]);
     let values = floats(&[0.5, 1.5, 2.5, 3.5, 4.5, 5.5]);
     sandbox
@@ -39,8 +30,8 @@ fn buffers_are_read_and_written_in_each_format() {
         sandbox.succeeds(&format!("run vecadd.riscv --global 1 --arg inout:{name}:copy.npy --arg zero:4 --arg zero:4"));
         assert_eq!(npy_parts(&sandbox.read("copy.npy")), npy_parts(&sandbox.read(name)));
     }
-    sandbox.succeeds("run vecadd.riscv --global 1 --arg inout:bool.npy:bool.bin --arg zero:4 --arg zero:4");
-    assert_eq!(sandbox.read("bool.bin"), [1, 0, 1, 1]);
+    sandbox.succeeds("run vecadd.riscv --global 1 --arg inout:bool.npy:bytes.bin --arg zero:4 --arg zero:4");
+    assert_eq!(sandbox.read("bytes.bin"), [1, 0, 1, 1]);
 }
 
 #[test]
@@ -70,7 +61,7 @@ fn arguments_are_laid_out_as_pocl_does() {
 
 #[test]
 fn bad_arguments_are_refused_by_name() {
-    let sandbox = with_npy_files();
+    let sandbox = Sandbox::with_npy_files();
     sandbox
         .write("bad.hex", "12\n\nzz\n")
         .write("wide.hex", "123456789")
@@ -99,6 +90,8 @@ fn bad_arguments_are_refused_by_name() {
         ("in:empty.bin", &["empty.bin", "no data"]),
         ("in:text.npy", &["not a NumPy file"]),
         ("in:short.npy", &["12 bytes", "[2, 3]"]),
+        ("i32:1,024", &["write 1024"]),
+        ("zero:1879048192", &["the buffers are 20480 bytes too large", "1792 MiB"]),
         ("bytes:/dev/zero", &["not a regular file"]),
     ] {
         sandbox.refuses(&format!("run collatz.riscv --global 1 --arg {argument}"), fragments);
@@ -126,6 +119,9 @@ fn inputs_that_do_not_go_together_are_refused() {
         ("cut.riscv --global 1", &["cut.riscv", "damaged"]),
         ("huge.riscv --global 1", &["huge.riscv", "512 MiB"]),
         ("vecadd.riscv --global 1 --kernel vecad", &["`vecad`", "vecadd"]),
+        ("vecadd.riscv --global 1,024", &["commas", "write 1024"]),
+        ("vecadd.riscv --global 2049 --local 2049", &["65 warps", "no machine", "1 to 64"]),
+        ("k.metadata --threads 257", &["257", "256"]),
         ("k.metadata --set sms", &["KEY=VALUE"]),
         ("k.metadata --json no/folder.json", &["no/folder.json"]),
         ("k.metadata --dump 0x1000:4=x.bin", &["0x00001000"]),
@@ -137,7 +133,7 @@ fn inputs_that_do_not_go_together_are_refused() {
 
 #[test]
 fn an_expectation_passes_within_its_ulps_and_otherwise_says_where() {
-    let sandbox = with_npy_files();
+    let sandbox = Sandbox::with_npy_files();
     let near = f32::from_bits(5f32.to_bits() + 2);
     sandbox.write("twice.bin", floats(&[1.0, 3.0, near, 7.0, 9.0, 11.0])).write("long.bin", [0; 28]);
     let run = "vecadd.riscv --global 6 --arg in:f32_2x3.npy --arg in:f32_2x3.npy --arg out:sum.bin:f32:6";
@@ -175,6 +171,14 @@ fn the_json_report_has_its_fixed_fields() {
     }
     assert!(timed["launches"][0]["cycles"].as_u64() > Some(0));
     assert!(functional["launches"][0].get("cycles").unwrap().is_null());
+}
+
+#[test]
+fn a_size_that_may_have_been_meant_as_one_number_draws_a_warning() {
+    let sandbox = Sandbox::new();
+    let run = "run distance.riscv --arg zero:65536 --arg f32:1 --mode functional --global";
+    assert_has(&sandbox.succeeds(&format!("{run} 8,192")).stderr, &["warning", "write 8192"]);
+    assert!(!sandbox.succeeds(&format!("{run} 8,128")).stderr.contains("warning"));
 }
 
 #[test]

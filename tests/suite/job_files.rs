@@ -104,17 +104,45 @@ fn a_mistake_is_refused_with_its_line() {
         ("'f32'", "'u8'", &["k.toml:2", "-0.5", "u8"]),
         ("type = 'f32'", "", &["k.toml:2", "`type`"]),
         ("values = [1, -0.5, inf, nan]", "count = 1000000000\nstep = 1", &["k.toml:2", "1792 MiB"]),
-        ("'f32'\nvalues = [1, -0.5, inf, nan]", "'u8'\ncount = 300\nstep = 1", &["element 256"]),
+        ("'f32'\nvalues = [1, -0.5, inf, nan]", "'u8'\ncount = 300\nstep = 1", &["element 299"]),
         ("[[launch]]", "[[buffer]]\nname = 'x'\n[[launch]]", &["k.toml:7", "already"]),
         ("../vecadd", "vecadd", &["k.toml:1", "jobs/vecadd.riscv"]),
         ("program = '../vecadd.riscv'", "", &["k.toml:7", "`program`"]),
         ("program", "format = 2\nnovelty = 1\nprogram", &["format 2"]),
         ("repeat = 3", "[[expect]]\nbuffer = 'x'\ncount = 5", &["k.toml:10", "20 bytes", "16"]),
         ("repeat = 3", "[[expect]]\nvalues = [1]", &["k.toml:10", "`buffer` or `address`"]),
+        ("[[launch]]", "[launch]", &["k.toml:7", "[[launch]]"]),
+        ("[[buffer]]", "[buffer]", &["k.toml:2", "[[buffer]]"]),
+        ("repeat = 3", "[expect]\nbuffer = 'x'", &["k.toml:10", "[[expect]]"]),
+        ("'x', 'x']", "'x', 4]", &["k.toml:7", "\"i32:4\""]),
+        ("'x', 'x']", "'x', [0.5, 2]]", &["k.toml:7", "\"f32:0.5,2\""]),
+        ("values = [1, -0.5, inf, nan]", "count = 9\nstep = 1e38", &["element 8", "range of f32"]),
         (DOUBLING, "", &["[[launch]]"]),
     ] {
         sandbox.write("jobs/k.toml", DOUBLING.replacen(from, to, 1)).refuses("run jobs/k.toml", fragments);
     }
+}
+
+#[test]
+fn a_launch_does_not_read_what_the_previous_run_left_of_an_earlier_launch() {
+    let sandbox = Sandbox::new();
+    let job = |buffers: &str, first: &str, second: &str| {
+        let launch = |argument| format!("{{ global = 1, args = ['zero:4', '{argument}'] }}");
+        format!("program = 'collatz.riscv'\nbuffer = [{buffers}]\nlaunch = [{}, {}]", launch(first), launch(second))
+    };
+    let refusal = ["mid.hex", "result of launch 1", "[[buffer]]"];
+    sandbox.write("k.toml", job("", "out:mid.hex:u32:1", "in:mid.hex")).refuses("run k.toml", &refusal);
+    sandbox.write("mid.hex", "1");
+    for (buffers, first, second) in [
+        ("", "out:mid.hex:u32:1", "in:./mid.hex"),
+        ("", "out:mid.hex:u32:1", "bytes:mid.hex"),
+        ("", "inout:mid.hex:mid.hex", "inout:mid.hex:end.hex"),
+        ("{ name = 'b', type = 'u32', count = 1, save = 'mid.hex' }", "b", "in:mid.hex"),
+        ("{ name = 'b', file = 'mid.hex' }", "out:mid.hex:u32:1", "b"),
+    ] {
+        sandbox.write("k.toml", job(buffers, first, second)).refuses("run k.toml", &refusal);
+    }
+    sandbox.write("k.toml", job("{ name = 'b', file = 'mid.hex', save = 'mid.hex' }", "b", "b")).succeeds("run k.toml");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod advice;
 mod arithmetic;
+mod buffer_files;
 mod checked_lines;
 mod checking;
 mod codesign;
@@ -10,6 +11,7 @@ mod debugging;
 mod decoding;
 mod diff;
 mod documents;
+mod expectations;
 mod export;
 mod false_alarms;
 mod fast_path;

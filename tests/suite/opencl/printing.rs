@@ -73,3 +73,39 @@ fn groups_print_in_order_and_vectors_have_commas() {
     let flooded = sandbox.succeeds("run k.riscv --global 100000 --mode functional");
     assert_has(&flooded.stderr, &["filled the printf buffer of 4 MiB"]);
 }
+
+#[test]
+fn standard_output_gets_the_bytes_that_c_prints() {
+    if !has_compiler() {
+        return;
+    }
+    let calls = r#"
+        printf("%c%c|%c|%c|%8s|%-8.2s|\r\n", 0xc3, 0xa9, 0xff, 0, "h\xc3\xa9llo", "h\xc3\xa9llo");
+        printf("\x1b[1m\xe9\t\a%*d|%*d|%.*f|%.*s|%zu\n", 5, 1, -5, 2, 2, 0.125, -1, "all", sizeof(int));
+        printf("%70000d|%.2000f|%.1500e|%#.1200g|%.1200g|%.1200a|%02000x\n", 1, 0.1, 5e-324, 0.3, 0.3, 1.5, 255);
+    "#;
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cl", format!("kernel void k(void) {{{calls}}}"));
+    sandbox.write("k.c", format!("#include <stdio.h>\nint main(void) {{{calls}}}"));
+    let compiled = Command::new("cc").arg("-w").arg(sandbox.path("k.c")).arg("-o").arg(sandbox.path("host")).status();
+    assert!(compiled.unwrap().success());
+    let expected = Command::new(sandbox.path("host")).output().unwrap().stdout;
+    sandbox.succeeds("build k.cl");
+    for command in ["run", "profile"] {
+        let found = sandbox.command(&format!("{command} k.riscv --global 1")).output().unwrap().stdout;
+        assert!(found.starts_with(&expected), "{command}: {}", found.escape_ascii());
+    }
+    assert_eq!(printed(&sandbox, "k.riscv --global 1"), String::from_utf8_lossy(&expected));
+}
+
+#[test]
+fn warnings_do_not_hide_that_output_was_lost() {
+    if !has_compiler() {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    let warnings: String = (0..9).map(|number| format!("#warning number {number}\n")).collect();
+    sandbox.write("k.cl", warnings + r#"kernel void k(void) { printf("%v16d", (int16)(0)); }"#);
+    let ran = sandbox.succeeds("run k.cl --global 65536 --mode functional");
+    assert_has(&ran.stderr, &["number 3", "more warnings", "the rest is lost", "note: the RTL"]);
+}

@@ -30,6 +30,15 @@ impl Sandbox {
         sandbox
     }
 
+    /// It also has the files of `tests/data/npy`, which NumPy saved.
+    pub fn with_npy_files() -> Self {
+        let sandbox = Self::new();
+        for entry in fs::read_dir(project_file("tests/data/npy")).unwrap().flatten() {
+            fs::copy(entry.path(), sandbox.0.path().join(entry.file_name())).unwrap();
+        }
+        sandbox
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
