@@ -9,6 +9,7 @@ mod ir;
 mod llvm;
 mod lower;
 mod output;
+mod prepare;
 mod program;
 pub mod signature;
 mod simt;

@@ -37,12 +37,9 @@ pub fn generate(
     callees: &[Option<Interface>],
     program: &mut Program,
 ) -> Result<Code, String> {
-    function.tidy();
-    function.connect_to_return();
-    function.shape_loops();
-    function.share_work(|instruction| instruction.op.is_pure());
-    function.remove_dead_values();
-    simt::restructure(&mut function);
+    let structured = simt::structure(&mut function);
+    tracing::trace!("{name} after restructuring: {function}");
+    structured.map_err(|flaw| flaw.to_string())?;
 
     let (graph, revision, mut demoted) = (Graph::new(&function), program.settings.revision, Vec::new());
     loop {
@@ -52,12 +49,9 @@ pub fn generate(
             turns::mark(&mut attempt, &divergence);
         }
         select::choose_instructions(&mut attempt, &mut divergence);
-        // In a cycle that is no loop, a shared constant could be lost while the lanes that need it wait.
-        if graph.is_reducible {
-            attempt.share_work(|it| {
-                matches!((it.op, &it.operands[..]), (Op::Spread, _) | (Op::Int(IntOp::Copy), [Operand::Constant(_)]))
-            });
-        }
+        attempt.share_work(|it| {
+            matches!((it.op, &it.operands[..]), (Op::Spread, _) | (Op::Int(IntOp::Copy), [Operand::Constant(_)]))
+        });
         match Allocation::of(&attempt, &graph, &divergence, callees) {
             Ok(mut allocation) => {
                 allocation.place_slots(program.reserve_interleaved(

@@ -131,6 +131,7 @@ impl Selector<'_> {
             (Op::LaneCsr(_) | Op::Mma(_) | Op::StartTurns | Op::EndTurns, _) => {
                 return self.push(op, results, operands);
             }
+            (Op::EndRound(_), _) => unreachable!("the marks have gone once the loops are known"),
             (Op::Lane, _) => return self.push(Op::Row(forms::index_of("vid.v")), results, operands),
             (Op::Trap, _) => return self.push(Op::Row(forms::index_of("ebreak")), results, operands),
             (Op::Fence, _) => return self.push(Op::Row(forms::index_of("fence")), results, operands),

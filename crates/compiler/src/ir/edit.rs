@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{BlockId, Exit, Function, Graph, Instruction, Op, Operand, Phi, Value, reverse_postorder};
+use super::{BlockId, Edge, Exit, Function, Graph, Instruction, Op, Operand, Phi, Value, reverse_postorder};
 use ventus_isa::{Condition, csr};
 
 impl Function {
@@ -37,7 +37,7 @@ impl Function {
 
     /// Leads all these edges through one new block, which then sends each on to its old target, in the order of their
     /// first mention. With several targets, values may no longer dominate their uses: see [`Self::repair_values`].
-    pub fn funnel(&mut self, edges: &[(BlockId, BlockId)]) {
+    pub fn funnel(&mut self, edges: &[Edge]) {
         let mut targets: Vec<BlockId> = Vec::new();
         for (_, to) in edges {
             if !targets.contains(to) {
@@ -77,6 +77,15 @@ impl Function {
 
     /// Adds phis where a funnel has opened a path from above a value to its use, which no work-item takes.
     pub fn repair_values(&mut self) {
+        self.repair(false);
+    }
+
+    /// Likewise after a funnel has become a loop's header, so that a value may now have to last into the next round.
+    pub fn repair_values_across_rounds(&mut self) {
+        self.repair(true);
+    }
+
+    fn repair(&mut self, across_rounds: bool) {
         let (graph, homes) = (Graph::new(self), self.homes());
         let dominators = &graph.dominators;
         let mut stranded: BTreeMap<Value, Vec<BlockId>> = BTreeMap::new();
@@ -87,7 +96,11 @@ impl Function {
         });
         let mut replacements = HashMap::new();
         for (value, users) in stranded {
-            let top = users.iter().fold(homes[value], |top, &user| dominators.common(top, user));
+            // The value is undefined from this block up.
+            let mut top = users.iter().fold(homes[value], |top, &user| dominators.common(top, user));
+            while across_rounds && !graph.nest[top].is_empty() {
+                top = dominators.parent[top];
+            }
             let (mut merges, mut unfilled) = (HashMap::new(), Vec::new());
             let mut held_in = |function: &mut Self, unfilled: &mut Vec<_>, mut block: BlockId| loop {
                 match graph.predecessors[block][..] {

@@ -131,8 +131,10 @@ impl Graph {
 
     /// Every block must reach the function's return.
     pub fn post_dominators(&self) -> Dominators {
-        let end = self.successors.iter().position(Vec::is_empty).unwrap_or(0);
-        Dominators::new(&reverse_postorder(end, &self.predecessors), &self.successors)
+        let end = self.successors.iter().position(Vec::is_empty).expect("the function returns");
+        let order = reverse_postorder(end, &self.predecessors);
+        assert_eq!(order.len(), self.order.len(), "every block reaches the return");
+        Dominators::new(&order, &self.successors)
     }
 
     pub fn is_in_loop(&self, block: BlockId, id: usize) -> bool {
@@ -167,10 +169,6 @@ impl Function {
     }
 
     pub fn predecessors(&self) -> Vec<Vec<BlockId>> {
-        let mut predecessors = vec![Vec::new(); self.blocks.len()];
-        for (id, block) in self.blocks.iter().enumerate() {
-            block.exit.targets().iter().for_each(|&target| predecessors[target].push(id));
-        }
-        predecessors
+        super::cycles::reversed(&self.successors())
     }
 }

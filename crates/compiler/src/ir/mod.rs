@@ -1,9 +1,12 @@
 //! Our own form of a function: one work-item's code in SSA form, on 32-bit words, with Ventus's operations.
 
 mod builder;
+pub mod cycles;
 mod edit;
 mod graph;
 mod optimise;
+mod print;
+mod verify;
 
 pub use builder::{Builder, opposite};
 pub use graph::{Graph, reverse_postorder};
@@ -13,6 +16,8 @@ use ventus_isa::{Condition, FloatOp, IntOp, Width};
 pub type Value = usize;
 /// The entry is block 0, and no edge leads to it.
 pub type BlockId = usize;
+/// From the first block to the second.
+pub type Edge = (BlockId, BlockId);
 /// Lowest first.
 pub type Words = Vec<Operand>;
 
@@ -57,6 +62,9 @@ pub enum Op {
     /// selection, by whether each operand equals the first.
     StartTurns,
     EndTurns,
+    /// Stands alone in a block that ends a round of one of the source's loops. A loop's number is higher than that of
+    /// any loop inside it.
+    EndRound(u32),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -156,6 +164,15 @@ impl Op {
             || matches!(self, Load(access) if access.space == Space::Launch)
     }
 
+    /// Whether what it does can depend on which lanes run it together. Lanes exchange values by volatile accesses.
+    pub fn is_convergent(self) -> bool {
+        match self {
+            Self::Load(access) | Self::Store(access) => access.is_volatile,
+            Self::Trap | Self::EndRound(_) => false,
+            _ => !self.is_pure(),
+        }
+    }
+
     /// Whether it is needed even if its result is not.
     pub fn has_effect(self) -> bool {
         !self.is_pure() && !matches!(self, Self::Load(access) if !access.is_volatile)
@@ -203,6 +220,14 @@ impl Exit {
 }
 
 impl Block {
+    pub fn is_empty(&self) -> bool {
+        self.phis.is_empty() && self.body.is_empty()
+    }
+
+    pub fn is_convergent(&self) -> bool {
+        self.body.iter().any(|instruction| instruction.op.is_convergent())
+    }
+
     pub fn defined(&self) -> impl Iterator<Item = Value> {
         let results = self.body.iter().flat_map(|instruction| instruction.results.iter().copied());
         self.phis.iter().map(|phi| phi.result).chain(results)

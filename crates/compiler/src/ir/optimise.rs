@@ -33,14 +33,27 @@ impl Function {
         self.remove_unreachable_blocks();
     }
 
+    /// Afterwards the blocks are in reverse postorder.
     fn remove_unreachable_blocks(&mut self) {
-        let order = reverse_postorder(0, &self.successors());
+        self.keep_blocks(&reverse_postorder(0, &self.successors()));
+    }
+
+    /// The other blocks stay in their order.
+    pub fn remove_unreachable_blocks_in_place(&mut self) {
+        let mut reached = reverse_postorder(0, &self.successors());
+        reached.sort_unstable();
+        self.keep_blocks(&reached);
+    }
+
+    fn keep_blocks(&mut self, order: &[BlockId]) {
         let mut new_id = vec![None; self.blocks.len()];
         order.iter().enumerate().for_each(|(id, &old)| new_id[old] = Some(id));
         let mut old: Vec<_> = std::mem::take(&mut self.blocks).into_iter().map(Some).collect();
         self.blocks = order.iter().filter_map(|&id| old[id].take()).collect();
         for block in &mut self.blocks {
-            block.exit.targets_mut().iter_mut().for_each(|target| *target = new_id[*target].unwrap_or_default());
+            for target in block.exit.targets_mut() {
+                *target = new_id[*target].expect("what a kept block leads to is kept");
+            }
         }
         for (block, predecessors) in self.predecessors().into_iter().enumerate() {
             for phi in &mut self.blocks[block].phis {
@@ -96,9 +109,13 @@ impl Function {
     fn bypass_empty_blocks(&mut self) {
         // The blocks are in order, so a run of empty ones is bypassed from its end.
         for (empty, predecessors) in self.predecessors().into_iter().enumerate().skip(1).rev() {
-            let Block { phis, body, exit: Exit::Jump(target), .. } = &self.blocks[empty] else { continue };
-            let (target, is_empty) = (*target, phis.is_empty() && body.is_empty());
-            for from in predecessors.into_iter().filter(|_| is_empty && target != empty) {
+            let Exit::Jump(target) = self.blocks[empty].exit else { continue };
+            // Without its header, a loop could become one with the loop inside it.
+            let is_header = predecessors.iter().any(|&from| from >= empty);
+            if is_header || !self.blocks[empty].is_empty() {
+                continue;
+            }
+            for from in predecessors {
                 let phis = &self.blocks[target].phis;
                 if !self.blocks[from].exit.targets().contains(&target) {
                     self.redirect(from, empty, target);

@@ -8,10 +8,14 @@ use super::lexer::{Token, tokens, unescape};
 #[derive(Default)]
 pub struct Metadata<'a> {
     /// The text after `=`, by the node's number or name.
-    pub(super) nodes: HashMap<&'a str, &'a str>,
+    nodes: HashMap<&'a str, &'a str>,
 }
 
 impl<'a> Metadata<'a> {
+    pub fn of(module: &'a str) -> Self {
+        Self { nodes: module.lines().filter_map(|line| line.strip_prefix('!')?.split_once(" = ")).collect() }
+    }
+
     fn tokens(&self, node: impl ToString) -> Vec<Token<'a>> {
         tokens(self.nodes.get(node.to_string().as_str()).copied().unwrap_or_default())
     }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::lexer::{Token, tokens, unescape};
-use super::{Block, Function, Instruction, Module, Parameter, Type, Typed, Value, Variable};
+use super::{Block, Function, Instruction, Metadata, Module, Parameter, Type, Typed, Value, Variable};
 
 const CASTS: [&str; 13] = [
     "trunc",
@@ -37,12 +37,11 @@ pub fn parse(text: &str) -> Result<Module<'_>, &str> {
         _ => None,
     });
     let named = NamedTypes { definitions: definitions.collect(), known: RefCell::default() };
-    let (mut module, mut lines) = (Module::default(), text.lines());
+    let (mut module, mut lines) = (Module { metadata: Metadata::of(text), ..Module::default() }, text.lines());
     while let Some(line) = lines.next() {
-        if let Some((name, node)) = line.strip_prefix('!').and_then(|line| line.split_once(" = ")) {
-            module.metadata.nodes.insert(name, node);
-        } else if line.starts_with('@') {
-            module.variables.extend(Parser::new(tokens(line), &named).variable());
+        if line.starts_with('@') {
+            let (name, variable) = Parser::new(tokens(line), &named).variable().ok_or(line)?;
+            module.variables.insert(name, variable);
         } else if line.starts_with("define ") {
             let mut function = Parser::new(tokens(line), &named).header().ok_or(line)?;
             read_body(&mut function, &mut lines, &named);

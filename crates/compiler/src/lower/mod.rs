@@ -18,10 +18,11 @@ use std::collections::HashMap;
 
 use super::ir::{BlockId, Builder, Exit, Function, Op, Operand, Words, reverse_postorder};
 use super::llvm::{self, Instruction, LOCAL_SPACE, Module, Type, Typed, Value};
+use super::prepare::{END_ROUND, NEVER};
 use super::program::Program;
 use frame::Frame;
 use ventus_base::Error;
-use ventus_isa::IntOp;
+use ventus_isa::{IntOp, csr};
 
 /// The error is why the instruction cannot be translated.
 type Lowered<T = Words> = Result<T, String>;
@@ -130,9 +131,27 @@ impl<'a> Lowering<'a, '_> {
                 self.b.function.blocks[self.end].line = self.b.line;
                 self.jump(self.end, &results.unwrap_or_default());
             }
+            "call" if instruction.detail == END_ROUND => self.end_round(instruction)?,
+            "call" if instruction.detail == NEVER => {
+                let warps = self.csr(csr::WARPS);
+                return Ok(vec![self.b.int(IntOp::Eq, warps, 0)]);
+            }
             _ => return self.operation(instruction),
         }
         Ok(Vec::new())
+    }
+
+    fn end_round(&mut self, call: &'a Instruction<'a>) -> Lowered<()> {
+        let [Typed { value: Value::Bits(height), .. }] = call.operands[..] else {
+            return Err(format!("`{END_ROUND}` is the compiler's own name"));
+        };
+        let (mark, after) = (self.b.new_block(), self.b.new_block());
+        self.jump(mark, &[]);
+        self.b.block = mark;
+        self.b.emit(Op::EndRound(height as u32), &[], &[]);
+        self.jump(after, &[]);
+        self.b.block = after;
+        Ok(())
     }
 
     fn phis_for(&mut self, block: BlockId, ty: &Type) -> Lowered {

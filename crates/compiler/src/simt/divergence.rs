@@ -17,6 +17,12 @@ pub struct Fork {
     pub sides: [Vec<BlockId>; 2],
 }
 
+impl Fork {
+    pub fn new(graph: &Graph, at: BlockId, join: BlockId) -> Self {
+        Self { join, sides: [0, 1].map(|side| graph.reach(&[graph.successors[at][side]], |block| block != join)) }
+    }
+}
+
 pub struct Divergence {
     pub is_vector: Vec<bool>,
     /// By block.
@@ -66,7 +72,7 @@ impl Divergence {
                     results.iter().for_each(|&result| changed |= !std::mem::replace(&mut self.is_vector[result], true));
                 }
             }
-            if let Exit::Branch { operands, targets, .. } = block.exit
+            if let Exit::Branch { operands, .. } = block.exit
                 && self.forks[id].is_none()
                 && operands.iter().any(|&operand| self.varies(operand))
             {
@@ -82,9 +88,9 @@ impl Divergence {
                     }
                     _ => joins[id],
                 };
-                let sides = targets.map(|target| graph.reach(&[target], |block| block != join));
-                sides.iter().flatten().for_each(|&block| self.may_lack_lanes[block] = true);
-                (self.is_join[join], self.forks[id], changed) = (true, Some(Fork { join, sides }), true);
+                let fork = Fork::new(graph, id, join);
+                fork.sides.iter().flatten().for_each(|&block| self.may_lack_lanes[block] = true);
+                (self.is_join[join], self.forks[id], changed) = (true, Some(fork), true);
                 new.push(id);
             }
         }

@@ -4,92 +4,129 @@
 //! beyond the first block that both sides share, and all between would run once for each side: slowly, and with a
 //! barrier, wrongly. So the ways out are funnelled through that first block, and part again after it.
 
-use super::Divergence;
-use crate::ir::{BlockId, Function, Graph, Op};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::divergence::{Divergence, Fork};
+use super::verify::{Flaw, check_fork};
+use crate::ir::{BlockId, Edge, Exit, Function, Graph, Op};
 
 /// Running this many instructions twice costs less than a funnel.
 const CHEAP_INSTRUCTIONS: usize = 8;
-/// A funnel is itself a divergent branch, which the next sweep sees. Stopping early costs only speed.
-const MAX_SWEEPS: usize = 32;
+/// Far more than any graph has been seen to need. It only keeps a fault from becoming an endless build.
+const MAX_FUNNELS_PER_BLOCK: usize = 64;
 
-type Edges = Vec<(BlockId, BlockId)>;
-
-/// The loops must be shaped, and stay so. Afterwards no edge of a branch needs a copy.
-pub fn restructure(function: &mut Function) {
-    for _ in 0..MAX_SWEEPS {
-        if !sweep(function) {
-            break;
-        }
+/// The graph must be reducible. Its loops must be shaped, and stay so.
+pub fn restructure(function: &mut Function) -> Result<(), Flaw> {
+    let mut budget = MAX_FUNNELS_PER_BLOCK * function.blocks.len();
+    // A funnel merges values, which can make more branches divergent.
+    while sweep(function, &mut budget)? {
         function.repair_values();
         function.tidy();
         function.shape_loops();
     }
     separate_joins(function);
     function.split_branch_edges();
+    Ok(())
 }
 
 fn divergence_of(function: &Function, graph: &Graph) -> Divergence {
     Divergence::of(&mut function.clone(), graph, &[])
 }
 
-/// Returns whether it changed anything.
-fn sweep(function: &mut Function) -> bool {
+/// Visits the divergent branches from first to last, those that it makes included. Returns whether it made any.
+fn sweep(function: &mut Function, budget: &mut usize) -> Result<bool, Flaw> {
     let mut graph = Graph::new(function);
-    if !graph.is_reducible || function.blocks.len() < 4 {
-        return false;
+    if !graph.is_reducible {
+        return Err(Flaw::Irreducible);
     }
     let divergence = divergence_of(function, &graph);
-    let forks: Vec<_> = graph.order.iter().copied().filter(|&block| divergence.forks[block].is_some()).collect();
+    let mut pending: Vec<_> = graph.order.iter().rev().copied().filter(|&at| divergence.forks[at].is_some()).collect();
     let (mut joins, mut changed) = (graph.post_dominators().parent, false);
-    for fork in forks {
-        if let Some(edges) = ways_out(function, &graph, fork, joins[fork]) {
-            function.funnel(&edges);
-            graph = Graph::new(function);
-            (joins, changed) = (graph.post_dominators().parent, true);
-        }
+    while let Some(at) = pending.pop() {
+        let Some(edges) = ways_out(function, &graph, at, joins[at]) else { continue };
+        *budget = budget.checked_sub(1).ok_or(Flaw::TooTangled)?;
+        let first_new = function.blocks.len();
+        function.funnel(&edges);
+        graph = Graph::new(function);
+        (joins, changed) = (graph.post_dominators().parent, true);
+        pending.extend((first_new..function.blocks.len()).filter(|&block| graph.successors[block].len() > 1));
+        pending.sort_by_key(|&block| Reverse(graph.rank[block]));
     }
-    changed
+    Ok(changed)
 }
 
-/// The edges to funnel for this divergent branch, if it is worth it.
-fn ways_out(function: &Function, graph: &Graph, fork: BlockId, join: BlockId) -> Option<Edges> {
-    let (targets, own_loop) = (&graph.successors[fork], graph.nest[fork].last().copied());
-    let is_inside = |block| own_loop.is_none_or(|id| graph.is_in_loop(block, id));
-    let (region, repeated) = match own_loop {
+/// The edges to funnel for this divergent branch, if that is needed or is worth it.
+fn ways_out(function: &Function, graph: &Graph, at: BlockId, join: BlockId) -> Option<Vec<Edge>> {
+    let region = match graph.nest[at].last() {
         // Lanes leave a loop in different rounds, and what follows would run once for each.
-        Some(id) if !targets.iter().all(|&target| is_inside(target)) => {
-            let after = graph.reach(targets, |block| block != join).into_iter().filter(|&block| !is_inside(block));
-            (graph.loops[id].blocks.clone(), after.collect::<Vec<_>>())
+        Some(&id) if graph.successors[at].iter().any(|&target| !graph.is_in_loop(target, id)) => {
+            graph.loops[id].blocks.clone()
         }
         _ => {
-            let is_ahead = |block| block != join && graph.rank[block] > graph.rank[fork] && is_inside(block);
-            let [left, right] = [targets[0], targets[1]].map(|target| graph.reach(&[target], is_ahead));
-            let shared: Vec<_> = left.into_iter().filter(|&block| graph.is_among(block, &right)).collect();
-            let meeting = graph.rank[*shared.first()?];
-            let region = graph.reach(&[fork], |block| (graph.rank[fork]..meeting).contains(&graph.rank[block]));
-            (region, shared)
+            let ahead = graph.rank[at]..meeting_rank(graph, at);
+            graph.reach(&[at], |block| ahead.contains(&graph.rank[block]))
         }
     };
-    let leaves_loop_later = !is_inside(join) && repeated.first().is_some_and(|&block| is_inside(block));
-    if !leaves_loop_later && is_cheap(function, graph, fork, &repeated) {
+    let edges = edges_leaving(function, graph, &region);
+    if edges.iter().all(|edge| edge.1 == edges[0].1) {
         return None;
     }
-    let edges = region.iter().flat_map(|&from| graph.successors[from].iter().map(move |&to| (from, to)));
-    let mut edges: Edges = edges.filter(|edge| !graph.is_among(edge.1, &region)).collect();
-    edges.sort_by_key(|edge| graph.rank[edge.1]);
-    Some(edges).filter(|edges| edges.iter().any(|edge| edge.1 != edges[0].1))
+    let fork = Fork::new(graph, at, join);
+    let is_needed = check_fork(function, graph, &fork).is_err();
+    (is_needed || !is_cheap(function, graph, at, &fork)).then_some(edges)
 }
 
-fn is_cheap(function: &Function, graph: &Graph, fork: BlockId, blocks: &[BlockId]) -> bool {
-    let instructions = || blocks.iter().flat_map(|&block| &function.blocks[block].body);
-    let needs_company = |op| match op {
-        Op::Load(access) | Op::Store(access) => access.is_volatile,
-        _ => op.has_effect(),
-    };
-    let branches = blocks.iter().filter(|&&block| graph.successors[block].len() > 1).count();
+/// The rank of the first block that both targets lead to within one round. There is one, since a function has one
+/// return and a loop one edge back.
+fn meeting_rank(graph: &Graph, at: BlockId) -> usize {
+    const BOTH_SIDES: u8 = 3;
+    // By rank, the sides that lead to a block, each as a bit.
+    let mut frontier: BTreeMap<usize, u8> = BTreeMap::new();
+    let (mut rank, mut sides) = (graph.rank[at], 0);
+    while sides != BOTH_SIDES {
+        let block = graph.order[rank];
+        for (&next, side) in graph.successors[block].iter().zip([1, 2]) {
+            if graph.rank[next] > rank {
+                *frontier.entry(graph.rank[next]).or_default() |= if block == at { side } else { sides };
+            }
+        }
+        // A block that goes straight back to its header leads nowhere ahead, and is then its own meeting.
+        let Some(first) = frontier.pop_first() else { break };
+        (rank, sides) = first;
+    }
+    rank
+}
+
+/// In the order of their targets. An edge through an empty block counts from that block's end, so that edges to one
+/// place have one target.
+fn edges_leaving(function: &Function, graph: &Graph, region: &[BlockId]) -> Vec<Edge> {
+    let mut edges = Vec::new();
+    for &start in region {
+        for &target in graph.successors[start].iter().filter(|&&target| !graph.is_among(target, region)) {
+            let (mut from, mut to) = (start, target);
+            while let Exit::Jump(next) = function.blocks[to].exit
+                && function.blocks[to].is_empty()
+                && graph.predecessors[to].len() == 1
+            {
+                (from, to) = (to, next);
+            }
+            edges.push((from, to));
+        }
+    }
+    edges.sort_by_key(|edge| graph.rank[edge.1]);
+    edges
+}
+
+/// Whether the blocks that both sides would run are few, and are run no more often than the branch itself.
+fn is_cheap(function: &Function, graph: &Graph, at: BlockId, Fork { sides, .. }: &Fork) -> bool {
+    let shared: Vec<_> = sides[0].iter().copied().filter(|&block| graph.is_among(block, &sides[1])).collect();
+    let instructions = || shared.iter().flat_map(|&block| &function.blocks[block].body);
+    let branches = shared.iter().filter(|&&block| graph.successors[block].len() > 1).count();
+    let starts_round = |block: BlockId| graph.nest[block].last().is_some_and(|&id| graph.loops[id].header == block);
     instructions().count() + 4 * branches <= CHEAP_INSTRUCTIONS
-        && !instructions().any(|instruction| needs_company(instruction.op))
-        && blocks.iter().all(|&block| graph.nest[fork].starts_with(&graph.nest[block]))
+        && !instructions().any(|instruction| instruction.op.has_effect() && !matches!(instruction.op, Op::Store(_)))
+        && shared.iter().all(|&block| graph.nest[at].starts_with(&graph.nest[block]) && !starts_round(block))
 }
 
 /// Every phi at a join is a vector. One that only tells the fork from some uniform path needs a block of its own.
@@ -102,7 +139,7 @@ fn separate_joins(function: &mut Function) {
             let mut own = forks().filter(|(_, fork)| fork.join == join);
             own.any(|(at, fork)| at == from || fork.sides.iter().any(|side| graph.is_among(from, side)))
         };
-        let edges: Edges =
+        let edges: Vec<Edge> =
             graph.predecessors[join].iter().filter(|&&from| is_diverged(from)).map(|&from| (from, join)).collect();
         let stays_uniform = function.blocks[join].phis.iter().any(|phi| {
             edges.iter().all(|edge| phi.input_from(edge.0) == phi.input_from(edges[0].0))

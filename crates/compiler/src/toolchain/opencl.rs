@@ -34,7 +34,9 @@ const TARGET: &str = "--target=nvptx--";
 const SPIR: &str = "--target=spir";
 const UNOPTIMISED: [&str; 3] = ["-O2", "-Xclang", "-disable-llvm-passes"];
 /// Lanes gain nothing from vectors, and unrolling a loop whose length differs between them adds divergence.
-const TUNING: [&str; 4] = ["-fno-vectorize", "-fno-slp-vectorize", "-mllvm", "-unroll-runtime=false"];
+/// Nested loops must not be merged, or lanes would no longer meet again after the inner one.
+const TUNING: [&str; 6] =
+    ["-fno-vectorize", "-fno-slp-vectorize", "-mllvm", "-unroll-runtime=false", "-mllvm", "-keep-loops"];
 const MACROS: [&str; 5] = ["-U__NVPTX__", "-U__PTX__", "-U__CUDA_ARCH__", "-D__VENTUS__", "-D__OPENCL_VERSION__=120"];
 const EXTENSIONS: &str = "-cl-ext=-all,+cl_khr_fp64,+__opencl_c_fp64,+__opencl_c_int64,+cl_khr_byte_addressable_store,\
     +cl_khr_global_int32_base_atomics,+cl_khr_global_int32_extended_atomics,+cl_khr_local_int32_base_atomics,\
@@ -153,7 +155,9 @@ impl FrontEnd<'_> {
         };
         command.args(UNOPTIMISED).arg("-S");
         let text = files::read_text_within(&self.run(command, source)?, MAX_IR_BYTES)?;
-        if kind == "cl" { Ok(text) } else { ir_text::from_spir(&text).map_err(|why| Error::in_file(source, why)) }
+        let text =
+            if kind == "cl" { text } else { ir_text::from_spir(&text).map_err(|why| Error::in_file(source, why))? };
+        Ok(crate::prepare::for_optimiser(&text))
     }
 
     /// One optimised module, with what it needs of the libraries.
