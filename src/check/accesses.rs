@@ -7,7 +7,7 @@ use super::shadow::{LINE_BYTES, bytes_of};
 use super::values::{Garbage, Origin, scramble};
 use super::{Checker, Group};
 use crate::exec::{Bus, IMAGE, LOCAL_WINDOW, Lanes, lanes_in};
-use crate::isa::{Meaning, Operand, Width};
+use crate::isa::{IntOp, Meaning, Operand, Width};
 use crate::machine::Revision;
 use crate::report::Kind;
 
@@ -364,8 +364,9 @@ impl Checker<'_> {
             let mut undefined =
                 written & flips.to_le_bytes().iter().rfold(0, |bytes, &byte| bytes << 1 | u8::from(byte != 0));
             if LOCAL_WINDOW.contains(&address) {
-                // An atomic builds on what is there, so it defines nothing.
-                local.set_undefined(address, if touch.stores { written } else { undefined }, undefined);
+                // Any atomic but an exchange builds on what is there, so it defines nothing.
+                let replaces = touch.stores || instruction.meaning() == Meaning::Atomic(IntOp::Copy);
+                local.set_undefined(address, if replaces { written } else { undefined }, undefined);
             } else if self.regions.is_private(address, &warp.place) {
                 let word = (address - warp.place.private_base) as usize / 4;
                 private.resize(private.len().max(word + 1), 0);

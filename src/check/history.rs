@@ -56,8 +56,8 @@ pub struct Repeat {
 pub struct WarpClock {
     pub fence: u32,
     pub acquired: u32,
-    /// The register with the latest atomic's result, until that is used.
-    awaited: Option<Operand>,
+    /// The registers that hold the result of an atomic, each until it is used or overwritten.
+    awaited: Vec<Operand>,
 }
 
 /// An instruction's view of the past.
@@ -121,25 +121,27 @@ impl Clock {
         let now = self.tick();
         self.warps_released.insert(group_first(place).wrapping_add(place.first_item()), now);
         self.groups_released.insert(group_first(place), group.barrier);
-        warp.awaited = Some(result);
+        warp.awaited.push(result);
     }
 }
 
 impl WarpClock {
     pub fn awaits_a_use(&self) -> bool {
-        self.awaited.is_some()
+        !self.awaited.is_empty()
     }
 
     /// Returns whether it used or dropped an atomic's result.
     #[inline(always)]
     pub fn note_use(&mut self, instruction: &Instruction, clock: &Clock) -> bool {
-        let Some(awaited) = self.awaited else { return false };
-        if instruction.sources.contains(&awaited) {
-            (self.acquired, self.awaited) = (clock.now(), None);
-        } else if instruction.destination == awaited {
-            self.awaited = None;
+        let count = self.awaited.len();
+        if count == 0 {
+            return false;
         }
-        self.awaited.is_none()
+        if self.awaited.iter().any(|result| instruction.sources.contains(result)) {
+            self.acquired = clock.now();
+        }
+        self.awaited.retain(|result| !instruction.sources.contains(result) && instruction.destination != *result);
+        self.awaited.len() < count
     }
 }
 

@@ -8,6 +8,8 @@ use crate::launch::{Call, Program, STACK_BYTES_PER_WARP};
 
 /// Compiled code uses this much of a warp's stack, for exchanges between lanes.
 const EXCHANGE_BYTES: u32 = 128;
+/// In a work-group function, the other warps of the group read this much of it.
+const MAILBOX_BYTES: u32 = 8;
 
 #[derive(Clone)]
 struct Region {
@@ -121,8 +123,10 @@ impl Regions {
     /// Lanes of compiled code exchange values there on purpose.
     #[inline(always)]
     pub fn is_exchange(&self, address: u32, place: &Place) -> bool {
-        self.is_compiled
-            && address.wrapping_sub(place.local_base + place.warp * STACK_BYTES_PER_WARP) < self.stack_bytes
+        let offset = address.wrapping_sub(place.local_base);
+        let (owner, within) = (offset / STACK_BYTES_PER_WARP, offset % STACK_BYTES_PER_WARP);
+        let shared_bytes = if owner == place.warp { self.stack_bytes } else { MAILBOX_BYTES };
+        self.is_compiled && owner < place.warps && within < shared_bytes
     }
 
     /// Of the bytes from `first` to `last`, in local memory.
