@@ -1,48 +1,159 @@
-//! Every `console` block of the README and the manual is run, and must print what it shows.
+//! The README and the manual are true: every `console` block prints what it shows, and every link leads somewhere.
+//!
+//! When a change moves a count or a cycle on purpose, `VENTUS_BLESS=1 cargo test --test suite documents` writes the new
+//! output into the pages. Read the difference, and the prose around it, before you commit it.
 
-use std::fs;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use crate::support::sandbox::Sandbox;
 use crate::support::{has_compiler, has_toolchain, project_file};
 
-/// The words of each line, without host times.
-fn steady(text: &str) -> Vec<String> {
-    let line = |line: &str| {
-        let words: Vec<_> = line.split_whitespace().collect();
-        words[..words.len() - if line.ends_with(" ms") || line.ends_with(" s") { 2 } else { 0 }].join(" ")
-    };
-    text.trim().lines().map(line).collect()
+fn pages() -> Vec<PathBuf> {
+    let mut pages = vec![project_file("README.md")];
+    for entry in fs::read_dir(project_file("docs")).unwrap() {
+        let path = entry.unwrap().path();
+        if path.extension().is_some_and(|ending| ending == "md") {
+            pages.push(path);
+        }
+    }
+    pages
+}
+
+/// A command of a `console` block, and the output that is shown for it.
+struct Example<'a> {
+    arguments: String,
+    shown: &'a str,
+    /// Where `shown` starts in the page.
+    offset: usize,
+}
+
+fn examples(page: &str) -> Vec<Example<'_>> {
+    let mut examples = Vec::new();
+    for (block_start, _) in page.match_indices("```console\n") {
+        let block_end = block_start + page[block_start..].find("\n```").unwrap() + 1;
+        for (prompt, _) in page[block_start..block_end].match_indices("\n$ ") {
+            let mut offset = block_start + prompt + "\n$ ".len();
+            let mut command = String::new();
+            for line in page[offset..block_end].split_inclusive('\n') {
+                offset += line.len();
+                command += line.trim_end().trim_end_matches('\\');
+                if !line.ends_with("\\\n") {
+                    break;
+                }
+            }
+            let end = page[offset - 1..block_end].find("\n$ ").map_or(block_end, |length| offset + length);
+            let arguments = command.strip_prefix("ventus-emu ").or(command.strip_prefix("cargo run --release -- "));
+            let arguments = arguments.unwrap_or_else(|| panic!("`{command}` is not ours: put it in an `sh` block"));
+            examples.push(Example { arguments: arguments.to_owned(), shown: &page[offset..end], offset });
+        }
+    }
+    examples
+}
+
+fn has_tools_for(arguments: &str) -> bool {
+    let names = |ending| arguments.split(' ').any(|word| word.ends_with(ending));
+    if names(".cl") || names("gemm.toml") || arguments.contains("tuning/") || arguments.contains("tutorial/") {
+        return has_compiler();
+    }
+    !names(".s") || has_toolchain()
+}
+
+/// Drops what changes from run to run: host times, and the spacing of the columns beside them.
+fn without_host_times(text: &str) -> Vec<String> {
+    let mut lines = Vec::new();
+    for line in text.trim().lines() {
+        let mut words: Vec<_> = line.split_whitespace().collect();
+        if line.ends_with(" ms") || line.ends_with(" s") {
+            words.truncate(words.len() - 2);
+        }
+        lines.push(words.join(" "));
+    }
+    lines
 }
 
 #[test]
 fn console_blocks_show_what_happens() {
-    let pages = fs::read_dir(project_file("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let mut commands = 0;
-    for page in
-        pages.filter(|path| path.extension().is_some_and(|ending| ending == "md")).chain([project_file("README.md")])
-    {
+    let blesses = env::var("VENTUS_BLESS").as_deref() == Ok("1");
+    let mut commands_run = 0;
+    let mut stale = Vec::new();
+    for path in pages() {
         let sandbox = Sandbox::new();
-        for folder in ["examples", "examples/faults", "examples/tuning"] {
-            for entry in fs::read_dir(project_file(folder)).unwrap().flatten().filter(|entry| entry.path().is_file()) {
-                sandbox.write(&format!("{folder}/{}", entry.file_name().display()), fs::read(entry.path()).unwrap());
-            }
-        }
-        let text = fs::read_to_string(&page).unwrap().replace("\\\n", "");
-        let blocks = text.split("```console").skip(1).map(|rest| rest.split("```").next().unwrap());
-        for (command, shown) in
-            blocks.flat_map(|block| block.split("\n$ ").skip(1)).map(|part| part.split_once('\n').unwrap_or((part, "")))
-        {
-            let arguments =
-                command.strip_prefix("ventus-emu ").or(command.strip_prefix("cargo run --release -- ")).unwrap();
-            let names = |ending| arguments.split(' ').any(|word| word.ends_with(ending));
-            let is_opencl = names(".cl") || names("gemm.toml") || arguments.contains("tuning/");
-            if names(".s") && !has_toolchain() || is_opencl && !has_compiler() {
+        sandbox.copy_folder(&project_file("examples"), "examples");
+        let page = fs::read_to_string(&path).unwrap();
+        let mut changes = Vec::new();
+        for Example { arguments, shown, offset } in examples(&page) {
+            if !has_tools_for(&arguments) {
                 continue;
             }
-            let ran = sandbox.run(arguments);
-            assert_eq!(steady(&(ran.stdout + &ran.stderr)), steady(shown), "{}: {command}", page.display());
-            commands += 1;
+            let ran = sandbox.run(&arguments);
+            commands_run += 1;
+            let printed = ran.stdout + &ran.stderr;
+            if without_host_times(&printed) != without_host_times(shown) {
+                stale.push(format!("{}: `{arguments}` shows\n{shown}but prints\n{printed}", path.display()));
+                changes.push((offset..offset + shown.len(), printed));
+            }
+        }
+        if blesses && !changes.is_empty() {
+            let mut page = page;
+            // The last change comes first, so that the earlier offsets stay right.
+            for (range, printed) in changes.into_iter().rev() {
+                page.replace_range(range, &printed);
+            }
+            fs::write(&path, page).unwrap();
         }
     }
-    assert!(commands >= 3);
+    assert!(commands_run >= 3);
+    assert!(blesses || stale.is_empty(), "{}\nIf that is right, run this test with VENTUS_BLESS=1.", stale.join("\n"));
+}
+
+#[test]
+fn the_tutorial_quotes_its_sources() {
+    let read = |path: &str| fs::read_to_string(project_file(path)).unwrap();
+    let sources = ["first", "checked", "tuned"].map(|name| read(&format!("examples/tutorial/{name}.cl")));
+    let page = read("docs/tutorial.md");
+    let quotes: Vec<_> = page.split("```c\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
+    assert_eq!(quotes.len(), sources.len());
+    for (quote, source) in quotes.into_iter().zip(sources) {
+        assert!(source.contains(quote), "this is not in its source:\n{quote}");
+    }
+}
+
+/// Blessing must not change the story: the first run is lucky, the next two show the race, and the rest are right.
+#[test]
+fn the_tutorial_fails_only_where_it_says_so() {
+    let page = fs::read_to_string(project_file("docs/tutorial.md")).unwrap();
+    let failures: Vec<_> = examples(&page).iter().map(|example| example.shown.contains("error: ")).collect();
+    assert_eq!(failures, [false, true, true, false, false, false, false]);
+}
+
+/// Whether a page has a heading that GitHub would give this anchor.
+fn has_anchor(page: &Path, anchor: &str) -> bool {
+    let page = fs::read_to_string(page).unwrap();
+    page.lines().filter(|line| line.starts_with('#')).any(|heading| {
+        let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        words.replace(|letter: char| !letter.is_alphanumeric() && !"-_".contains(letter), "") == anchor
+    })
+}
+
+#[test]
+fn links_lead_to_files_and_headings() {
+    let mut broken = Vec::new();
+    for path in pages() {
+        let page = fs::read_to_string(&path).unwrap();
+        // Code is left out, since `](` can be part of it.
+        let prose: String = page.split("```").step_by(2).collect();
+        for rest in prose.split("](").skip(1) {
+            let link = rest.split(')').next().unwrap();
+            if link.contains("://") {
+                continue;
+            }
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
+            if !target.exists() || !anchor.is_empty() && !has_anchor(&target, anchor) {
+                broken.push(format!("{}: {link}", path.display()));
+            }
+        }
+    }
+    assert!(broken.is_empty(), "{}", broken.join("\n"));
 }

@@ -1,7 +1,7 @@
 //! Runs the real binary in a temporary folder.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use serde_json::Value;
@@ -47,6 +47,20 @@ impl Sandbox {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), contents).unwrap();
         self
+    }
+
+    /// Copies a folder, with all that is below it, to `name` in the sandbox.
+    pub fn copy_folder(&self, folder: &Path, name: impl AsRef<Path>) {
+        let copy = self.0.path().join(name);
+        fs::create_dir_all(&copy).unwrap();
+        for entry in fs::read_dir(folder).unwrap() {
+            let entry = entry.unwrap();
+            if entry.path().is_dir() {
+                self.copy_folder(&entry.path(), copy.join(entry.file_name()));
+            } else {
+                fs::copy(entry.path(), copy.join(entry.file_name())).unwrap();
+            }
+        }
     }
 
     pub fn write_dump(&self, stem: &str, kernel: &Kernel) -> &Self {
