@@ -97,6 +97,9 @@ impl Call {
         machine: &Machine,
         memory: &mut Memory,
     ) -> Result<(), Error> {
+        if let Some(Err(why)) = self.kernel.signature.as_ref().map(|signature| signature.check_lanes(launch.lanes)) {
+            return Err(Error::in_file(&self.program.path, format!("`{}` {why}", self.kernel.name)));
+        }
         self.program.load(memory)?;
         memory.release(heap.next..HEAP.end);
         let arguments = self.lay_out(launch.warps_per_group)?;

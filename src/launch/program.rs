@@ -87,8 +87,8 @@ impl Program {
                 Ok(Self { files: paths.to_vec(), ..Self::parse(path, files::read_bytes(path, MAX_ELF_BYTES)?)? })
             }
             [first, ..] => {
-                let Built { elf, warnings } = toolchain::build(paths, flags)?;
-                Ok(Self { warnings, files: paths.to_vec(), ..Self::parse(first, elf)? })
+                let Built { elf, warnings, inputs, .. } = toolchain::build(paths, flags)?;
+                Ok(Self { warnings, files: inputs, ..Self::parse(first, elf)? })
             }
             [] => Err(Error::new("no program is named")),
         }
@@ -260,7 +260,11 @@ impl Program {
                 Ok,
             ),
         };
-        found.map_err(|why| Error::in_file(&self.path, why))
+        let kernel = found.map_err(|why| Error::in_file(&self.path, why))?;
+        match kernel.signature.as_ref().and_then(|signature| signature.refusal.as_ref()) {
+            Some(why) => Err(Error::new(why)),
+            None => Ok(kernel),
+        }
     }
 
     /// Refuses what is not emulated.

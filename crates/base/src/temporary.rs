@@ -1,9 +1,11 @@
-//! Temporary files and folders. Each is removed when it is dropped, and all are listed for a process that a signal ends.
+//! Temporary files, folders and child processes. Each goes when it is dropped, and all are listed for a process that a
+//! signal ends.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdin, Command, ExitStatus};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::Error;
@@ -13,19 +15,32 @@ const PREFIX: &str = ".tmp-ventus-";
 const REMOVAL_ATTEMPTS: usize = 8;
 
 static LIVE: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+/// The children, by a number of their own: the system reuses a process id once its child has been waited for.
+static CHILDREN: Mutex<BTreeMap<u64, Child>> = Mutex::new(BTreeMap::new());
+
+fn children() -> MutexGuard<'static, BTreeMap<u64, Child>> {
+    CHILDREN.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// While this is held, no other thread makes or removes a temporary file, and [`remove_all_and`] waits.
 pub(crate) fn lock() -> MutexGuard<'static, BTreeSet<PathBuf>> {
     LIVE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Removes every temporary file and folder, and calls `exit` before any thread can make another.
+/// Ends every child, removes every temporary file and folder, and calls `exit` before any thread can make another.
 pub fn remove_all_and(exit: impl FnOnce()) {
+    let mut children = children();
+    children.values_mut().for_each(end);
     let live = lock();
     for path in live.iter() {
         remove(path);
     }
     exit();
+}
+
+fn end(child: &mut Child) {
+    // Killing a child that has been waited for does nothing.
+    let _ = child.kill().and_then(|()| child.wait());
 }
 
 fn remove(path: &Path) {
@@ -79,5 +94,34 @@ impl Folder {
 
     pub fn path(&self) -> &Path {
         self.0.path()
+    }
+}
+
+/// A child process, which is killed if it still runs when this is dropped.
+#[derive(Debug)]
+pub struct Process(u64);
+
+impl Process {
+    /// Also returns the child's standard input, if that is a pipe.
+    pub fn spawn(command: &mut Command) -> io::Result<(Self, Option<ChildStdin>)> {
+        let mut children = children();
+        let mut child = command.spawn()?;
+        let (number, input) = (children.last_key_value().map_or(0, |(last, _)| last + 1), child.stdin.take());
+        children.insert(number, child);
+        Ok((Self(number), input))
+    }
+
+    /// How it ended, if it has.
+    pub fn try_wait(&self) -> io::Result<Option<ExitStatus>> {
+        children().get_mut(&self.0).map_or(Ok(None), Child::try_wait)
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let child = children().remove(&self.0);
+        if let Some(mut child) = child {
+            end(&mut child);
+        }
     }
 }

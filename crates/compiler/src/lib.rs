@@ -11,6 +11,7 @@ mod lower;
 mod output;
 mod prepare;
 mod program;
+mod refusal;
 pub mod signature;
 mod simt;
 pub mod toolchain;
@@ -34,6 +35,7 @@ use ventus_machine::Revision;
 const RUNTIME_PREFIX: &str = "__ventus_";
 /// As far as `jal` reaches.
 const MAX_CODE_BYTES: usize = 1 << 20;
+const RTL_LANES: u32 = 32;
 const MAX_CALL_DEPTH: usize = 200;
 /// A function in assembly has this much private memory to itself, from `tp`.
 const EXTERNAL_PRIVATE_BYTES: u64 = 1024;
@@ -52,14 +54,17 @@ pub struct Settings {
 
 pub struct Translation {
     pub assembly: String,
-    pub warnings: Vec<String>,
+    /// The assembly numbers this many source files, from 1.
+    pub file_count: usize,
+    /// The warnings in the kernels' signatures, and why any kernel cannot run.
+    pub kernel_warnings: Vec<String>,
 }
 
-/// `runtime` gives the IR of `crt0/opencl/arithmetic.cl`, and is called only if that is needed.
+/// `runtime` gives the IR of the functions of `crt0/opencl/arithmetic.cl` that have certain symbols.
 pub fn translate(
     ir: &str,
     settings: Settings,
-    runtime: impl FnOnce() -> Result<String, Error>,
+    mut runtime: impl FnMut(&[&str]) -> Result<String, Error>,
 ) -> Result<Translation, Error> {
     let source = settings.source.clone();
     let parse = |text| llvm::parse(text).map_err(|line| Error::in_file(&source, format!("cannot translate `{line}`")));
@@ -72,10 +77,8 @@ pub fn translate(
             .map_err(Error::new)?;
     }
     let mut entries = Vec::new();
-    for kernel in &kernels {
-        let line = program.line(&module, kernel.attachments.get("dbg").copied());
-        let signature = Signature::of(kernel, &module.metadata).map_err(|why| Error::new(program.placed(line, why)))?;
-        entries.push((signature, Function { has_lines: true, ..lower::lower(kernel, true, &module, &mut program)? }));
+    for (index, kernel) in kernels.iter().enumerate() {
+        entries.push(lower_kernel(kernel, index, &module, &mut program)?);
     }
     let mut linker = Linker {
         program,
@@ -85,14 +88,10 @@ pub fn translate(
         output: Output::default(),
     };
     linker.lower_callees(&module, true)?;
-    if linker.program.callees.iter().any(|symbol| symbol.starts_with(RUNTIME_PREFIX)) {
-        let text = runtime()?;
-        linker.program.start_module();
-        linker.lower_callees(&llvm::parse(&text).map_err(Error::new)?, false)?;
-    }
+    linker.lower_runtime(&mut runtime)?;
 
     linker.interfaces.resize(linker.program.callees.len(), None);
-    let mut codes = Vec::new();
+    let (mut codes, mut kernel_warnings) = (Vec::new(), Vec::new());
     for (kernel, (signature, function)) in kernels.iter().zip(entries) {
         codes.push((signature, linker.generate(function, kernel.name)?));
     }
@@ -101,11 +100,15 @@ pub fn translate(
         let (local_bytes, private_bytes) = (program.local_bytes[index] as u32, program.private_bytes[index] as u32);
         let (prints, objects) = (program.reaches(index, "printf"), program.objects_of(index));
         let links_assembly = program.settings.links_assembly;
-        output.kernel(
-            &readable(kernel.name),
-            &code,
-            &Signature { local_bytes, private_bytes, prints, links_assembly, objects, ..signature },
-        );
+        let warnings = [signature.warnings, program.warnings_of(index)].concat();
+        let signature =
+            Signature { local_bytes, private_bytes, prints, links_assembly, objects, warnings, ..signature };
+        output.kernel(&readable(kernel.name), &code, &signature);
+        for warning in signature.warnings.into_iter().chain(signature.refusal) {
+            if !kernel_warnings.contains(&warning) {
+                kernel_warnings.push(warning);
+            }
+        }
     }
     if output.code_bytes >= MAX_CODE_BYTES {
         let advice = "build fewer kernels at once, or move repeated work into a `noinline` function";
@@ -114,7 +117,35 @@ pub fn translate(
             format!("the code is over the limit of {} MiB; {advice}", MAX_CODE_BYTES >> 20),
         ));
     }
-    Ok(Translation { assembly: output.finish(&program.files, &program.data.assembly), warnings: program.warnings })
+    let assembly = output.finish(&program.files, &program.data.assembly);
+    Ok(Translation { assembly, file_count: program.files.len(), kernel_warnings })
+}
+
+/// The signature of the kernel with this index, as far as it is known yet, and its entry.
+fn lower_kernel(
+    kernel: &llvm::Function,
+    index: usize,
+    module: &Module,
+    program: &mut Program,
+) -> Result<(Signature, Function), Error> {
+    let mut signature = Signature::of(kernel, &module.metadata);
+    signature.refusal = refusal::reason(kernel, index, module, program);
+    let line = program.line(module, kernel.attachments.get("dbg").copied());
+    let mut warn = |text: String| signature.warnings.push(program.placed(line, format!("`{}` {text}", kernel.name)));
+    if refusal::is_empty(kernel) {
+        warn("has compiled to nothing: it has no effect, or none that is defined".to_owned());
+    }
+    if let Some(size) = signature.sub_group_size.filter(|&size| size != RTL_LANES) {
+        warn(format!("requires sub-groups of {size}, so it runs only on a machine with that many lanes"));
+    }
+    program.lowering = kernel.name.to_owned();
+    let function = if signature.refusal.is_some() {
+        let stand_in = llvm::parse(refusal::STAND_IN).map_err(Error::new)?;
+        lower::lower(&stand_in.functions[0], true, &stand_in, program)?
+    } else {
+        lower::lower(kernel, true, module, program)?
+    };
+    Ok((signature, Function { has_lines: true, ..function }))
 }
 
 /// The source file and line of each function of a module that has them.
@@ -142,13 +173,34 @@ impl Linker {
     fn lower_callees(&mut self, module: &Module, has_lines: bool) -> Result<(), Error> {
         let mut id = 0;
         while let Some(symbol) = self.program.callees.get(id) {
-            if let Some(source) = module.functions.iter().find(|function| function.name == symbol) {
+            let source = module.functions.iter().find(|function| function.name == symbol);
+            if let Some(source) = source.filter(|_| !self.lowered.contains_key(&id)) {
+                self.program.lowering = source.name.to_owned();
                 self.lowered
                     .insert(id, Function { has_lines, ..lower::lower(source, false, module, &mut self.program)? });
             }
             id += 1;
         }
         Ok(())
+    }
+
+    /// Lowers the functions of the runtime that are called. They may need more of them, which takes another round.
+    fn lower_runtime(&mut self, runtime: &mut impl FnMut(&[&str]) -> Result<String, Error>) -> Result<(), Error> {
+        let mut first_unseen = 0;
+        loop {
+            let callees = self.program.callees.clone();
+            let is_missing = |id: &usize| callees[*id].starts_with(RUNTIME_PREFIX) && !self.lowered.contains_key(id);
+            let mut missing: Vec<_> =
+                (first_unseen..callees.len()).filter(is_missing).map(|id| &*callees[id]).collect();
+            if missing.is_empty() {
+                return Ok(());
+            }
+            missing.sort_unstable();
+            first_unseen = callees.len();
+            let text = runtime(&missing)?;
+            self.program.start_module();
+            self.lower_callees(&llvm::parse(&text).map_err(Error::new)?, false)?;
+        }
     }
 
     fn generate(&mut self, function: Function, symbol: &str) -> Result<code::Code, Error> {

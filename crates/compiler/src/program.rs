@@ -24,7 +24,9 @@ pub struct Program {
     pub files: Vec<PathBuf>,
     /// The symbols of the functions that are called. Each one's index is its id.
     pub callees: Vec<String>,
-    pub warnings: Vec<String>,
+    /// The symbol of the function that is being lowered.
+    pub lowering: String,
+    warnings: Vec<Warning>,
     kernels: Vec<String>,
     /// For each function or variable, the kernels that can reach it.
     users: HashMap<String, BTreeSet<usize>>,
@@ -38,6 +40,12 @@ pub struct Program {
     lines: HashMap<u32, Line>,
 }
 
+struct Warning {
+    function: String,
+    line: Line,
+    message: String,
+}
+
 impl Program {
     pub fn new(settings: Settings, module: &Module, kernels: &[&Function]) -> Result<Self, String> {
         let mut program = Self {
@@ -45,6 +53,7 @@ impl Program {
             data: Data::default(),
             files: vec![settings.source.clone()],
             callees: Vec::new(),
+            lowering: String::new(),
             warnings: Vec::new(),
             kernels: kernels.iter().map(|kernel| kernel.name.to_owned()).collect(),
             users: users(module, kernels),
@@ -97,10 +106,18 @@ impl Program {
         format!("{}{line}: {message}", self.files[file].display())
     }
 
+    /// Each kernel that reaches the function which is being lowered gets this warning, at most once.
     pub fn warn_once(&mut self, line: Line, message: &str) {
-        if !self.warnings.iter().any(|warning| warning.ends_with(message)) {
-            self.warnings.push(self.placed(line, message));
+        if !self.warnings.iter().any(|warning| warning.function == self.lowering && warning.message == message) {
+            self.warnings.push(Warning { function: self.lowering.clone(), line, message: message.to_owned() });
         }
+    }
+
+    pub fn warnings_of(&self, kernel: usize) -> Vec<String> {
+        let mut messages = BTreeSet::new();
+        let reached = self.warnings.iter().filter(|warning| self.reaches(kernel, &warning.function));
+        let firsts = reached.filter(|warning| messages.insert(&warning.message));
+        firsts.map(|warning| self.placed(warning.line, &warning.message)).collect()
     }
 
     pub fn callee(&mut self, symbol: &str) -> usize {

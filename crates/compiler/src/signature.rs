@@ -22,6 +22,12 @@ pub struct Signature {
     pub links_assembly: bool,
     /// All that it has in local and private memory, but for its local parameters.
     pub objects: Vec<Object>,
+    /// From `intel_reqd_sub_group_size`.
+    pub sub_group_size: Option<u32>,
+    /// What whoever launches it should be told.
+    pub warnings: Vec<String>,
+    /// Why it cannot be launched, if so.
+    pub refusal: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -71,8 +77,17 @@ pub fn argument_alignment(bytes: usize) -> usize {
 }
 
 impl Signature {
-    /// The error names a parameter that Ventus cannot take.
-    pub(super) fn of(kernel: &llvm::Function, metadata: &Metadata) -> Result<Self, String> {
+    /// The error says why the kernel cannot run in warps of this many lanes.
+    pub fn check_lanes(&self, lanes: u32) -> Result<(), String> {
+        match self.sub_group_size {
+            Some(size) if size != lanes => {
+                Err(format!("requires sub-groups of {size}, but the machine's `lanes` is {lanes}"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn of(kernel: &llvm::Function, metadata: &Metadata) -> Self {
         let strings = |kind| kernel.attachments.get(kind).map(|&node| metadata.strings(node)).unwrap_or_default();
         let [names, types, base_types, qualifiers] =
             ["kernel_arg_name", "kernel_arg_type", "kernel_arg_base_type", "kernel_arg_type_qual"].map(strings);
@@ -83,16 +98,6 @@ impl Signature {
             let spelled = types.get(index).cloned().unwrap_or_else(|| spelling(&parameter.ty));
             let (base, qualifier) =
                 (base_types.get(index).unwrap_or(&spelled), qualifiers.get(index).map_or("", String::as_str));
-            let lacking = match base.as_str() {
-                _ if qualifier.contains("pipe") => Some("a pipe, and Ventus has no pipes".to_owned()),
-                image if image.starts_with("image") && image.ends_with("_t") || image == "sampler_t" => {
-                    Some(format!("of type `{image}`, and Ventus has no images; pass a buffer"))
-                }
-                _ => (parameter.ty == Type::Void).then(|| format!("of type `{spelled}`, which Ventus lacks")),
-            };
-            if let Some(what) = lacking {
-                return Err(format!("the parameter `{name}` of `{}` is {what}", kernel.name));
-            }
             let (passing, space) = match parameter.ty {
                 _ if parameter.by_value.is_some() => (Passing::Value, ""),
                 Type::Pointer(LOCAL_SPACE) => (Passing::Local, "local "),
@@ -102,14 +107,15 @@ impl Signature {
                 _ => (Passing::Value, ""),
             };
             let bytes = parameter.by_value.as_ref().unwrap_or(&parameter.ty).size() as usize;
-            Ok(Parameter { name, element: element_of(base), r#type: format!("{space}{spelled}"), passing, bytes })
+            Parameter { name, element: element_of(base), r#type: format!("{space}{spelled}"), passing, bytes }
         });
-        let required = kernel.attachments.get("reqd_work_group_size").map(|&node| metadata.numbers(node));
-        Ok(Self {
-            parameters: parameters.collect::<Result<_, _>>()?,
-            local_size: required.and_then(|sizes| sizes.try_into().ok()),
+        let numbers = |kind| kernel.attachments.get(kind).map(|&node| metadata.numbers(node));
+        Self {
+            parameters: parameters.collect(),
+            local_size: numbers("reqd_work_group_size").and_then(|sizes| sizes.try_into().ok()),
+            sub_group_size: numbers("intel_reqd_sub_group_size").and_then(|sizes| sizes.first().copied()),
             ..Self::default()
-        })
+        }
     }
 }
 

@@ -116,8 +116,6 @@ fn what_cannot_be_built_is_refused_with_its_line_and_a_remedy() {
             "",
             &["`lost` is called but never defined"],
         ),
-        ("\nkernel void k(read_only image2d_t picture) {}", "", &["`picture`", "no images"]),
-        ("\nkernel void k(read_only pipe int queue) {}", "-cl-std=CL2.0", &["`queue`", "no pipes"]),
         (
             "int f(global int *x, int n) {\nreturn n ? f(x, x[n]) * f(x, n - 1) : 1; }\nkernel void k(global int *x) { *x = f(x, *x); }",
             "",

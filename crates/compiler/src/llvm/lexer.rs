@@ -35,6 +35,12 @@ pub fn tokens(mut rest: &str) -> Vec<Token<'_>> {
     }
 }
 
+/// The names after each `@` of a line.
+pub fn globals_in(line: &str) -> impl Iterator<Item = &str> {
+    let tokens = if line.contains('@') { tokens(line) } else { Vec::new() };
+    tokens.into_iter().filter_map(|token| if let Token::Global(name) = token { Some(name) } else { None })
+}
+
 fn wrap<'a>(kind: fn(&'a str) -> Token<'a>, (text, tail): (&'a str, &'a str)) -> (Token<'a>, &'a str) {
     (kind(text), tail)
 }

@@ -7,9 +7,9 @@ mod types;
 
 use std::collections::HashMap;
 
-pub use lexer::unescape;
+pub use lexer::{globals_in, unescape};
 pub use metadata::Metadata;
-pub use parser::parse;
+pub use parser::{declared_result, parse};
 pub use types::{CONSTANT_SPACE, LOCAL_SPACE, PRIVATE_SPACE, Type};
 
 #[derive(Default)]
@@ -114,6 +114,8 @@ impl<'a> Value<'a> {
 pub fn demangle(symbol: &str) -> (&str, &str) {
     let split = || {
         let rest = symbol.strip_prefix("_Z")?;
+        // This marks an internal function.
+        let rest = rest.strip_prefix('L').unwrap_or(rest);
         let (length, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
         rest.split_at_checked(length.parse().ok()?)
     };

@@ -51,6 +51,13 @@ pub fn parse(text: &str) -> Result<Module<'_>, &str> {
     Ok(module)
 }
 
+/// The result type in a `declare` line, unless that is a named struct.
+pub fn declared_result(line: &str) -> Option<Type> {
+    let mut tokens = tokens(line);
+    tokens.retain(|token| !matches!(token, Token::Meta(_)));
+    Parser::new(tokens, &NamedTypes::default()).ty()
+}
+
 fn read_body<'a>(function: &mut Function<'a>, lines: &mut std::str::Lines<'a>, named: &NamedTypes<'a>) {
     while let Some(line) = lines.next().filter(|&line| line != "}") {
         let mut all = tokens(line);
@@ -76,6 +83,7 @@ fn read_body<'a>(function: &mut Function<'a>, lines: &mut std::str::Lines<'a>, n
     }
 }
 
+#[derive(Default)]
 struct NamedTypes<'a> {
     definitions: HashMap<&'a str, Vec<Token<'a>>>,
     known: RefCell<HashMap<&'a str, Type>>,
@@ -138,9 +146,12 @@ impl<'a, 'n> Parser<'a, 'n> {
     }
 
     fn skip_parentheses(&mut self) -> Option<()> {
-        if self.eat(Token::Mark('(')) {
-            while !self.eat(Token::Mark(')')) {
-                self.skip()?;
+        let mut depth = usize::from(self.eat(Token::Mark('(')));
+        while depth > 0 {
+            match self.next()? {
+                Token::Mark('(') => depth += 1,
+                Token::Mark(')') => depth -= 1,
+                _ => {}
             }
         }
         Some(())
@@ -293,8 +304,10 @@ impl<'a, 'n> Parser<'a, 'n> {
             _ => None,
         });
         let attachments: HashMap<_, _> = attachments.collect();
-        let is_kernel = attachments.contains_key("kernel_arg_addr_space")
-            || self.tokens.iter().any(|token| matches!(token, Token::Word("spir_kernel" | "ptx_kernel")));
+        let is_marked =
+            attachments.contains_key("kernel_arg_addr_space") || self.tokens.contains(&Token::Word("spir_kernel"));
+        // clang makes a kernel of each block that is enqueued, which no host can launch.
+        let is_kernel = is_marked && !name.contains("_block_invoke");
         Some(Function { name, is_kernel, returns, parameters, blocks: Vec::new(), attachments })
     }
 

@@ -82,8 +82,6 @@ impl<'a> Lowering<'a, '_> {
                 Some(_) => {
                     return Err(format!("the built-in `{name}` is declared with another result; size_t has 32 bits"));
                 }
-                _ if name.contains("_image") => return Err(format!("`{name}` needs images, which Ventus lacks")),
-                _ if name.contains("_pipe") => return Err(format!("`{name}` needs pipes, which Ventus lacks")),
                 _ if name.starts_with("atom_") => return Err(format!("`{name}`: Ventus has atomics only of 32 bits")),
                 _ if !self.program.settings.links_assembly => {
                     let advice = "define it, or add the source that does";

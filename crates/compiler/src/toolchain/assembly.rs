@@ -1,73 +1,215 @@
-//! From assembly to an object file.
+//! From assembly to object files.
 
+use std::collections::HashSet;
+use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use super::scratch::{Scratch, quoted};
-use super::tool::Installed;
-use super::{BuildFlags, own_macros, prelude};
+use tracing::debug_span;
 use ventus_base::{Error, files};
+
+use super::runner::{Arguments, as_operand};
+use super::scratch::quoted;
+use super::source::{self, Source};
+use super::{Build, prelude};
+use crate::Translation;
 
 /// Floats are left out, because LLVM would want a float register file for them: macros supply them instead.
 const TARGET: [&str; 4] = ["--target=riscv32", "-march=rv32ima_zve32x", "-mabi=ilp32", "-mno-relax"];
+const START_UP: Embedded = Embedded { name: "crt0/start.s", text: include_str!("../../crt0/start.s") };
+const WORK_ITEMS: Embedded = Embedded { name: "crt0/work_items.s", text: include_str!("../../crt0/work_items.s") };
+/// The directives with which the assembler itself reads a file.
+const READING_DIRECTIVES: [&str; 2] = [".include", ".incbin"];
 
-pub struct Assembler<'a> {
-    pub clang: Installed,
-    pub scratch: &'a Scratch,
-    pub objects: Vec<PathBuf>,
-    pub warnings: Vec<String>,
+struct Embedded {
+    name: &'static str,
+    text: &'static str,
 }
 
-impl Assembler<'_> {
-    /// What people write, with our macros before it.
-    pub fn add_written(&mut self, path: &Path, text: &str, flags: &BuildFlags) -> Result<(), Error> {
-        let preprocessed = path.extension().is_some_and(|extension| extension == "S");
+impl Build<'_> {
+    /// Assembles what our compiler wrote for `source`, and the start-up code.
+    pub(super) fn assemble_compiled(&mut self, source: &Path, compiled: &Translation) -> Result<Vec<PathBuf>, Error> {
+        let _span = debug_span!("assemble").entered();
+        self.inputs.is_incomplete |= READING_DIRECTIVES.iter().any(|directive| compiled.assembly.contains(directive));
+        let mut assemble = |text: &str| {
+            let mut arguments = Arguments::default();
+            arguments.add("-gdwarf-4");
+            self.assemble(arguments, source, text.as_bytes())
+        };
+        // One unit saves a run of the assembler, but fails if the program uses a name of the start-up code's.
+        let start_up = with_line_directives(&START_UP, compiled.file_count + 1);
+        match assemble(&format!("{}{}{start_up}", compiled.assembly, prelude::without(&HashSet::new()))) {
+            Ok(object) => Ok(vec![object]),
+            Err(_) => Ok(vec![assemble(&compiled.assembly)?, self.assemble_embedded(&START_UP)?]),
+        }
+    }
+
+    /// Assembles what people wrote, and the functions that it may call.
+    pub(super) fn assemble_written(&mut self, paths: &[&Path], needs_start_up: bool) -> Result<Vec<PathBuf>, Error> {
+        let _span = debug_span!("assemble").entered();
+        self.clang.start_ahead(2 + usize::from(needs_start_up))?;
+        self.linker.start_ahead(1)?;
+        let mut objects = Vec::new();
+        for path in paths {
+            objects.push(self.assemble_file(path)?);
+        }
+        if needs_start_up {
+            objects.push(self.assemble_embedded(&START_UP)?);
+        }
+        objects.push(self.assemble_embedded(&WORK_ITEMS)?);
+        Ok(objects)
+    }
+
+    fn assemble_embedded(&mut self, embedded: &Embedded) -> Result<PathBuf, Error> {
+        let (mut arguments, name) = (Arguments::default(), Path::new(embedded.name));
+        arguments.add("-g");
+        let unit = self.behind_prelude(name, embedded.text.as_bytes(), &HashSet::new(), &[])?;
+        self.assemble(arguments, name, &unit)
+    }
+
+    fn assemble_file(&mut self, path: &Path) -> Result<PathBuf, Error> {
+        let (flags, source) = (self.flags, Source::read(path)?);
         let mut folders = vec![files::folder_of(path)];
         folders.extend(flags.include_folders.iter().map(PathBuf::as_path));
-        let prelude = prelude::without(&own_macros::defined_by(text, &folders));
-        let prelude = self.scratch.write(&format!("{}.inc", self.objects.len()), prelude)?;
+        let mut arguments = Arguments::default();
+        arguments.add("-g");
+        for folder in &folders {
+            arguments.add("-I").add(as_operand(folder));
+        }
+        let rule_file = (path.extension() == Some("S".as_ref())).then(|| self.scratch.new_path("d"));
+        if let Some(rule_file) = &rule_file {
+            arguments.add_all(["-x", "assembler-with-cpp", "-MD", "-MT", "unit", "-MF"]).add(rule_file);
+            arguments.add_all(flags.defines.iter().map(|define| format!("-D{define}")));
+        }
 
-        let mut command = self.clang.command();
-        command.arg("-g");
-        for folder in folders {
-            command.arg("-I").arg(folder);
+        // People who wrote Ventus assembly before have their own macros for it, and LLVM refuses a second definition.
+        let texts = source::with_includes(&source, &folders);
+        let own_macros = texts.iter().flat_map(|text| prelude::macro_names(text)).map(str::to_owned).collect();
+        // The assembler looks in the current folder first.
+        folders.insert(0, Path::new(""));
+        let text = self.with_readable_includes(&source.bytes, &folders, &mut Vec::new())?;
+        let symbols = if rule_file.is_some() { &[] } else { &flags.defines[..] };
+        let unit = self.behind_prelude(path, &text, &own_macros, symbols)?;
+        let object = self.assemble(arguments, path, &unit)?;
+
+        if let Some(rule_file) = rule_file {
+            for header in self.inputs.add_dependencies(&rule_file, self.scratch)? {
+                self.with_readable_includes(&Source::read(&header)?.bytes, &folders, &mut Vec::new())?;
+            }
         }
-        if preprocessed {
-            command.args(["-x", "assembler-with-cpp"]).args(flags.defines.iter().map(|define| format!("-D{define}")));
-        }
-        self.add(command, path, &unit(&prelude, path, text, if preprocessed { &[] } else { &flags.defines })?)
+        Ok(object)
     }
 
-    /// What our compiler wrote for `source`.
-    pub fn add_compiled(&mut self, source: &Path, text: &str) -> Result<(), Error> {
-        let mut command = self.clang.command();
-        command.arg("-gdwarf-4");
-        self.add(command, source, text)
+    /// Notes the files that the assembler will read for `text`. It takes no byte-order mark, so in the text that is
+    /// returned, a file with one is included as a copy without. `including` holds the files that led here.
+    fn with_readable_includes(
+        &mut self,
+        text: &[u8],
+        folders: &[&Path],
+        including: &mut Vec<PathBuf>,
+    ) -> Result<Vec<u8>, Error> {
+        let mut readable = Vec::new();
+        for line in text.split_inclusive(|&byte| byte == b'\n') {
+            let spelled = String::from_utf8_lossy(line);
+            let lower_case = spelled.to_ascii_lowercase();
+            let directive = READING_DIRECTIVES.into_iter().find_map(|name| Some((name, lower_case.find(name)?)));
+            let Some((directive, start)) = directive else {
+                readable.extend(line);
+                continue;
+            };
+            let name = source::file_name_in(spelled[start + directive.len()..].trim_start());
+            let path = name.and_then(|name| source::locate(name, folders));
+            // A macro may make up the name, and a line may hold more than one statement.
+            self.inputs.is_incomplete |=
+                path.is_none() || lower_case.matches(".inc").count() > 2 || spelled.contains(';');
+            self.inputs.files.extend(path.clone());
+            let copy = match &path {
+                Some(path) if directive == ".include" => self.readable_copy(path, folders, including)?,
+                _ => None,
+            };
+            match name.zip(copy) {
+                Some((name, copy)) => {
+                    readable.extend(spelled.replacen(&format!("\"{name}\""), &quoted(&copy), 1).bytes())
+                }
+                None => readable.extend(line),
+            }
+        }
+        Ok(readable)
     }
 
-    fn add(&mut self, mut command: std::process::Command, source: &Path, text: &str) -> Result<(), Error> {
-        let input = self.scratch.write(&format!("{}.s", self.objects.len()), text)?;
-        let object = input.with_extension("o");
-        command.args(TARGET).args(self.scratch.debug_flags()).arg("-c").arg(&input).arg("-o").arg(&object);
-        self.warnings.extend(self.clang.run(command, source, self.scratch.path())?);
-        self.objects.push(object);
-        Ok(())
+    /// There is none if the assembler can read the file itself.
+    fn readable_copy(
+        &mut self,
+        path: &Path,
+        folders: &[&Path],
+        including: &mut Vec<PathBuf>,
+    ) -> Result<Option<PathBuf>, Error> {
+        if including.iter().any(|outer| outer == path) {
+            return Ok(None);
+        }
+        let source = Source::read(path)?;
+        including.push(path.to_owned());
+        let readable = self.with_readable_includes(&source.bytes, folders, including)?;
+        including.pop();
+        if !source.is_converted && readable == source.bytes {
+            return Ok(None);
+        }
+        let copy = self.scratch.write("inc", readable)?;
+        self.clang.alias(&copy, path);
+        Ok(Some(copy))
+    }
+
+    /// The text behind our macros, with a line marker so that errors and debug lines name the user's own file.
+    fn behind_prelude(
+        &self,
+        path: &Path,
+        text: &[u8],
+        own_macros: &HashSet<String>,
+        symbols: &[String],
+    ) -> Result<Vec<u8>, Error> {
+        let mut head = format!(".include {}\n", quoted(&self.scratch.write("inc", prelude::without(own_macros))?));
+        for symbol in symbols {
+            head += &setting_of(symbol)?;
+        }
+        let mut unit = format!("{head}# 1 {}\n", quoted(path)).into_bytes();
+        for line in text.split(|&byte| byte == b'\n') {
+            unit.extend(line.strip_suffix(b"\r").unwrap_or(line));
+            unit.push(b'\n');
+        }
+        Ok(unit)
+    }
+
+    fn assemble(&mut self, mut arguments: Arguments, source: &Path, text: &[u8]) -> Result<PathBuf, Error> {
+        let (input, object) = (self.scratch.write("s", text)?, self.scratch.new_path("o"));
+        arguments.add_all(TARGET).add_all(self.scratch.debug_flags()).add("-c").add(input).add("-o").add(&object);
+        self.clang.run(arguments, source)?;
+        Ok(object)
     }
 }
 
-/// The source behind its prelude, with a line marker so that errors and debug lines name the user's own file.
-fn unit(prelude: &Path, path: &Path, text: &str, defines: &[String]) -> Result<String, Error> {
-    let mut unit = format!(".include {}\n", quoted(prelude));
-    for define in defines {
-        let (name, value) = define.split_once('=').unwrap_or((define, "1"));
-        let is_plain = |text: &str, also: &str| {
-            !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || also.contains(c))
-        };
-        if !is_plain(name, "_.$") || !is_plain(value, "_.$+-*/()<>&|~ ") {
-            return Err(Error::new(format!(
-                "-D {define}: in a .s file this sets a symbol, so it must be NAME or NAME=EXPRESSION"
-            )));
-        }
-        unit += &format!(".set {name}, {value}\n");
+/// The directive for a `-D` flag.
+fn setting_of(define: &str) -> Result<String, Error> {
+    let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+    let is_plain = |text: &str, also: &str| {
+        !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || also.contains(c))
+    };
+    if !is_plain(name, "_.$") || !is_plain(value, "_.$+-*/()<>&|~ ") {
+        return Err(Error::new(format!(
+            "-D {define}: in a .s file this sets a symbol, so it must be NAME or NAME=EXPRESSION"
+        )));
     }
-    Ok(format!("{unit}# 1 {}\n{}\n", quoted(path), text.replace("\r\n", "\n")))
+    Ok(format!(".set {name}, {value}\n"))
+}
+
+/// The assembler makes no line table of its own for a unit that has one, so each instruction is given its line.
+fn with_line_directives(embedded: &Embedded, file_number: usize) -> String {
+    let mut text = format!(".file {file_number} \"{}\"\n", embedded.name);
+    for (line, number) in embedded.text.lines().zip(1..) {
+        let code = line.split('#').next().unwrap_or_default();
+        let statement = code.rsplit(':').next().unwrap_or_default().trim_start();
+        if statement.starts_with(|first: char| first.is_ascii_alphabetic()) {
+            let _ = writeln!(text, ".loc {file_number} {number}");
+        }
+        let _ = writeln!(text, "{code}");
+    }
+    text
 }

@@ -1,10 +1,14 @@
 //! Small changes to LLVM IR between two runs of clang. They work on its text, as clang prints it.
 
-use std::collections::HashSet;
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
 
-use crate::demangle;
+use crate::llvm::globals_in;
+use crate::{RUNTIME_PREFIX, demangle};
 
 const INLINE_ONLY: &str = "define available_externally ";
+/// From clang 21 on, a kernel is a stub that calls a function with this before its name.
+const KERNEL_BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
 
 /// In order. `spir` has constants in address space 2 and generic pointers in 4; `nvptx` has them in 4 and 0.
 const SPIR_TO_NVPTX: [(&str, &str); 7] = [
@@ -22,11 +26,12 @@ const SPIR_TO_NVPTX: [(&str, &str); 7] = [
 const NATIVE: [&str; 10] = ["cos", "sin", "tan", "exp", "exp2", "exp10", "log", "log2", "log10", "powr"];
 
 fn symbol_in(line: &str) -> Option<&str> {
-    Some(line.split_once('@')?.1.split_once('(')?.0)
+    globals_in(line).next()
 }
 
-pub fn declared(module: &str) -> impl Iterator<Item = &str> {
-    module.lines().filter(|line| line.starts_with("declare ")).filter_map(symbol_in)
+/// Each function that has no body here, with the line that declares it.
+pub fn declarations(module: &str) -> impl Iterator<Item = (&str, &str)> {
+    module.lines().filter(|line| line.starts_with("declare ")).filter_map(|line| Some((symbol_in(line)?, line)))
 }
 
 /// Each call's function, and its line in the text.
@@ -44,12 +49,35 @@ pub fn defines_for_all(module: &str, symbol: &str) -> bool {
     module.lines().filter(is_shared).any(|line| symbol_in(line) == Some(symbol))
 }
 
+/// The module in pieces, each a function's definition or else one line.
+fn items(mut module: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let ending = if module.starts_with("define ") { "\n}\n" } else { "\n" };
+        let item;
+        (item, module) = module.split_at(module.find(ending).map_or(module.len(), |start| start + ending.len()));
+        Some(item).filter(|item| !item.is_empty())
+    })
+}
+
+/// The symbol of the function that an item defines or declares.
+fn function_of(item: &str) -> Option<&str> {
+    if item.starts_with("define ") || item.starts_with("declare ") { symbol_in(item.lines().next()?) } else { None }
+}
+
+fn is_kernel(item: &str) -> bool {
+    let header = item.lines().next().unwrap_or_default();
+    header.starts_with("define ") && (header.contains(" spir_kernel ") || header.contains(" !kernel_arg_addr_space "))
+}
+
 /// The error says why this module cannot be for Ventus.
 pub fn from_spir(module: &str) -> Result<String, &'static str> {
     let mut text = String::new();
     for line in module.lines() {
         if line.starts_with("target datalayout") && !line.contains("\"e-p:32:32") {
             return Err("this IR is not for the 32-bit `spir` target; make it with `clang -target spir`");
+        }
+        if line.starts_with("target ") {
+            continue;
         }
         // A string's contents stay as they are.
         let (code, string) = line.split_at(line.find(" c\"").unwrap_or(line.len()));
@@ -62,10 +90,91 @@ pub fn from_spir(module: &str) -> Result<String, &'static str> {
     Ok(text)
 }
 
+/// Makes each kernel one external function that is defined and called as `spir_kernel`, whichever clang wrote it.
+/// Versions 20 and 21 call a kernel by another convention than they define it with, and then optimise the call away.
+pub fn with_whole_kernels(module: &str) -> String {
+    let functions: HashMap<_, _> = items(module).filter_map(|item| Some((function_of(item)?, item))).collect();
+    let is_stub = |symbol: &str| functions.contains_key(format!("{KERNEL_BODY_PREFIX}{symbol}").as_str());
+    let mut text = String::with_capacity(module.len());
+    for item in items(module) {
+        let symbol = function_of(item).unwrap_or_default();
+        if is_stub(symbol) || item.starts_with("@llvm.compiler.used ") {
+            continue;
+        }
+        // The body takes the stub's place, and needs the attributes that only a kernel has.
+        let stub = symbol.strip_prefix(KERNEL_BODY_PREFIX).and_then(|kernel| functions.get(kernel));
+        let item = match (attribute_group(item), stub.and_then(|stub| attribute_group(stub))) {
+            (Some(own), Some(of_stub)) => Cow::Owned(item.replacen(own, of_stub, 1)),
+            _ => Cow::Borrowed(item),
+        };
+        text.extend(item.split_inclusive('\n').map(with_kernel_convention));
+    }
+    text
+}
+
+/// The `#` and number in the first line of a definition.
+fn attribute_group(item: &str) -> Option<&str> {
+    item.lines().next().filter(|header| header.starts_with("define "))?.split(' ').find(|word| word.starts_with('#'))
+}
+
+fn with_kernel_convention(line: &str) -> Cow<'_, str> {
+    let names_body = line.contains(KERNEL_BODY_PREFIX);
+    if line.starts_with('@') || !(names_body || line.contains("_kernel ")) {
+        return line.into();
+    }
+    let mut line = line.replacen(" ptx_kernel ", " spir_kernel ", 1).replace(KERNEL_BODY_PREFIX, "");
+    if names_body && !line.contains(" spir_kernel ") {
+        line = line.replacen(" void @", " spir_kernel void @", 1);
+    }
+    // `skip_unused.h` makes kernels internal too.
+    line.replacen("define internal spir_kernel ", "define spir_kernel ", 1).into()
+}
+
+/// The modules of a program, without the functions that no kernel and no variable leads to.
+pub fn without_unused_functions(modules: &[String]) -> Vec<String> {
+    let (mut definitions, mut pending) = (HashMap::<_, Vec<_>>::new(), Vec::new());
+    for item in modules.iter().flat_map(|module| items(module)) {
+        match function_of(item) {
+            Some(symbol) if !is_kernel(item) => definitions.entry(symbol).or_default().push(item),
+            _ => pending.push(item),
+        }
+    }
+    let mut used = HashSet::new();
+    while let Some(item) = pending.pop() {
+        for symbol in item.lines().flat_map(globals_in) {
+            used.insert(symbol);
+            pending.extend(definitions.remove(symbol).unwrap_or_default());
+        }
+    }
+    let is_kept = |item: &&str| function_of(item).is_none_or(|symbol| used.contains(symbol));
+    modules.iter().map(|module| items(module).filter(is_kept).collect()).collect()
+}
+
+/// Renames all that a module of the runtime defines, except for `exported`, so that no name is also another module's.
+pub fn with_private_names(module: &str, exported: &[&str]) -> String {
+    let definitions = module.lines().filter(|line| line.starts_with("define ") || line.starts_with('@'));
+    let private: HashSet<_> = definitions.filter_map(symbol_in).filter(|name| !exported.contains(name)).collect();
+    // No two modules export the same function, so the first one tells them apart.
+    let owner = exported[0].trim_start_matches(RUNTIME_PREFIX);
+    let mut text = String::with_capacity(module.len());
+    for (index, piece) in module.split('@').enumerate() {
+        let (symbol, rest) =
+            piece.split_at(piece.find(|c: char| !c.is_alphanumeric() && !"_.".contains(c)).unwrap_or(0));
+        if index == 0 {
+            text += piece;
+        } else if private.contains(symbol) {
+            text += &format!("@{RUNTIME_PREFIX}{}.{owner}{rest}", symbol.trim_start_matches(RUNTIME_PREFIX));
+        } else {
+            text += &format!("@{piece}");
+        }
+    }
+    text
+}
+
 /// Keeps the bodies of plain `inline` functions, and steers some built-in functions around libclc's.
 pub fn for_linking(module: &str) -> String {
     let mut text = module.replace(&format!("\n{INLINE_ONLY}"), "\ndefine linkonce_odr ");
-    for symbol in declared(module) {
+    for (symbol, _) in declarations(module).filter(|(symbol, _)| !super::library::provides(symbol)) {
         let replacement = match demangle(symbol) {
             // libclc works these out from other work-item functions, the size by way of a division.
             ("get_global_id" | "get_global_size", _) => format!("{symbol}.own"),

@@ -1,90 +1,182 @@
-//! From sources to a Ventus ELF file, with stock `clang`, `lld` and libclc, and our embedded `crt0/` and `ldscripts/`.
+//! From sources to a Ventus ELF file, with stock `clang` and `lld`, and our embedded `crt0/` and `ldscripts/`.
 
 mod assembly;
+mod cache;
+mod diagnostics;
+mod flags;
+mod front_end;
+mod inputs;
 mod ir_text;
+mod library;
 mod opencl;
-mod own_macros;
 mod prelude;
+mod runner;
 mod scratch;
+mod source;
 mod tool;
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+use std::{env, fs};
 
-use assembly::Assembler;
+use serde::{Deserialize, Serialize};
+use tracing::debug_span;
+use ventus_base::{Error, ErrorKind, files};
+
+use cache::{Cache, Key};
+pub use flags::BuildFlags;
+use inputs::{Inputs, Snapshot};
+use runner::{Arguments, Runner};
 use scratch::Scratch;
-use tool::{ASSEMBLER, LINKER};
-use ventus_base::{Error, files};
-use ventus_machine::Revision;
+use tool::{ASSEMBLER, COMPILER, Installed, LINKER};
 
 /// A symbol that only our start-up code has.
 pub const START_UP_MARK: &str = "__ventus_emu_start";
 
 const LINKER_SCRIPT: &str = include_str!("../../ldscripts/ventus.ld");
-const START_UP: &str = include_str!("../../crt0/start.s");
-const WORK_ITEMS: &str = include_str!("../../crt0/work_items.s");
+/// clang looks for included files in the folders that these name.
+const INCLUDE_VARIABLES: [&str; 2] = ["CPATH", "C_INCLUDE_PATH"];
+/// This changes clang's arguments.
+const OVERRIDE_VARIABLE: &str = "CCC_OVERRIDE_OPTIONS";
 
-#[derive(Debug, Clone)]
-pub struct BuildFlags {
-    /// `NAME` or `NAME=VALUE`.
-    pub defines: Vec<String>,
-    pub include_folders: Vec<PathBuf>,
-    /// What follows `-O`.
-    pub level: String,
-    /// OpenCL's own options, as clang spells them.
-    pub opencl: Vec<String>,
-    /// The RTL whose faults compiled code keeps clear of.
-    pub revision: Revision,
+#[derive(Serialize, Deserialize)]
+pub struct Built {
+    #[serde(skip)]
+    pub elf: Vec<u8>,
+    /// Those about the sources as a whole.
+    pub warnings: Vec<String>,
+    /// Those about single kernels. A launch finds its own in the kernel's signature.
+    pub kernel_warnings: Vec<String>,
+    /// The sources and every file that they include, sorted.
+    pub inputs: Vec<PathBuf>,
 }
 
-impl Default for BuildFlags {
-    fn default() -> Self {
-        let (defines, include_folders, opencl) = Default::default();
-        Self { defines, include_folders, level: "2".to_owned(), opencl, revision: Revision::Ventus2025 }
+impl Built {
+    /// A line of JSON, and then the ELF file.
+    fn to_cache_entry(&self, snapshot: &Snapshot) -> Option<Vec<u8>> {
+        Some([&serde_json::to_vec(&(snapshot, self)).ok()?[..], b"\n", &self.elf].concat())
+    }
+
+    /// There is none if the files that it was built from have changed.
+    fn from_cache_entry(entry: &[u8]) -> Option<Self> {
+        let end_of_line = entry.iter().position(|&byte| byte == b'\n')?;
+        let (snapshot, built): (Snapshot, Self) = serde_json::from_slice(&entry[..end_of_line]).ok()?;
+        snapshot.is_current().then(|| Self { elf: entry[end_of_line + 1..].to_vec(), ..built })
     }
 }
 
-pub struct Built {
-    pub elf: Vec<u8>,
-    pub warnings: Vec<String>,
+/// What the steps of one build share.
+struct Build<'a> {
+    flags: &'a BuildFlags,
+    scratch: &'a Scratch,
+    clang: Runner<'a>,
+    linker: Runner<'a>,
+    cache: &'a Cache,
+    /// The start of every key: it covers the tools and the built-in library.
+    toolchain_key: Key,
+    inputs: Inputs,
 }
 
 pub fn is_source(path: &Path) -> bool {
     matches!(files::extension(path).as_str(), "s" | "cl" | "ll" | "bc")
 }
 
+fn is_assembly(path: &Path) -> bool {
+    files::extension(path) == "s"
+}
+
+/// Builds the sources into one program, or takes that from the cache.
 pub fn build(sources: &[PathBuf], flags: &BuildFlags) -> Result<Built, Error> {
+    let _span = debug_span!("build", ?sources).entered();
+    let started = SystemTime::now();
+    let lookup_span = debug_span!("look_up").entered();
+    let contents = read_sources(sources)?;
+    let clang = if sources.iter().all(|path| is_assembly(path)) { &ASSEMBLER } else { &COMPILER }.find(None)?;
+    let linker = LINKER.find(clang.path.parent())?;
+    let (cache, toolchain_key) = (Cache::of_user(), toolchain_key(&clang, &linker)?);
+    let key = contents.iter().fold(toolchain_key.clone().with(format!("{sources:?} {flags:?}")), Key::with);
+    if let Some(built) = cache.get(&key).and_then(|entry| Built::from_cache_entry(&entry)) {
+        tracing::debug!("the cache has this build");
+        return Ok(built);
+    }
+    drop(lookup_span);
+
+    let scratch = &Scratch::new()?;
+    let (clang, linker) = (Runner::new(&clang, scratch), Runner::new(&linker, scratch));
+    let inputs = first_inputs(sources, flags);
+    let mut build = Build { flags, scratch, clang, linker, cache: &cache, toolchain_key, inputs };
+    let built = build.program(sources).map_err(|error| {
+        let log = error.to_string();
+        error.of_kind(ErrorKind::Build { log })
+    })?;
+    let _span = debug_span!("store").entered();
+    if let Some(entry) = build.inputs.snapshot(started).and_then(|snapshot| built.to_cache_entry(&snapshot)) {
+        cache.put(&key, &entry);
+    }
+    Ok(built)
+}
+
+fn read_sources(sources: &[PathBuf]) -> Result<Vec<Vec<u8>>, Error> {
+    if sources.is_empty() {
+        return Err(Error::new("no source is named"));
+    }
+    let mut contents = Vec::new();
     for path in sources {
-        files::checked_size(path, files::MAX_TEXT_BYTES)?;
+        contents.push(files::read_bytes(path, files::MAX_TEXT_BYTES)?);
         if !is_source(path) {
             return Err(Error::in_file(path, "a source must end in .cl, .ll, .bc, .s or .S"));
         }
     }
-    let (written, compiled): (Vec<&Path>, Vec<&Path>) =
-        sources.iter().map(PathBuf::as_path).partition(|path| files::extension(path) == "s");
-    let scratch = Scratch::new()?;
-    let translation =
-        (!compiled.is_empty()).then(|| opencl::compile(&compiled, flags, !written.is_empty(), &scratch)).transpose()?;
-    let (clang, linker) = (ASSEMBLER.find()?, LINKER.find()?);
-    let mut assembler = Assembler { clang, scratch: &scratch, objects: Vec::new(), warnings: Vec::new() };
-    if let Some(translation) = translation {
-        assembler.warnings = translation.warnings;
-        assembler.add_compiled(compiled[0], &translation.assembly)?;
+    Ok(contents)
+}
+
+fn toolchain_key(clang: &Installed, linker: &Installed) -> Result<Key, Error> {
+    let mut key = Key::new().with(clang.fingerprint()?).with(linker.fingerprint()?);
+    for variable in INCLUDE_VARIABLES.into_iter().chain([OVERRIDE_VARIABLE]) {
+        key = key.with(env::var_os(variable).unwrap_or_default().as_encoded_bytes());
     }
-    for path in &written {
-        assembler.add_written(path, &files::read_text(path)?, flags)?;
+    for (name, text) in library::files() {
+        key = key.with(name).with(text.as_bytes());
     }
-    assembler.add_written(Path::new("crt0/start.s"), START_UP, &BuildFlags::default())?;
-    if !written.is_empty() {
-        assembler.add_written(Path::new("crt0/work_items.s"), WORK_ITEMS, &BuildFlags::default())?;
+    Ok(key)
+}
+
+/// The inputs that are known before any tool has run.
+fn first_inputs(sources: &[PathBuf], flags: &BuildFlags) -> Inputs {
+    let mut inputs = Inputs::default();
+    inputs.files.extend(sources.iter().cloned());
+    inputs.folders.extend(flags.include_folders.iter().cloned());
+    for folders in INCLUDE_VARIABLES.into_iter().filter_map(env::var_os) {
+        inputs.folders.extend(env::split_paths(&folders));
+    }
+    inputs.note_text(&flags.defines.concat());
+    inputs
+}
+
+impl Build<'_> {
+    fn program(&mut self, sources: &[PathBuf]) -> Result<Built, Error> {
+        let (written, compiled): (Vec<&Path>, Vec<&Path>) =
+            sources.iter().map(PathBuf::as_path).partition(|path| is_assembly(path));
+        let (mut objects, mut kernel_warnings) = (Vec::new(), Vec::new());
+        if let Some(&first) = compiled.first() {
+            let translation = self.compile(&compiled, !written.is_empty())?;
+            objects = self.assemble_compiled(first, &translation)?;
+            kernel_warnings = translation.kernel_warnings;
+        }
+        if !written.is_empty() {
+            objects.extend(self.assemble_written(&written, compiled.is_empty())?);
+        }
+        let elf = self.link(&objects, &sources[0])?;
+        let warnings = [&self.clang.warnings[..], &self.linker.warnings, &kernel_warnings].concat();
+        Ok(Built { elf, warnings, kernel_warnings, inputs: self.inputs.files.iter().cloned().collect() })
     }
 
-    let Assembler { objects, mut warnings, .. } = assembler;
-    let (mut link, output) = (linker.command(), scratch.path().join("program.riscv"));
-    link.args(objects)
-        .args(["--gc-sections", "--error-limit=10", "-T"])
-        .arg(scratch.write("ventus.ld", LINKER_SCRIPT)?);
-    link.arg("-o").arg(&output);
-    warnings.extend(linker.run(link, &sources[0], scratch.path())?);
-    Ok(Built { elf: fs::read(&output).map_err(|cause| Error::in_file(&output, cause))?, warnings })
+    fn link(&mut self, objects: &[PathBuf], source: &Path) -> Result<Vec<u8>, Error> {
+        let _span = debug_span!("link").entered();
+        let (mut arguments, output) = (Arguments::default(), self.scratch.new_path("riscv"));
+        arguments.add_all(objects).add_all(["--gc-sections", "--error-limit=10", "--threads=1"]);
+        arguments.add("-T").add(self.scratch.write("ld", LINKER_SCRIPT)?).add("-o").add(&output);
+        self.linker.run(arguments, source)?;
+        fs::read(&output).map_err(|cause| Error::in_file(&output, cause))
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::own_macros::macro_names;
+use super::source::operands_of;
 use ventus_isa::{Argument, Field, Meaning, ROUNDING_NAMES, ROWS, Row, SCALAR_NAMES, Unit, csr};
 
 const WRITTEN: [&str; 3] = [
@@ -26,6 +26,10 @@ pub fn without(taken: &HashSet<String>) -> String {
     let purges = macro_names(&text).filter(|name| taken.contains(*name)).map(|name| format!(".purgem {name}\n"));
     let purges: String = purges.collect();
     text + &purges
+}
+
+pub fn macro_names(text: &str) -> impl Iterator<Item = &str> {
+    operands_of(text, ".macro").filter_map(|operands| operands.split([' ', '\t', ',', ';']).next())
 }
 
 fn names() -> String {

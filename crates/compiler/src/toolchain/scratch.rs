@@ -1,23 +1,38 @@
 //! The temporary folder of one build.
 
+use std::cell::Cell;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use ventus_base::Error;
+use ventus_base::temporary::Folder;
 
-pub struct Scratch(tempfile::TempDir);
+/// The preprocessor looks for an included file beside the including one, so no name here may be one that people use.
+const NAME_PREFIX: &str = "ventus-emu~";
+
+pub struct Scratch {
+    folder: Folder,
+    names_given: Cell<usize>,
+}
 
 impl Scratch {
     pub fn new() -> Result<Self, Error> {
-        tempfile::tempdir().map(Self).map_err(|cause| Error::new(format!("cannot make a temporary folder: {cause}")))
+        Ok(Self { folder: Folder::new()?, names_given: Cell::new(0) })
     }
 
     pub fn path(&self) -> &Path {
-        self.0.path()
+        self.folder.path()
     }
 
-    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<PathBuf, Error> {
-        let path = self.path().join(name);
+    /// A path at which there is nothing yet.
+    pub fn new_path(&self, extension: &str) -> PathBuf {
+        let number = self.names_given.replace(self.names_given.get() + 1);
+        self.path().join(format!("{NAME_PREFIX}{number}.{extension}"))
+    }
+
+    /// Makes a new file, and returns its path.
+    pub fn write(&self, extension: &str, contents: impl AsRef<[u8]>) -> Result<PathBuf, Error> {
+        let path = self.new_path(extension);
         fs::write(&path, contents).map_err(|cause| Error::in_file(&path, cause))?;
         Ok(path)
     }
@@ -28,7 +43,7 @@ impl Scratch {
     }
 }
 
-/// A path as a string for the assembler or the preprocessor.
+/// A path as a string for the assembler.
 pub fn quoted(path: &Path) -> String {
     format!("\"{}\"", path.to_string_lossy().replace(['"', '\\', '\n', '\r'], "_"))
 }

@@ -1,124 +1,119 @@
-//! Finding and running LLVM's tools, and boiling their diagnostics down to a line each.
+//! Finds LLVM's tools, and refuses the versions that are untested.
 
+use std::io::Read;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::{env, fs};
 
 use ventus_base::Error;
 
-/// A macro can loop for ever.
-const TIME_LIMIT: Duration = Duration::from_secs(60);
-const MAX_DIAGNOSTICS: usize = 10;
-/// The first LLVM with the ratified vector extension.
-const OLDEST_VERSION: u32 = 14;
+/// The manual's instruction counts were taken with this version, so it is chosen where there are several.
+const PREFERRED_VERSION: u32 = 19;
+const NEWEST_VERSION: u32 = 22;
+const WITHOUT_ROOT: &str = "conda install -c conda-forge clang=21 lld";
 
-pub const ASSEMBLER: Tool = Tool { name: "clang", package: "clang", variable: "VENTUS_EMU_CLANG" };
-/// The compiler reads this version's IR.
-pub const COMPILER: Tool =
-    Tool { name: "clang-19", package: "clang-19 lld-19 libclc-19", variable: "VENTUS_EMU_CLANG" };
-pub const LINKER: Tool = Tool { name: "ld.lld", package: "lld", variable: "VENTUS_EMU_LLD" };
+/// Earlier versions write IR that the compiler cannot read, or link the built-in functions wrongly.
+pub const COMPILER: Tool = Tool { purpose: "building OpenCL C", versions: 18..=NEWEST_VERSION, ..ASSEMBLER };
+/// LLVM 14 is the first with the ratified vector extension.
+pub const ASSEMBLER: Tool = Tool {
+    name: "clang",
+    purpose: "building",
+    versions: 14..=NEWEST_VERSION,
+    version_label: "clang version ",
+    packages: "clang-19 lld-19",
+    variable: "VENTUS_EMU_CLANG",
+};
+pub const LINKER: Tool =
+    Tool { name: "ld.lld", version_label: "LLD ", packages: "lld-19", variable: "VENTUS_EMU_LLD", ..ASSEMBLER };
 
 pub struct Tool {
     name: &'static str,
-    package: &'static str,
+    purpose: &'static str,
+    versions: RangeInclusive<u32>,
+    /// The words before the number when the tool prints its version.
+    version_label: &'static str,
+    /// Debian's names for them.
+    packages: &'static str,
     variable: &'static str,
 }
 
 pub struct Installed {
-    path: PathBuf,
-    /// Scratch files, and the sources that diagnostics name in their place.
-    aliases: Vec<[String; 2]>,
+    tool: &'static Tool,
+    pub path: PathBuf,
 }
 
 impl Tool {
-    /// The one that the environment names, else the newest `NAME-VERSION` on the path, else `NAME`.
-    pub fn find(&self) -> Result<Installed, Error> {
-        let Self { name, package, variable } = self;
-        let path = env::var_os("PATH").unwrap_or_default();
-        let entries = env::split_paths(&path).filter_map(|folder| fs::read_dir(folder).ok()).flatten().flatten();
-        let versions = entries.filter_map(|entry| {
-            let version = match entry.file_name().to_str()?.strip_prefix(name)? {
-                "" => 0,
-                suffix => suffix.strip_prefix('-')?.parse().ok().filter(|&version| version >= OLDEST_VERSION)?,
-            };
-            Some((std::cmp::Reverse(version), entry.path())).filter(|(_, path)| path.is_file())
-        });
-        let found = env::var_os(variable).map(PathBuf::from).or_else(|| Some(versions.min_by_key(|entry| entry.0)?.1));
-        found.map(|path| Installed { path, aliases: Vec::new() }).ok_or_else(|| {
-            Error::new(format!(
-                "building needs {name}, which is not on the PATH; on Debian or Ubuntu: sudo apt install {package}"
-            ))
-        })
+    /// The one that the environment names, else the best that the path or `other_folder` has.
+    pub fn find(&'static self, other_folder: Option<&Path>) -> Result<Installed, Error> {
+        let mut folders: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+        folders.extend(other_folder.map(Path::to_owned));
+        let locate = |name: &Path| folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file());
+
+        if let Some(named) = env::var_os(self.variable).filter(|name| !name.is_empty()).map(PathBuf::from) {
+            let is_bare_name = named.components().count() == 1;
+            let path = if is_bare_name { locate(&named).unwrap_or(named) } else { named };
+            return Ok(Installed { tool: self, path });
+        }
+        let versions = std::iter::once(PREFERRED_VERSION).chain(self.versions.clone().rev());
+        let mut names = versions.map(|version| format!("{}-{version}", self.name)).chain([self.name.to_owned()]);
+        match names.find_map(|name| locate(Path::new(&(name + env::consts::EXE_SUFFIX)))) {
+            Some(path) => Ok(Installed { tool: self, path }),
+            None => Err(self.refusal("none is on the PATH")),
+        }
+    }
+
+    fn refusal(&self, what_was_found: &str) -> Error {
+        let Self { name, purpose, versions, packages, variable, .. } = self;
+        Error::new(format!(
+            "{purpose} needs {name} {} to {}, but {what_was_found}; on Debian or Ubuntu: sudo apt install {packages}; \
+             without root: {WITHOUT_ROOT}; {variable} can name one",
+            versions.start(),
+            versions.end()
+        ))
     }
 }
 
 impl Installed {
-    pub fn command(&self) -> Command {
-        Command::new(&self.path)
+    /// Whether `printed`, which the tool wrote, names its version. The error is for a version that is untested.
+    pub fn check_version(&self, printed: &str) -> Result<bool, Error> {
+        let Some((before, after)) = printed.split_once(self.tool.version_label) else { return Ok(false) };
+        let digits = after.split(|character: char| !character.is_ascii_digit()).next().unwrap_or_default();
+        let Ok(version) = digits.parse() else { return Ok(false) };
+        if before.ends_with("Apple ") {
+            Err(self.refusal("is Apple's, which lacks RISC-V"))
+        } else if self.tool.versions.contains(&version) {
+            Ok(true)
+        } else {
+            Err(self.refusal(&format!("is version {version}")))
+        }
     }
 
-    pub fn alias(&mut self, copy: PathBuf, source: &Path) {
-        self.aliases.push([&copy, source].map(|path| path.display().to_string()));
+    pub fn refusal(&self, predicate: &str) -> Error {
+        self.tool.refusal(&format!("{} {predicate}", self.path.display()))
     }
 
-    /// Returns the warnings. `source` is blamed for whatever names no place of its own.
-    pub fn run(&self, mut command: Command, source: &Path, scratch: &Path) -> Result<Vec<String>, Error> {
-        let failed = |cause| Error::in_file(&self.path, format!("cannot be run: {cause}"));
-        let log = scratch.join("log");
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(fs::File::create(&log).map_err(failed)?);
-        let (mut child, started) = (command.spawn().map_err(failed)?, Instant::now());
-        let status = loop {
-            match child.try_wait().map_err(failed)? {
-                Some(status) => break status,
-                None if started.elapsed() < TIME_LIMIT => thread::sleep(Duration::from_millis(1)),
-                None => {
-                    child.kill().and_then(|()| child.wait()).map_err(failed)?;
-                    return Err(Error::in_file(
-                        source,
-                        format!("building took over the limit of {} seconds", TIME_LIMIT.as_secs()),
-                    ));
-                }
-            }
+    pub fn cannot_run(&self, cause: std::io::Error) -> Error {
+        Error::in_file(&self.path, format!("cannot be run: {cause}"))
+    }
+
+    /// Text that changes when the tool does. Starting it to ask would take longer than a whole cached build.
+    pub fn fingerprint(&self) -> Result<String, Error> {
+        let of_file = || -> std::io::Result<_> {
+            let path = fs::canonicalize(&self.path)?;
+            let (mut file, mut magic) = (fs::File::open(&path)?, [0; 2]);
+            let is_script = file.read_exact(&mut magic).is_ok() && magic == *b"#!";
+            let metadata = file.metadata()?;
+            Ok((format!("{path:?} {} {:?}", metadata.len(), metadata.modified()?), is_script))
         };
-        let log = String::from_utf8_lossy(&fs::read(&log).map_err(failed)?).into_owned();
-        let log = self.aliases.iter().fold(log, |log, [copy, source]| log.replace(copy, source));
-        let of_kind = |marker| diagnostics(&log, marker, source, &scratch.to_string_lossy());
-        match of_kind("error: ") {
-            _ if status.success() => Ok(of_kind("warning: ")),
-            errors if errors.is_empty() => {
-                Err(Error::in_file(source, format!("{} failed with {status}", self.path.display())))
-            }
-            errors => Err(Error::new(errors.join("\n"))),
+        let (mut fingerprint, is_script) = of_file().map_err(|cause| self.cannot_run(cause))?;
+        // A wrapper stays the same when the tool behind it changes.
+        if is_script {
+            let asked = Command::new(&self.path).arg("--version").stdin(Stdio::null()).output();
+            let printed = String::from_utf8_lossy(&asked.map_err(|cause| self.cannot_run(cause))?.stdout).into_owned();
+            self.check_version(&printed)?;
+            fingerprint += &printed;
         }
+        Ok(fingerprint)
     }
-}
-
-/// An error inside a macro is placed where the user's file called it.
-fn diagnostics(log: &str, marker: &str, source: &Path, scratch: &str) -> Vec<String> {
-    let has_line = |place: &str| place.rsplit_once(':').is_some_and(|(_, line)| line.parse::<u32>().is_ok());
-    let is_users = |place: &&str| !place.starts_with('<') && !place.starts_with(scratch) && has_line(place);
-    let starts_another = |line: &&str| line.contains("error: ") || line.contains("warning: ");
-    let lines: Vec<_> = log.lines().collect();
-    let mut found = Vec::new();
-    for (index, line) in lines.iter().enumerate() {
-        let Some((place, message)) = line.split_once(marker) else { continue };
-        let notes = lines[index + 1..].iter().copied().take_while(|line| !starts_another(line));
-        let callers = notes.filter_map(|line| {
-            let referrer = || line.strip_prefix(">>> referenced by ")?.split(" (").next();
-            line.strip_suffix(": note: while in macro instantiation").or_else(referrer)
-        });
-        let place = std::iter::once(place.trim_end_matches("fatal ").trim_end_matches([':', ' ']))
-            .chain(callers)
-            .find(is_users);
-        let text =
-            format!("{}: {}", place.map_or_else(|| source.to_string_lossy(), Into::into), message.replace(scratch, ""));
-        if !found.contains(&text) {
-            found.push(text);
-        }
-        if found.len() == MAX_DIAGNOSTICS {
-            break;
-        }
-    }
-    found
 }

@@ -1,0 +1,213 @@
+//! Has clang read one source, and gives its IR with nothing optimised or linked yet.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use tracing::debug_span;
+use ventus_base::{Error, files};
+
+use super::opencl::{TARGET, UNOPTIMISED};
+use super::runner::{Arguments, as_operand};
+use super::source::{self, Source};
+use super::{Build, ir_text, library};
+use crate::extensions;
+
+/// Under this, IR keeps its own layout, which shows what it was made for.
+const SPIR: &str = "--target=spir";
+const MACROS: [&str; 4] = ["-U__NVPTX__", "-U__PTX__", "-U__CUDA_ARCH__", "-D__VENTUS__"];
+const LEAST_DEVICE_VERSION: u32 = 120;
+const EXTENSIONS: [&str; 10] = [
+    "cl_khr_fp64",
+    "__opencl_c_fp64",
+    "__opencl_c_int64",
+    "cl_khr_byte_addressable_store",
+    "cl_khr_global_int32_base_atomics",
+    "cl_khr_global_int32_extended_atomics",
+    "cl_khr_local_int32_base_atomics",
+    "cl_khr_local_int32_extended_atomics",
+    "cl_khr_subgroups",
+    "__opencl_c_subgroups",
+];
+/// clang does not know these, so they are only macros.
+const OTHER_EXTENSIONS: [&str; 1] = ["cl_intel_subgroups"];
+
+/// The features that Ventus has no hardware for, and those that clang demands with them.
+const LACKING_FEATURES: [&str; 11] = [
+    "__opencl_c_images",
+    "__opencl_c_read_write_images",
+    "__opencl_c_3d_image_writes",
+    "cl_khr_3d_image_writes",
+    "cl_khr_depth_images",
+    "cl_khr_gl_msaa_sharing",
+    "cl_khr_mipmap_image",
+    "__opencl_c_pipes",
+    "__opencl_c_device_enqueue",
+    "__opencl_c_generic_address_space",
+    "__opencl_c_program_scope_global_variables",
+];
+/// An error about one of those features has one of these words.
+const WORDS_OF_LACKING_FEATURES: [&str; 8] =
+    ["image", "sampler", "pipe", "reserve_id", "queue", "ndrange", "_event", "blocks"];
+
+/// The functions of OpenCL C 2.0 that `ventus.h` lends to a program in an earlier version.
+const LENT_FUNCTIONS: [&str; 5] = [
+    "get_enqueued_local_size",
+    "get_enqueued_num_sub_groups",
+    "get_global_linear_id",
+    "get_local_linear_id",
+    "work_group_barrier",
+];
+
+/// From this size on, a program is worth reading so that clang skips the functions that no kernel calls.
+const LARGE_PROGRAM_BYTES: usize = 32 << 10;
+/// What `skip_unused.h` puts before the keyword `kernel`.
+const KERNEL_MARK: &str = "__used__";
+
+/// What to do about clang's errors that contain these words.
+const REMEDIES: [(&str, &str); 4] = [
+    ("can only be declared in the outermost scope", "move the __local declaration to the top of the kernel"),
+    ("cannot be declared in local address space", "declare it at the top of the kernel, and pass a __local pointer"),
+    ("cl_khr_fp16", "Ventus has no arithmetic on half; use vload_half and vstore_half"),
+    ("to 'atom", "Ventus has atomics only of 32 bits"),
+];
+
+/// How a source is read. Names and features beyond its language version are added only when it fails without them,
+/// because a valid program may use those names for its own ends, and test for those features.
+#[derive(Clone, PartialEq)]
+struct Reading {
+    skips_unused_functions: bool,
+    lent_functions: Vec<&'static str>,
+    /// With them the file compiles, and only the kernels that need them are refused.
+    has_lacking_features: bool,
+}
+
+impl Reading {
+    fn after_failure(&self, errors: &str) -> Self {
+        let is_named = |name: &&str| self.lent_functions.contains(name) || errors.contains(&format!("'{name}'"));
+        let lent_functions: Vec<_> = LENT_FUNCTIONS.into_iter().filter(is_named).collect();
+        if lent_functions != self.lent_functions {
+            Self { lent_functions, ..self.clone() }
+        } else if self.skips_unused_functions {
+            Self { skips_unused_functions: false, ..self.clone() }
+        } else {
+            let mut messages = errors.lines().filter_map(|line| Some(line.split_once(": ")?.1));
+            let needs_them = messages.any(|text| WORDS_OF_LACKING_FEATURES.iter().any(|word| text.contains(word)));
+            Self { has_lacking_features: self.has_lacking_features || needs_them, ..self.clone() }
+        }
+    }
+}
+
+impl Build<'_> {
+    /// If the source `is_alone`, no other one calls its functions.
+    pub(super) fn read_opencl(&mut self, path: &Path, is_alone: bool) -> Result<String, Error> {
+        let _span = debug_span!("front_end", source = %path.display()).entered();
+        let source = Source::read(path)?;
+        let skips_unused_functions = is_alone && self.may_be_large(path, &source);
+        let mut reading = Reading { skips_unused_functions, lent_functions: Vec::new(), has_lacking_features: false };
+        let earlier_warnings = self.clang.warnings.len();
+        loop {
+            match self.try_reading(path, &source, &reading) {
+                Ok((module, headers)) if reading.skips_unused_functions && sees_kernel_macro(&module, &headers) => {
+                    self.clang.warnings.truncate(earlier_warnings);
+                    reading.skips_unused_functions = false;
+                }
+                Ok((module, _)) => return Ok(module),
+                Err(error) => match reading.after_failure(&error.to_string()) {
+                    same if same == reading => return Err(with_remedies(&error)),
+                    next => reading = next,
+                },
+            }
+        }
+    }
+
+    fn may_be_large(&self, path: &Path, source: &Source) -> bool {
+        let mut folders = vec![files::folder_of(path)];
+        folders.extend(self.flags.include_folders.iter().map(PathBuf::as_path));
+        let texts = source::with_includes(source, &folders);
+        let mut includes = texts.iter().flat_map(|text| source::operands_of(text, "#include"));
+        let includes_by_macro = includes.any(|operand| source::file_name_in(operand).is_none());
+        includes_by_macro || texts.iter().map(String::len).sum::<usize>() >= LARGE_PROGRAM_BYTES
+    }
+
+    /// Returns the module, and the user's files that went into it.
+    fn try_reading(
+        &mut self,
+        path: &Path,
+        source: &Source,
+        reading: &Reading,
+    ) -> Result<(String, Vec<PathBuf>), Error> {
+        let (flags, operand, rule_file) = (self.flags, as_operand(path), self.scratch.new_path("d"));
+        let mut arguments = Arguments::default();
+        arguments.add_all([TARGET, "-cl-std=CL1.2", "-gline-tables-only", "-cl-kernel-arg-info"]);
+        arguments.add_all(UNOPTIMISED).add_all(self.scratch.debug_flags()).add_all(MACROS);
+        arguments.add(format!("-D__OPENCL_VERSION__={}", flags.language_version().max(LEAST_DEVICE_VERSION)));
+        arguments.add_all(OTHER_EXTENSIONS.map(|name| format!("-D{name}=1")));
+
+        let mut extensions = EXTENSIONS.to_vec();
+        if reading.has_lacking_features {
+            extensions.extend(LACKING_FEATURES);
+            arguments.add("-D__VENTUS_DECLARE_LACKING_FEATURES");
+        }
+        arguments.add("-Xclang").add(format!("-cl-ext=-all,+{}", extensions.join(",+")));
+        arguments.add_all(reading.lent_functions.iter().map(|name| format!("-D__VENTUS_DECLARE_{name}")));
+
+        let mut header = library::text_of("ventus.h")?.to_owned() + &extensions::declarations();
+        let mut contents = source.bytes.clone();
+        if reading.skips_unused_functions {
+            header += library::text_of("skip_unused.h")?;
+            contents.extend(b"\n\n#pragma clang attribute __ventus.pop\n");
+        }
+        arguments.add("-include").add(self.scratch.write("h", header)?);
+        if source.is_converted || reading.skips_unused_functions {
+            // The source keeps its name and its folder, and only its contents come from the copy.
+            let mut remapping = OsString::from(&operand);
+            remapping.push(";");
+            remapping.push(self.scratch.write("cl", contents)?);
+            arguments.add_all(["-Xclang", "-remap-file", "-Xclang"]).add(remapping);
+        }
+
+        arguments.add_all(&flags.opencl).add_all(flags.defines.iter().map(|define| format!("-D{define}")));
+        arguments.add("-iquote").add(as_operand(files::folder_of(path)));
+        for folder in &flags.include_folders {
+            arguments.add("-I").add(as_operand(folder));
+        }
+        arguments.add_all(["-MD", "-MT", "unit", "-MF"]).add(&rule_file).add_all(["-x", "cl"]).add(operand);
+        let module = self.emit_text(arguments, path)?;
+        Ok((module, self.inputs.add_dependencies(&rule_file, self.scratch)?))
+    }
+
+    /// Reads a file of LLVM IR, as text or as bitcode.
+    pub(super) fn read_spir(&mut self, path: &Path) -> Result<String, Error> {
+        let _span = debug_span!("front_end", source = %path.display()).entered();
+        let copy = self.scratch.write("ll", Source::read(path)?.bytes)?;
+        self.clang.alias(&copy, path);
+        let mut arguments = Arguments::default();
+        arguments.add_all([SPIR, "-Wno-override-module"]).add_all(UNOPTIMISED).add(copy);
+        ir_text::from_spir(&self.emit_text(arguments, path)?).map_err(|why| Error::in_file(path, why))
+    }
+}
+
+/// Whether the program could tell that `skip_unused.h` made a macro of `kernel`: by testing or changing the macro, or
+/// by making a string or a name from it.
+fn sees_kernel_macro(module: &str, files: &[PathBuf]) -> bool {
+    let is_kernel = |word: &str| matches!(word, "kernel" | "__kernel");
+    let handles_macro = |line: &str| {
+        let Some(directive) = line.trim_start().strip_prefix('#') else { return false };
+        let mut words = directive.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+        match words.next() {
+            Some("define") => words.next().is_some_and(is_kernel),
+            Some("if" | "ifdef" | "ifndef" | "elif" | "undef") => words.any(is_kernel),
+            _ => false,
+        }
+    };
+    let handles_it_in = |path: &PathBuf| Source::read(path).map_or(true, |file| file.text().lines().any(handles_macro));
+    module.contains(KERNEL_MARK) || files.iter().any(handles_it_in)
+}
+
+fn with_remedies(error: &Error) -> Error {
+    let advised = |line: &str| match REMEDIES.iter().find(|(words, _)| line.contains(words)) {
+        Some((_, remedy)) => format!("{line}; {remedy}"),
+        None => line.to_owned(),
+    };
+    Error::new(error.to_string().lines().map(advised).collect::<Vec<_>>().join("\n"))
+}
