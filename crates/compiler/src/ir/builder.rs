@@ -141,6 +141,14 @@ impl Builder {
             (Sll | Srl, _, Constant(b), Some((Op::Int(inner), x, Constant(c)))) if inner == op => {
                 if b % 32 + c % 32 < 32 { self.int(op, x, b % 32 + c % 32) } else { Constant(0) }
             }
+            // These two put back together a word that was taken apart.
+            (Sll, _, Constant(by), Some((Op::Int(Srl), x, Constant(back)))) if by == back => {
+                self.int(And, x, u32::MAX << (by % 32))
+            }
+            (Or, _, _, Some((Op::Int(And), x, Constant(first)))) => match self.origin(b) {
+                Some((Op::Int(And), y, Constant(second))) if x == y => self.int(And, x, first | second),
+                _ => self.value(Op::Int(op), &[a, b]),
+            },
             _ => self.value(Op::Int(op), &[a, b]),
         }
     }

@@ -1,4 +1,5 @@
-//! Floats. The hardware has single precision; doubles and halves go to the functions of `crt0/opencl/arithmetic.cl`.
+//! Floats. The hardware has single precision. Doubles go to the functions of `crt0/opencl/arithmetic.cl`, and halves to
+//! `half.rs`.
 
 use super::bits::{ZERO, low_ones};
 use super::{Lowered, Lowering};
@@ -28,12 +29,7 @@ impl Lowering<'_, '_> {
         let flat = arguments.concat();
         Ok(match (name, bits, &flat[..]) {
             ("canonicalize", ..) => flat,
-            // The optimiser narrows what is done to a half that was loaded. Single precision rounds it the same.
-            (_, 16, _) => {
-                let floats: Vec<_> = flat.iter().map(|&half| self.widen(half)).collect();
-                let result = self.float_operation(name, 32, &floats.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
-                self.convert("fptrunc", 32, 16, &result)?
-            }
+            (_, 16, _) => vec![self.half_operation(name, &flat)?],
             ("fneg", 32, &[a]) => vec![self.b.float(Sgnjn, &[a, a])],
             ("fabs", 32, &[a]) => vec![self.b.float(Sgnjx, &[a, a])],
             ("copysign", 32, _) => vec![self.b.float(Sgnj, &flat)],
@@ -63,10 +59,6 @@ impl Lowering<'_, '_> {
             }
             _ => return Err(format!("the operation `{name}` is not supported")),
         })
-    }
-
-    fn widen(&mut self, half: Operand) -> Words {
-        self.in_software("half_to_float", &[&[half]], 32)
     }
 
     fn fused(&mut self, a: Operand, b: Operand, c: Operand) -> Operand {
@@ -136,7 +128,7 @@ impl Lowering<'_, '_> {
         Ok(match (predicate, bits) {
             (_, 16) => {
                 let (a, b) = (self.widen(a[0]), self.widen(b[0]));
-                self.compare_floats(predicate, 32, [&a, &b])?
+                self.compare_floats(predicate, 32, [&[a], &[b]])?
             }
             ("false", _) => ZERO,
             ("ord", _) => {
@@ -161,27 +153,28 @@ impl Lowering<'_, '_> {
     }
 
     /// LLVM numbers the same ten classes as RISC-V, but puts the NaNs first.
-    pub(super) fn is_in_classes(&mut self, bits: u32, a: &[Operand], classes: u32) -> Lowered<Operand> {
+    pub(super) fn is_in_classes(&mut self, bits: u32, a: &[Operand], classes: u32) -> Operand {
         let class = match bits {
+            16 => self.class_of_half(a[0]),
             32 => self.b.float(Class, a),
-            64 => self.in_software("class", &[a], 10)[0],
-            _ => return Err("a `half` cannot be classified".to_owned()),
+            _ => self.in_software("class", &[a], 10)[0],
         };
         let matched = self.b.int(IntOp::And, class, classes >> 2 | (classes & 3) << 8);
-        Ok(self.b.int(IntOp::Ne, matched, 0))
+        self.b.int(IntOp::Ne, matched, 0)
     }
 
-    /// A cast to or from a float. Doubles hold every half and float, and every integer of one word.
+    /// A cast to or from a float.
     pub(super) fn convert(&mut self, opcode: &str, from: u32, to: u32, a: &[Operand]) -> Lowered {
         let is_signed = opcode.contains('s');
         let name = |signed: &'static str, unsigned| if is_signed { signed } else { unsigned };
         Ok(match (opcode, from, to) {
-            ("fpext", 16, 32) => self.widen(a[0]),
-            ("fpext", 32, _) => self.in_software("float_to_double", &[a], 64),
-            ("fpext", ..) => {
-                let float = self.convert(opcode, 16, 32, a)?;
-                self.convert(opcode, 32, 64, &float)?
+            ("fpext", 16, 32) => vec![self.widen(a[0])],
+            ("fpext" | "fptosi" | "fptoui", 16, _) => {
+                let float = self.widen(a[0]);
+                self.convert(opcode, 32, to, &[float])?
             }
+            ("fpext", 32, _) => self.in_software("float_to_double", &[a], 64),
+            ("fptrunc", 32, _) => vec![self.narrow(a[0])],
             ("fptrunc", 64, 32) => self.in_software("double_to_float", &[a], 32),
             ("fptrunc", 64, _) => self.in_software("double_to_half", &[a], 16),
             ("fptosi" | "fptoui", 32, ..=32) => {
@@ -192,7 +185,7 @@ impl Lowering<'_, '_> {
                 let long = self.in_software(name("double_to_long", "double_to_ulong"), &[a], 64);
                 self.b.resize(&long, to)
             }
-            ("fptrunc" | "fptosi" | "fptoui", ..64, _) => {
+            ("fptosi" | "fptoui", 32, _) => {
                 let double = self.convert("fpext", from, 64, a)?;
                 self.convert(opcode, 64, to, &double)?
             }
@@ -205,9 +198,10 @@ impl Lowering<'_, '_> {
                 let name = format!("{}_to_{}", name("long", "ulong"), if to == 32 { "float" } else { "double" });
                 self.in_software(&name, &[&long], to)
             }
+            // An integer that a float would round is too large for a half anyway.
             ("sitofp" | "uitofp", ..=64, _) => {
-                let double = self.convert(opcode, from, 64, a)?;
-                self.convert("fptrunc", 64, to, &double)?
+                let float = self.convert(opcode, from, 32, a)?;
+                vec![self.narrow(float[0])]
             }
             _ => return Err(format!("`{opcode}` from {from} to {to} bits is not supported")),
         })

@@ -35,7 +35,10 @@ impl<'a> Lowering<'a, '_> {
                     mixed.chunks(width + 1).map(|pair| pair.split_at(width)).unzip();
                 Ok([values, flags].concat().concat())
             }
-            _ => self.for_elements(call, &name),
+            _ => match self.packed_operation(name[0], operands)? {
+                Some(words) => Ok(words),
+                None => self.for_elements(call, &name),
+            },
         }
     }
 
@@ -101,9 +104,9 @@ impl<'a> Lowering<'a, '_> {
                 let (wrapped, overflows) = b.overflowing(arithmetic(operation), is_signed, [x, y], bits);
                 [wrapped, vec![overflows]].concat()
             }
-            (["minnum", ..], &[x, y]) => self.extreme(FloatOp::Min, bits, [x, y], call.excludes_nans)?,
-            (["maxnum", ..], &[x, y]) => self.extreme(FloatOp::Max, bits, [x, y], call.excludes_nans)?,
-            (["is", "fpclass", ..], &[x, &[Operand::Constant(classes)]]) => vec![self.is_in_classes(bits, x, classes)?],
+            (["minnum" | "minimumnum", ..], &[x, y]) => self.extreme(FloatOp::Min, bits, [x, y], call.excludes_nans)?,
+            (["maxnum" | "maximumnum", ..], &[x, y]) => self.extreme(FloatOp::Max, bits, [x, y], call.excludes_nans)?,
+            (["is", "fpclass", ..], &[x, &[Operand::Constant(classes)]]) => vec![self.is_in_classes(bits, x, classes)],
             _ => self.float_operation(name[0], bits, arguments)?,
         })
     }

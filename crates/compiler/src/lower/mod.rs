@@ -7,6 +7,7 @@ mod calls;
 pub mod extensions;
 mod float;
 mod frame;
+mod half;
 mod integer;
 mod intrinsics;
 mod memory;
@@ -45,6 +46,8 @@ struct Lowering<'a, 'p> {
     end: BlockId,
     /// The function that the latest instruction calls, if it is a call.
     calling: &'a str,
+    /// For each half that was rounded in software, the float with the same value.
+    floats_of_halves: HashMap<Operand, Operand>,
 }
 
 /// A kernel reads its parameters from the argument buffer. It is lowered again, as no kernel, if something calls it.
@@ -56,8 +59,9 @@ pub fn lower<'a>(
 ) -> Result<Function, Error> {
     let mut b = Builder::new(as_kernel, program.line(module, source.attachments.get("dbg").copied()));
     let end = b.new_block();
-    let (values, frame, local_ids, edges) = Default::default();
-    let mut lowering = Lowering { b, program, module, source, values, frame, local_ids, edges, end, calling: "" };
+    let (values, frame, local_ids, edges, floats_of_halves) = Default::default();
+    let mut lowering =
+        Lowering { b, program, module, source, values, frame, local_ids, edges, end, calling: "", floats_of_halves };
     match lowering.function() {
         Ok(()) => Ok(lowering.b.function),
         Err(why) => Err(match lowering.program.settings.first_calls.get(lowering.calling) {

@@ -9,6 +9,9 @@ use ventus_isa::IntOp::{self, *};
 impl<'a> Lowering<'a, '_> {
     pub(super) fn operation(&mut self, instruction: &'a Instruction<'a>) -> Lowered {
         let Instruction { opcode, detail, ty, operands, indices, .. } = instruction;
+        if let Some(words) = self.packed_operation(opcode, operands)? {
+            return Ok(words);
+        }
         match (*opcode, &operands[..]) {
             ("call", _) => self.call(instruction),
             ("alloca", _) => Ok(vec![self.object_address(instruction.result.unwrap_or_default())]),
