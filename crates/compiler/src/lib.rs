@@ -46,6 +46,8 @@ pub struct Settings {
     pub source: PathBuf,
     /// The RTL whose faults the code keeps clear of.
     pub revision: Revision,
+    /// Whether the code may use the instructions of 2026 that the RTL lacks.
+    pub beyond_rtl: bool,
     /// Whether sources in assembly may define what the IR does not.
     pub links_assembly: bool,
     /// For IR without source lines: the file and line of its own text that first calls each function.

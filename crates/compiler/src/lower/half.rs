@@ -76,7 +76,7 @@ impl<'a> Lowering<'a, '_> {
     pub(super) fn packed_operation(&mut self, name: &str, operands: &'a [Typed<'a>]) -> Lowered<Option<Words>> {
         let has_instructions = matches!(name, "fadd" | "fsub" | "fmul" | "fma" | "fmuladd");
         let is_on_halves = operands.first().is_some_and(|first| *first.ty.element() == Type::Float(16));
-        if !(self.is_beyond_rtl() && has_instructions && is_on_halves) {
+        if !(self.program.settings.beyond_rtl && has_instructions && is_on_halves) {
             return Ok(None);
         }
         let ty = &operands[0].ty;
@@ -108,11 +108,6 @@ impl<'a> Lowering<'a, '_> {
         Ok(Some(self.b.unpack(ty, &results)))
     }
 
-    /// No build option allows the instructions of 2026 yet.
-    fn is_beyond_rtl(&self) -> bool {
-        false
-    }
-
     fn packed(&mut self, op: PackedOp, pairs: &[Operand], ones: u32) -> Operand {
         self.instruction_of_2026(Meaning::Packed(Format::F16, op), pairs, ones)
     }
@@ -127,7 +122,7 @@ impl<'a> Lowering<'a, '_> {
         if let Operand::Constant(bits) = half {
             return Operand::Constant(Format::F16.widen(bits));
         }
-        if self.is_beyond_rtl() {
+        if self.program.settings.beyond_rtl {
             return self.instruction_of_2026(Meaning::Widen(Format::F16), &[half], u32::MAX);
         }
         if let Some(&float) = self.floats_of_halves.get(&half) {
@@ -162,7 +157,7 @@ impl<'a> Lowering<'a, '_> {
 
     /// The nearest half.
     pub(super) fn narrow(&mut self, float: Operand) -> Operand {
-        if self.is_beyond_rtl() {
+        if self.program.settings.beyond_rtl {
             return self.instruction_of_2026(Meaning::Narrow(Format::F16), &[float], HALF_BITS);
         }
         let rounded = self.rounded_to_half(float);

@@ -38,12 +38,21 @@ pub struct BuildFlags {
     pub opencl: Vec<String>,
     /// The RTL whose faults compiled code keeps clear of.
     pub revision: Revision,
+    /// Lets the compiler use instructions that the machine has and its RTL lacks. Only `ventus-2026` has any.
+    pub beyond_rtl: bool,
 }
 
 impl Default for BuildFlags {
     fn default() -> Self {
         let (defines, include_folders, opencl) = Default::default();
-        Self { defines, include_folders, level: "2".to_owned(), opencl, revision: Revision::Ventus2025 }
+        Self {
+            defines,
+            include_folders,
+            level: "2".to_owned(),
+            opencl,
+            revision: Revision::Ventus2025,
+            beyond_rtl: false,
+        }
     }
 }
 
@@ -75,15 +84,22 @@ impl BuildFlags {
             self.level = level.to_owned();
         } else if option == "-cl-opt-disable" {
             self.level = "0".to_owned();
+        } else if option == "--beyond-rtl" {
+            self.beyond_rtl = true;
         } else if PASSED_ON.contains(&option) {
             self.opencl.push(option.to_owned());
         } else if !ALWAYS_HONOURED.contains(&option) {
             let (standards, others) = (STANDARDS.join("|"), [&PASSED_ON[..], &ALWAYS_HONOURED].concat().join(", "));
             return Err(Error::new(format!(
-                "{option} is none of the build options -D, -I, -O, -cl-std={standards}, -cl-opt-disable, {others}"
+                "{option} is none of the build options -D, -I, -O, -cl-std={standards}, -cl-opt-disable, {others}, \
+                 --beyond-rtl"
             )));
         }
         Ok(())
+    }
+
+    pub(super) fn allows_instructions_of_2026(&self) -> bool {
+        self.beyond_rtl && self.revision == Revision::Ventus2026
     }
 
     pub(super) fn has_option(&self, option: &str) -> bool {

@@ -16,7 +16,8 @@ use crate::extensions;
 const SPIR: &str = "--target=spir";
 const MACROS: [&str; 4] = ["-U__NVPTX__", "-U__PTX__", "-U__CUDA_ARCH__", "-D__VENTUS__"];
 const LEAST_DEVICE_VERSION: u32 = 120;
-const EXTENSIONS: [&str; 10] = [
+const EXTENSIONS: [&str; 11] = [
+    "cl_khr_fp16",
     "cl_khr_fp64",
     "__opencl_c_fp64",
     "__opencl_c_int64",
@@ -67,7 +68,7 @@ const KERNEL_MARK: &str = "__used__";
 const REMEDIES: [(&str, &str); 4] = [
     ("can only be declared in the outermost scope", "move the __local declaration to the top of the kernel"),
     ("cannot be declared in local address space", "declare it at the top of the kernel, and pass a __local pointer"),
-    ("cl_khr_fp16", "Ventus has no arithmetic on half; use vload_half and vstore_half"),
+    ("cl_khr_fp16", "start the source with #pragma OPENCL EXTENSION cl_khr_fp16 : enable"),
     ("to 'atom", "Ventus has atomics only of 32 bits"),
 ];
 

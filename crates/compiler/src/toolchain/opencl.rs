@@ -49,7 +49,8 @@ impl Build<'_> {
         let _span = debug_span!("translate").entered();
         let uses_extensions = ir_text::declarations(&linked).any(|(symbol, _)| symbol.starts_with(extensions::PREFIX));
         let revision = if uses_extensions { Revision::Ventus2026 } else { self.flags.revision };
-        let settings = Settings { source: sources[0].to_owned(), revision, links_assembly, first_calls };
+        let beyond_rtl = self.flags.allows_instructions_of_2026();
+        let settings = Settings { source: sources[0].to_owned(), revision, beyond_rtl, links_assembly, first_calls };
         crate::translate(&linked, settings, |symbols| self.runtime(symbols, sources[0]))
     }
 
@@ -108,8 +109,7 @@ impl Build<'_> {
     /// Compiles the entries of built-in functions into a file of bitcode.
     fn built_ins(&mut self, unit: &str, source: &Path) -> Result<PathBuf, Error> {
         let _span = debug_span!("built_ins").entered();
-        let is_relaxed = self.flags.has_option("-cl-fast-relaxed-math");
-        let unit = format!("#define FAST_RELAXED_MATH {}\n{unit}", u8::from(is_relaxed));
+        let unit = format!("#define BEYOND_RTL {}\n{unit}", u8::from(self.flags.allows_instructions_of_2026()));
         // The built-in functions are optimised together with the program, unless that is not.
         let optimisation =
             if self.flags.level == "0" { [&["-O2"][..], &TUNING].concat() } else { UNOPTIMISED.to_vec() };
