@@ -16,7 +16,9 @@ fn main() {
             if !line.is_empty() && !line.starts_with('#') {
                 let rows = expand(line, b'a').and_then(|lines| lines.iter().map(|line| row(line)).collect());
                 let rows: Vec<_> = rows.unwrap_or_else(|| panic!("{}:{}: malformed row", path.display(), index + 1));
-                rows.iter().for_each(|row| writeln!(code, "{row},").unwrap());
+                for row in rows {
+                    writeln!(code, "{row},").unwrap();
+                }
             }
         }
     }
@@ -24,7 +26,8 @@ fn main() {
     fs::write(PathBuf::from(env::var("OUT_DIR").unwrap()).join("rows.rs"), code).unwrap();
 }
 
-/// A line for each choice of each `{x,y}` in the name. The first list's index fills the bits marked `letter`.
+/// Makes a line for each choice of each `{x,y}` in the name. The index of a choice from the first list fills the bits
+/// marked `letter`, and later lists use the following letters.
 fn expand(line: &str, letter: u8) -> Option<Vec<String>> {
     let Some((before, rest)) = line.split_once('{') else { return Some(vec![line.to_owned()]) };
     let (choices, after) = rest.split_once('}')?;
@@ -38,11 +41,15 @@ fn expand(line: &str, letter: u8) -> Option<Vec<String>> {
     Some(lines.collect::<Option<Vec<_>>>()?.concat())
 }
 
+/// Turns a line of a table into the Rust expression for its `Row`. Returns `None` if the line is malformed.
 fn row(line: &str) -> Option<String> {
     let [name, syntax, pattern, unit, meaning, flags] = line.split('|').map(str::trim).collect::<Vec<_>>()[..] else {
         return None;
     };
-    let pattern = Some(pattern.replace(' ', "")).filter(|pattern| pattern.len() == 32)?;
+    let pattern = pattern.replace(' ', "");
+    if pattern.len() != 32 {
+        return None;
+    }
     let bits_marked = |marks: &str| pattern.chars().fold(0u32, |bits, mark| bits << 1 | marks.contains(mark) as u32);
     let (destination, call) = meaning.split_once(" = ").unwrap_or(("none", meaning));
     let (function, sources) = call.strip_suffix(')')?.split_once('(')?;

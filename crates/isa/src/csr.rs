@@ -46,11 +46,11 @@ registers! {
     VLENB = 0xc22 "vlenb",
 }
 
-/// Whether it holds a work-item id for each lane.
+/// Whether this CSR holds a work-item id, which differs from lane to lane.
 pub fn is_per_lane(number: u32) -> bool {
     (GLOBAL_X..=LOCAL_Z).contains(&number)
 }
 
 pub fn name(number: u32) -> Option<&'static str> {
-    NAMES.iter().find(|entry| entry.0 == number).map(|entry| entry.1)
+    NAMES.iter().find(|&&(known, _)| known == number).map(|&(_, name)| name)
 }

@@ -12,7 +12,7 @@ pub enum Field {
     Imm12,
     Uimm12,
     Imm11,
-    /// A store's offset, on both sides of its registers.
+    /// A store's offset, whose bits lie on both sides of its register fields.
     Split12,
     Split11,
     Simm5,
@@ -26,13 +26,13 @@ pub enum Field {
     Vtype10,
     /// The rounding mode.
     Rm,
-    /// 0 when v0 masks the instruction.
+    /// The bit that is 0 when v0 masks the instruction.
     Vm,
     /// An atomic's acquire and release bits.
     Order,
     Predecessors,
     Successors,
-    // These take no bits.
+    // The remaining operands are implicit, and take no bits of the word.
     V0,
     Pc,
     Lane,
@@ -54,7 +54,7 @@ impl Segment {
 }
 
 impl Field {
-    /// From the value's lowest bits to its highest.
+    /// The pieces in which the field lies in a word, from the value's lowest bits to its highest.
     pub fn segments(self) -> impl Iterator<Item = Segment> {
         let segments: &[(u32, u32, u32)] = match self {
             Self::Rd | Self::Vd => &[(7, 5, 0)],

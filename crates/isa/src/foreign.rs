@@ -6,15 +6,16 @@ use super::Mma;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Foreign {
-    /// With its mnemonic, or what it does.
+    /// A ray-tracing instruction, with its mnemonic or a word for what it does.
     RayTracing(&'static str),
+    /// A DMA instruction, with a word for what it does.
     Dma(&'static str),
     /// An `mma` whose types do not go with each other or with its shape.
     IllegalMma(&'static str),
 }
 
 impl Foreign {
-    /// For a word that matches no row.
+    /// Recognises a word that matches no row of the tables.
     pub fn of(word: u32) -> Option<Self> {
         let (opcode, funct3, funct7) = (word & 0x7f, word >> 12 & 7, word >> 25);
         let has_f32_result = funct3 & 1 == 1;

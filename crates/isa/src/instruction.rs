@@ -35,7 +35,8 @@ pub struct Prefix {
 }
 
 impl Operand {
-    /// `count` vector registers from this one, as far as there are any. Any other operand stands alone.
+    /// Returns `count` vector registers from this one on, or fewer at the end of the register file. Any other operand
+    /// is repeated.
     pub fn and_following(self, count: usize) -> impl Iterator<Item = Self> {
         (0..count as u8).map_while(move |step| match self {
             Self::Vector(first) => first.checked_add(step).map(Self::Vector),
@@ -112,10 +113,11 @@ impl Instruction {
         })
     }
 
-    /// The rm field, if there is one and it does not defer to `frm`.
+    /// The instruction's own rounding mode. It has none if it lacks the rm field, or if that field defers to `frm`.
     pub fn static_rounding(&self) -> Option<u32> {
         const DYNAMIC: u32 = 7;
-        Some(Field::Rm.extract(self.word)).filter(|&mode| mode != DYNAMIC && self.row.has(Field::Rm))
+        let mode = Field::Rm.extract(self.word);
+        if mode != DYNAMIC && self.row.has(Field::Rm) { Some(mode) } else { None }
     }
 
     /// The destination, then the sources.

@@ -2,45 +2,49 @@
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Meaning {
-    /// A function of one lane's sources. A scalar destination makes it one evaluation for the warp.
+    /// Applies an integer operation to each lane's sources. With a scalar destination, it is applied once for the warp.
     Int(IntOp),
+    /// Applies a float operation in the same way.
     Float(FloatOp),
-    /// `a` where the lane's bit of v0 is set, else `b`.
+    /// Gives `a` where the lane's bit of v0 is set, and `b` elsewhere.
     Merge,
-    /// The highest active lane of `a`.
+    /// Gives the value of `a` in the highest active lane.
     Extract,
-    /// The matrix product of `a` and the transpose of `b`, plus `c`.
+    /// Gives the matrix product of `a` and the transpose of `b`, plus `c`.
     TileMultiply,
-    /// The matrix product of `a` and `b`, plus `c`, each in several registers: see [`super::Mma`].
+    /// Gives the matrix product of `a` and `b`, plus `c`. Each matrix lies in several registers: see [`super::Mma`].
     Mma,
-    /// `a` of the lane that `b` picks.
+    /// Gives each lane the value of `a` in the lane that `b` picks.
     Shuffle(ShuffleKind),
-    /// The low half of `a` as an f32.
+    /// Converts the 16-bit float in the low half of `a` to an f32.
     Widen(Format),
-    /// The f32 `a` in the low half, with zeros above.
+    /// Converts the f32 `a` to a 16-bit float in the low half, with zeros above it.
     Narrow(Format),
-    /// On both halves of the sources.
+    /// Applies an operation to the 16-bit floats in both halves of the sources.
     Packed(Format, PackedOp),
-    /// Of `a`, or of both its halves.
+    /// Applies an approximate function to `a`, or to both its halves if they are 16-bit floats.
     Approximate(Format, Function),
-    /// From the address that `a` and `b` give.
+    /// Loads from the address that `a` and `b` give.
     Load(Addressing, Width),
-    /// `c` to the address that `a` and `b` give.
+    /// Stores `c` to the address that `a` and `b` give.
     Store(Addressing, Width),
     /// Returns the word at `a`, and replaces it by the operation on `c` and that word.
     Atomic(IntOp),
     LoadReserved,
     StoreConditional,
-    /// By the offset `c`, if the condition holds between `a` and `b`.
+    /// Moves the pc by the offset `c` if the condition holds between `a` and `b`.
     Branch(Condition),
+    /// Branches in each lane on its own, so that the warp may diverge.
     SimtBranch(Condition),
-    /// To `a + b`, returning the next pc.
+    /// Jumps to `a + b`, and gives the pc of the next instruction.
     Jump,
+    /// Makes `a + b` the pc of the `join` at which the lanes of later vector branches meet again.
     SetReconvergence,
+    /// Switches a diverged warp to the lanes that wait, or brings all its lanes back together.
     Join,
-    /// On register number `b`, with the value `a`.
+    /// Gives the old value of CSR number `b`, and changes that CSR by the value `a`.
     Csr(CsrOp),
-    /// Each lane's value of register number `b`, whether the lane is active or not.
+    /// Gives each lane its value of CSR number `b`, whether the lane is active or not.
     VectorCsr,
     SetVectorLength,
     Prefix(PrefixKind),
@@ -101,7 +105,7 @@ pub enum Unit {
     Csr,
     Simt,
     WarpScheduler,
-    /// Absorbed before issue.
+    /// The instruction is a prefix, which the decoder absorbs before issue.
     Decoder,
 }
 
@@ -114,7 +118,7 @@ macro_rules! operations {
         }
 
         impl $name {
-            /// Indexed by discriminant.
+            /// Every variant, indexed by its discriminant.
             pub const ALL: &[Self] = &[$(Self::$variant),*];
 
             pub fn specialise<S: Specialise>(self, with: S) -> S::Output {
@@ -165,13 +169,13 @@ impl Width {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Addressing {
-    /// `a + b`
+    /// The address is `a + b`.
     Flat,
-    /// `a + 4 * lane`
+    /// The address is `a + 4 * lane`.
     Consecutive,
-    /// `a + b * lane`
+    /// The address is `a + b * lane`.
     Strided,
-    /// The offset `a + b` into the work-item's private memory.
+    /// The address is the offset `a + b` into the work-item's private memory.
     Private,
 }
 

@@ -2,7 +2,7 @@
 
 use super::Format;
 
-/// D = A B + C, where D replaces C.
+/// The matrices of one `mma`, which computes D = A B + C. D replaces C.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Mma {
     pub a: Matrix,
@@ -10,7 +10,8 @@ pub struct Mma {
     pub c: Matrix,
 }
 
-/// Its elements fill the lanes of one register and then of the next, by rows or by columns.
+/// The shape and layout of a matrix. Its elements fill the lanes of one register and then of the next, by rows or by
+/// columns.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Matrix {
     pub rows: usize,
@@ -20,11 +21,11 @@ pub struct Matrix {
 }
 
 impl Mma {
-    /// It needs a warp of so many lanes, all active.
+    /// An `mma` needs a warp of this many lanes, all of them active.
     pub const LANES: usize = 32;
     pub(super) const OPCODE: u32 = 0x0a;
 
-    /// For a word of one of the `mma` rows.
+    /// Decodes a word that matches one of the `mma` rows.
     pub fn of(word: u32) -> Self {
         let bit = |position: u32| word >> position & 1 == 1;
         let side = |is_long: bool| if is_long { 16 } else { 8 };
@@ -47,7 +48,8 @@ impl Mma {
         [self.a, self.b, self.c]
     }
 
-    /// The registers that upstream sets aside for A, B and C. With k = 8, 16-bit inputs fill only the first half.
+    /// The number of registers that upstream sets aside for each of A, B and C. With k = 8, 16-bit inputs fill only the
+    /// first half.
     pub fn windows(&self) -> [usize; 3] {
         [self.a.rows / 4, self.b.columns / 4, self.c.registers()]
     }
@@ -56,7 +58,7 @@ impl Mma {
         self.c.rows * self.c.columns * self.a.columns
     }
 
-    /// For how long it feeds a tensor core, which reads at most one register of each matrix in a cycle.
+    /// The cycles for which it feeds a tensor core, which reads at most one register of each matrix in a cycle.
     pub fn cycles(&self, multiply_adds_per_cycle: u32) -> u32 {
         let arithmetic = self.multiply_adds().div_ceil(multiply_adds_per_cycle as usize);
         self.sources().iter().map(Matrix::registers).fold(arithmetic, usize::max) as u32
@@ -68,7 +70,8 @@ impl Matrix {
         self.rows * self.columns / (Mma::LANES * self.format.per_word())
     }
 
-    /// An element's register, counted from the matrix's first, its lane, and its part of that word.
+    /// Returns where an element lies: its register, counted from the matrix's first, its lane, and its half of that
+    /// lane's word.
     #[inline(always)]
     pub fn place(&self, row: usize, column: usize) -> [usize; 3] {
         let index = if self.by_columns { column * self.rows + row } else { row * self.columns + column };

@@ -9,6 +9,7 @@ use super::{
 
 pub static ROWS: &[Row] = include!(concat!(env!("OUT_DIR"), "/rows.rs"));
 
+/// One instruction of the tables. `isa/README.md` explains their columns.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Row {
     pub name: &'static str,
@@ -16,17 +17,20 @@ pub struct Row {
     /// A word is this instruction if it has `bits` where `mask` has ones.
     pub mask: u32,
     pub bits: u32,
+    /// The bits that the decoder does not look at.
     pub ignored: u32,
     pub unit: Unit,
     pub meaning: Meaning,
     pub destination: Field,
     pub sources: [Field; 3],
+    /// Whether LLVM's assembler does not know it as Ventus does, so that it is assembled by a macro.
     pub needs_macro: bool,
-    /// On `ventus-2025` it is a fault.
+    /// Whether it is a fault on `ventus-2025`.
     pub needs_2026: bool,
     pub rtl: RtlSupport,
 }
 
+/// An operand as it is written in assembly.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Argument {
     Plain(Field),
@@ -74,7 +78,7 @@ impl Row {
         self.syntax.contains(&Argument::Plain(field))
     }
 
-    /// The word with one value for each of [`Row::fields`], or `None` if they do not fit.
+    /// Encodes the instruction with one value for each of [`Row::fields`]. Returns `None` if the values do not fit.
     pub fn encode(&self, values: &[u32]) -> Option<u32> {
         let word = self.fields().zip(values).fold(self.bits, |word, (field, &value)| word | field.insert(value));
         self.fields().map(|field| field.extract(word)).eq(values.iter().copied()).then_some(word)

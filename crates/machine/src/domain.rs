@@ -13,7 +13,8 @@ pub enum Domain {
 }
 
 impl Domain {
-    /// Takes text in lower case. The error is the advice to give, if there is any beyond naming the domain.
+    /// Parses a value, which must be in lower case. An error holds the advice to give, if there is any beyond naming
+    /// the domain.
     pub fn parse(self, text: &str) -> Result<u32, Option<String>> {
         match self {
             Self::Range(least, most) | Self::PowerOfTwo(least, most) => {
@@ -37,6 +38,7 @@ impl Domain {
         }
     }
 
+    /// Turns the number that stands for a value back into that value.
     pub fn show(self, code: u32) -> toml::Value {
         match self {
             Self::Range(..) | Self::PowerOfTwo(..) => code.into(),

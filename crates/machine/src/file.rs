@@ -8,7 +8,7 @@ use toml::{Spanned, Value};
 use super::{MachineSpec, nearest};
 use ventus_base::{Error, files};
 
-/// Names and texts. The first is the default, and sets every key.
+/// The name and the text of each built-in machine. The first is the default, and sets every key.
 pub const PRESETS: [(&str, &str); 2] = [
     ("ventus-2025", include_str!("../presets/ventus-2025.toml")),
     ("ventus-2026", include_str!("../presets/ventus-2026.toml")),

@@ -7,7 +7,7 @@ use super::Domain::{self, Choice, PowerOfTwo, Range, Switch};
 pub struct Key {
     pub name: &'static str,
     pub section: &'static str,
-    /// One string for each line.
+    /// The key's description, with one string for each line.
     pub meaning: &'static [&'static str],
     pub domain: Domain,
     /// What the value `"auto"` gives, if the key takes it. Upstream derives these parameters from others too.
@@ -21,7 +21,7 @@ impl Key {
         self.domain.show((self.get)(machine))
     }
 
-    /// The values that it takes, in words.
+    /// Describes in words the values that the key takes.
     pub fn values(&self) -> String {
         format!("{}{}", self.domain, if self.auto.is_some() { ", or auto" } else { "" })
     }
@@ -90,7 +90,7 @@ macro_rules! keys {
         }
 
         impl Machine {
-            /// What the first preset fills in.
+            /// A machine with every key at zero, for the first preset to fill in.
             pub(super) fn blank() -> Self {
                 Self { $($($name: FromCode::from_code(0),)*)* }
             }
@@ -110,9 +110,9 @@ macro_rules! keys {
 
 keys! {
     "Shape" {
-        /// Which instructions there are, and whose faults the report warns of. It moves no cycle.
+        /// Which instructions there are, and which commit's faults the report warns of. It changes no cycle.
         revision: Revision = Revision::DOMAIN;
-        /// Streaming multiprocessors.
+        /// The number of streaming multiprocessors (SMs), which are the GPU's cores.
         sms: u32 = Range(1, 64);
         /// Warps that an SM holds at once.
         warps_per_sm: u32 = Range(1, 64);
@@ -124,7 +124,7 @@ keys! {
         vector_registers: u32 = Range(1, 1 << 20), auto |machine| 128 * machine.warps_per_sm;
         /// Scalar registers in an SM. Auto is 256 for each warp.
         scalar_registers: u32 = Range(1, 1 << 20), auto |machine| 256 * machine.warps_per_sm;
-        /// Local memory in an SM.
+        /// Bytes of local memory in an SM, which its resident work-groups share.
         local_memory_bytes: u32 = Range(0, 1 << 28);
     }
     "Dispatch" {
@@ -142,7 +142,7 @@ keys! {
         fetch_width: u32 = PowerOfTwo(1, 4);
         /// Which warp fetches. With lowest-first, a warp that misses starves those above it.
         fetch_policy: FetchPolicy = FetchPolicy::DOMAIN;
-        /// Fetches that each warp queues, besides the one that it issues from.
+        /// Fetches that each warp can queue, besides the one that it issues from.
         instruction_buffer: u32 = Range(1, 16);
         /// Which ready warp issues, on each of the scalar and vector paths.
         warp_scheduler: WarpScheduler = WarpScheduler::DOMAIN;
@@ -162,25 +162,25 @@ keys! {
     "Estimates for instructions that the RTL lacks" {
         /// Cycles from a shuffle entering its unit to its writeback.
         shuffle_latency: u32 = Range(1, 1000);
-        /// The same for a conversion between f32 and a 16-bit float.
+        /// Cycles from a conversion between f32 and a 16-bit float entering its unit to its writeback.
         convert_latency: u32 = Range(1, 1000);
-        /// The same for packed f16x2 and bf16x2 arithmetic.
+        /// Cycles from packed f16x2 or bf16x2 arithmetic entering its unit to its writeback.
         packed_latency: u32 = Range(1, 1000);
-        /// The same for an approximate function, from its last pass. It makes a pass of sfu_lanes in each cycle.
+        /// Cycles from an approximate function's last pass to its writeback. A pass does sfu_lanes lanes in a cycle.
         approximate_latency: u32 = Range(1, 1000);
-        /// The same for mma, from its last multiply-adds to the first register of its result.
+        /// Cycles from the last multiply-adds of an mma to the writeback of its first register.
         mma_latency: u32 = Range(1, 1000);
         /// Multiply-adds of mma that an SM starts in a cycle.
         mma_multiply_adds: u32 = Range(1, 4096);
     }
     "Instruction cache" {
-        /// The line of every cache, and the unit of transfer from memory.
+        /// Bytes in a line of every cache, which is also the unit of transfer from memory.
         line_bytes: u32 = PowerOfTwo(16, 1024);
         /// Sets of each SM's instruction cache.
         l1i_sets: u32 = PowerOfTwo(2, 4096);
-        /// Its ways.
+        /// Ways in each set of the instruction cache.
         l1i_ways: u32 = Range(1, 16);
-        /// Lines that it can await.
+        /// Lines that the instruction cache can await at once.
         l1i_mshrs: u32 = Range(1, 32);
         /// Fetches recorded for each awaited line. A fill takes a cycle for each.
         l1i_mshr_targets: u32 = Range(1, 16);
@@ -190,42 +190,42 @@ keys! {
         l1d_design: DataCacheDesign = DataCacheDesign::DOMAIN;
         /// Sets of each SM's data cache.
         l1d_sets: u32 = PowerOfTwo(1, 4096);
-        /// Its ways.
+        /// Ways in each set of the data cache.
         l1d_ways: u32 = Range(1, 16);
         /// The RTL finds the least recently used way, then evicts its mirror image: of two ways, the most recent.
         l1d_replacement: L1Replacement = L1Replacement::DOMAIN;
-        /// Lines that it can await.
+        /// Lines that the data cache can await at once.
         l1d_mshrs: u32 = Range(1, 32);
         /// Requests that can wait for one line.
         l1d_mshr_targets: u32 = Range(1, 16);
-        /// Writes that L2 has yet to acknowledge.
+        /// Writes that the data cache can have sent without L2 having acknowledged them.
         l1d_write_entries: u32 = Range(1, 32);
         /// Requests that can wait to be replayed, in the replaying design.
         l1d_replay_entries: u32 = Range(1, 32);
     }
     "L2 and memory" {
-        /// Sets of the one L2.
+        /// Sets of L2, which all SMs share.
         l2_sets: u32 = PowerOfTwo(2, 16384);
-        /// Its ways.
+        /// Ways in each set of L2.
         l2_ways: u32 = PowerOfTwo(1, 32);
         /// The RTL evicts a pseudo-random way, even if another is empty.
         l2_replacement: L2Replacement = L2Replacement::DOMAIN;
-        /// Misses that it can hold, to one line or to many.
+        /// Misses that L2 can hold, whether they are to one line or to many.
         l2_mshrs: u32 = Range(1, 64);
-        /// Writes whose data it can hold.
+        /// Writes whose data L2 can hold.
         l2_write_entries: u32 = Range(1, 64);
         /// Writes in flight that the atomic unit before L2 can track. With 0 there is no such unit.
         l2_tracked_writes: u32 = Range(0, 64);
-        /// Its one-entry result buffer can empty and fill in the same cycle.
+        /// L2's one-entry result buffer can empty and fill in the same cycle.
         l2_pipelined_results: bool = Switch;
         /// Cycles from memory taking a request to its answer. The wires to L2 and back add 4.
         memory_latency: u32 = Range(1, 10_000);
         /// Requests that memory works on at once.
         memory_slots: u32 = Range(1, 64);
-        /// Cycles between two lines at the most that memory can do: its bandwidth.
+        /// The fewest cycles between two lines that memory takes. This sets its bandwidth.
         memory_interval: u32 = Range(1, 1000);
     }
-    "Slips of the RTL" {
+    "Quirks of the RTL" {
         /// The end of every work-group empties its SM's data cache and sweeps L2. Otherwise only a launch's end does.
         flush_at_group_end: bool = Switch;
         /// The stalling data cache asks for a second sweep when the first is answered.

@@ -4,7 +4,7 @@ use super::parts::{NEVER, advance, bit, first_bits, lowest, members};
 use ventus_exec::LOCAL_WINDOW;
 use ventus_machine::Machine;
 
-/// Registers on the way to memory, and again on the way back.
+/// The number of pipeline registers on the way to memory, and again on the way back.
 const WIRE_STAGES: usize = 2;
 /// The harness answers at once for addresses in local memory's window (`DELAY_LDS`).
 const LOCAL_WINDOW_LATENCY: u64 = 1;
@@ -12,7 +12,7 @@ const LOCAL_WINDOW_LATENCY: u64 = 1;
 #[derive(Clone, Copy, Default)]
 pub struct Transfer {
     pub line: u32,
-    /// The L2 MSHR that reads. A write has none.
+    /// The L2 MSHR that awaits this read. A write has none.
     pub reader: Option<u8>,
 }
 
@@ -21,9 +21,10 @@ pub struct Memory {
     interval: u64,
     line_bytes: u32,
     inbound: [Option<Transfer>; WIRE_STAGES],
-    /// Each transfer with the cycle from which it can answer.
+    /// The transfers that memory is working on, each with the cycle from which it can be answered.
     slots: Box<[(Transfer, u64)]>,
     all_slots: u64,
+    /// The set of the slots that hold a transfer.
     used: u64,
     next_accept: u64,
     outbound: [Option<Transfer>; WIRE_STAGES],
@@ -69,7 +70,7 @@ impl Memory {
         self.in_flight -= u32::from(answer.is_some());
         advance(&mut self.outbound);
 
-        let free_slot = lowest(self.all_slots & !self.used).filter(|_| now >= self.next_accept);
+        let free_slot = if now >= self.next_accept { lowest(self.all_slots & !self.used) } else { None };
         if let Some(slot) = members(self.used).find(|&slot| self.slots[slot].1 <= now) {
             self.outbound[0] = Some(self.slots[slot].0);
             self.used &= !bit(slot);

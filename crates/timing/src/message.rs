@@ -7,7 +7,7 @@ pub enum Kind {
     #[default]
     Write,
     Read,
-    /// Write back and invalidate everything.
+    /// A request to write back and invalidate every line.
     Flush,
 }
 
@@ -28,8 +28,8 @@ pub struct Message {
     pub cache: Cache,
     /// The MSHR or write entry that awaits the answer.
     pub entry: u8,
-    /// A write's entry in the atomic unit.
+    /// The entry that tracks this write in the atomic unit.
     pub tracking: u8,
-    /// Who served it, in an answer. Only profiles look at it.
+    /// In an answer, the level of memory that served the request. Only profiles look at it.
     pub level: Level,
 }

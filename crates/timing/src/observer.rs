@@ -7,23 +7,25 @@ use super::message::Kind;
 
 /// Receives every event, in the order of cycles. The unit type ignores them, and then they cost nothing.
 pub trait Observer {
-    /// Whether the model should work out what only the other methods are told.
+    /// Whether the model should work out the details that [`Observer::detail`] is told, which costs time.
     const WANTS_DETAIL: bool = false;
 
-    /// `cycle` counts from reset.
+    /// Receives an event. `cycle` counts from reset.
     fn observe(&mut self, cycle: u64, event: Event);
 
+    /// Receives a detail of one SM.
     #[inline(always)]
     fn detail(&mut self, _cycle: u64, _sm: u8, _: Detail) {}
 
+    /// Is called when an instruction issues, with a way to decode it.
     #[inline(always)]
     fn issued(&mut self, _cycle: u64, _sm: u8, _slot: usize, _pc: u32, _: &mut Decode) {}
 
-    /// Begins each cycle, or a run of them in which nothing happens.
+    /// Is called at the start of each cycle, or once for a run of cycles in which nothing happens.
     #[inline(always)]
     fn begin_cycles(&mut self, _cycles: Range<u64>, _l2_is_flushing: bool) {}
 
-    /// Unless this is true it is shown no fetch and no writeback, and an SM whose fetches only miss may sleep.
+    /// If this is false, the observer is shown no fetch and no writeback, and an SM whose fetches only miss may sleep.
     #[inline(always)]
     fn wants_every_stage(&self) -> bool {
         true
@@ -52,7 +54,7 @@ pub enum Event {
         pc: u32,
         stage: Stage,
     },
-    /// `line` is the address divided by the line size.
+    /// A request enters a port. `line` is the address divided by the line size.
     Request {
         port: Port,
         kind: Kind,
@@ -78,9 +80,9 @@ pub enum Stage {
     FetchMissed,
     /// The fetch hit, but the warp's buffer was full.
     FetchRefused,
-    /// It left the instruction buffer.
+    /// The instruction left its warp's instruction buffer.
     Issue(Path),
-    /// It entered a unit.
+    /// The instruction entered a unit.
     Execute(Path),
     Writeback(Path),
     AccessDone,

@@ -8,7 +8,7 @@ pub const SETTLING_CYCLES: u32 = 4;
 /// The cycle of something that is not going to happen.
 pub const NEVER: u64 = u64::MAX;
 
-/// A value for each possible member of a set. Indices wrap, so they need no check.
+/// An array with a value for each possible member of a bit set. Indices wrap around, so they need no bounds check.
 #[derive(Clone, Copy)]
 pub struct Table<T, const LEN: usize = 64>([T; LEN]);
 
@@ -65,7 +65,7 @@ impl<T: Copy + Default, const SLOTS: usize> Queue<T, SLOTS> {
         self.len < SLOTS
     }
 
-    /// What the output shows, valid or not.
+    /// What the queue's output wires show, even while it is empty.
     pub fn output(&self) -> &T {
         &self.slots[self.head]
     }
@@ -87,7 +87,7 @@ impl<T: Copy + Default, const SLOTS: usize> Queue<T, SLOTS> {
     }
 }
 
-/// `index % len` for an index below twice the length.
+/// Returns `index % len` without dividing. The index must be below twice the length.
 pub fn wrap(index: usize, len: usize) -> usize {
     if index < len { index } else { index - len }
 }
@@ -100,8 +100,10 @@ pub struct RoundRobin {
 }
 
 impl RoundRobin {
+    /// An arbiter whose first grant goes to the lowest request.
     pub const FROM_FIRST: Self = Self { last: u64::BITS as usize - 1 };
 
+    /// Returns the request that would win, without granting it.
     #[inline]
     pub fn peek(self, requests: u64) -> Option<usize> {
         let later = requests & (!1 << self.last);

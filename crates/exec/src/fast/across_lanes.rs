@@ -7,7 +7,7 @@ use crate::lanes::{Lanes, MAX_LANES};
 use crate::warp::{REGISTERS, Warp};
 use ventus_isa::{Format, Matrix, Meaning, Mma};
 
-/// No matrix has more rows or columns.
+/// The most rows or columns that a matrix can have.
 const SIDE: usize = 16;
 
 type Elements = [f32; SIDE * SIDE];
@@ -58,7 +58,8 @@ impl Handler for MatrixProduct {
     }
 }
 
-/// In the order in which they are stored. Each arm is a loop of its own, for one format.
+/// Returns a matrix's elements as f32s, in the order in which they are stored. Each arm of the match compiles to a loop
+/// of its own for one format.
 #[inline(always)]
 fn widen(matrix: Matrix, registers: &[Lanes]) -> Elements {
     let (mut elements, registers) = ([0.0; SIDE * SIDE], &registers[..matrix.registers()]);
@@ -103,7 +104,7 @@ fn transpose(by_columns: &Elements, Matrix { rows, columns, .. }: Matrix) -> Ele
     by_rows
 }
 
-/// Each sum depends on the one before, so eight rows go side by side.
+/// Adds the product of `a` and `b` to `d`. Each sum depends on the one before, so eight rows are computed side by side.
 #[inline(always)]
 fn accumulate<const COLUMNS: usize>(d: &mut Elements, a: &Elements, b: &Elements, shape: Matrix) {
     const ROWS: usize = SIDE / 2;

@@ -20,7 +20,8 @@ pub(super) fn float(simd: Simd, operation: FloatOp, instruction: &Instruction) -
     Some(on_host(operation, instruction)?.specialise(ForFloat(simd, instruction)))
 }
 
-/// The operation that the host must do for an instruction, given its rounding mode, if the host can.
+/// Returns the operation that gives an instruction's result on the host's FPU. There is none for most static rounding
+/// modes.
 pub(crate) fn on_host(operation: FloatOp, instruction: &Instruction) -> Option<FloatOp> {
     const NEAREST_EVEN: u32 = 0;
     const TOWARD_ZERO: u32 = 1;
@@ -32,6 +33,7 @@ pub(crate) fn on_host(operation: FloatOp, instruction: &Instruction) -> Option<F
     }
 }
 
+/// Returns the handler for a conversion or for packed arithmetic on 16-bit floats.
 pub(super) fn on_halves(simd: Simd, meaning: Meaning) -> Option<Entry> {
     macro_rules! handlers {
         ($($meaning:pat => |$a:pat_param, $b:pat_param, $c:pat_param| $result:expr,)*) => {
@@ -69,12 +71,13 @@ pub(super) fn on_halves(simd: Simd, meaning: Meaning) -> Option<Entry> {
 }
 
 trait LaneFunction {
-    /// If so, it is right only while `frm` says nearest even.
+    /// Whether the result depends on the rounding mode. If it does, `apply` is right only while `frm` says nearest
+    /// even.
     const ROUNDS: bool;
 
     fn apply(a: u32, b: u32, c: u32) -> u32;
 
-    /// The same, in a form that vectorises.
+    /// Gives the same result as `apply`, in a form that the compiler can vectorise.
     #[inline(always)]
     fn apply_to_lane(a: u32, b: u32, c: u32) -> u32 {
         Self::apply(a, b, c)
@@ -105,7 +108,7 @@ impl<const INDEX: usize> LaneFunction for Integer<INDEX> {
     }
 }
 
-/// No host divides vectors of integers, but a double has bits enough for the quotient of two words to be exact.
+/// Divides two words. No host divides vectors of integers, but a double has enough bits for this quotient to be exact.
 #[inline(always)]
 fn quotient(a: f64, b: f64) -> u32 {
     const SHIFTS_INTEGERS_TO_THE_LOW_BITS: f64 = (3u64 << 51) as f64;
@@ -143,7 +146,8 @@ impl Specialise for ForFloat<'_> {
     }
 }
 
-/// In a vector instruction, at most one of the first two sources that it uses is scalar, and the third never is.
+/// Picks the handler for an instruction's kinds of operands. In a vector instruction, at most one of the first two
+/// sources that it uses is scalar, and the third never is.
 fn for_operands<F: LaneFunction>(simd: Simd, instruction: &Instruction) -> Entry {
     match instruction.operands() {
         [Operand::Scalar(_), ..] => simd.entry::<OnScalars<F>>(),

@@ -24,6 +24,7 @@ fn jumped_if(jumped: bool) -> Outcome {
     if jumped { Outcome::Jumped } else { Outcome::Next }
 }
 
+/// Picks the handler of a branch, once its condition is a constant.
 struct ForBranch {
     simd: Simd,
     per_lane: bool,

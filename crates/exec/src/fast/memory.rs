@@ -22,6 +22,8 @@ pub(super) fn handler(simd: Simd, instruction: &Instruction) -> Option<Entry> {
     Some(width.specialise(ForAccess { simd, form, stores: instruction.destination == Operand::None }))
 }
 
+/// How an access gets its addresses. `Pointers` is a vector of them plus an offset, and `Any` is every other vector
+/// form.
 enum Form {
     Scalar,
     Pointers,
@@ -29,6 +31,7 @@ enum Form {
     Any,
 }
 
+/// Picks the handler of an access, once its width is a constant.
 struct ForAccess {
     simd: Simd,
     form: Form,
@@ -85,6 +88,7 @@ impl Addresses for Any {
     }
 }
 
+/// Goes on to the next op if the access was done, and otherwise leaves it to the plain path.
 #[inline(always)]
 fn next_if(done: Option<()>) -> Outcome {
     if done.is_some() { Outcome::Next } else { Outcome::Declined }
@@ -97,9 +101,15 @@ impl<const WIDTH: usize> Handler for LoadScalar<WIDTH> {
     fn run<L: Level>(op: &Op, warp: &mut Warp, spaces: &mut Spaces) -> Outcome {
         let width = Width::ALL[WIDTH];
         let address = op.scalar(0, warp).wrapping_add(op.constants[1]);
-        let window = spaces.readable(address, &op.memory_hint).filter(|_| address.is_multiple_of(width.bytes()));
-        let value = window.and_then(|(base, bytes)| width.read(bytes.get((address - base) as usize..)?));
-        next_if(value.map(|value| warp.set_x(op.destination, value)))
+        if let Some((base, bytes)) = spaces.readable(address, &op.memory_hint)
+            && address.is_multiple_of(width.bytes())
+            && let Some(bytes) = bytes.get((address - base) as usize..)
+            && let Some(value) = width.read(bytes)
+        {
+            warp.set_x(op.destination, value);
+            return Outcome::Next;
+        }
+        Outcome::Declined
     }
 }
 
@@ -113,9 +123,13 @@ impl<const WIDTH: usize> Handler for StoreScalar<WIDTH> {
         if spaces.code.contains(&address.into()) {
             return Outcome::Declined;
         }
-        let window = spaces.writable(address, &op.memory_hint).filter(|_| address.is_multiple_of(width.bytes()));
-        let value = op.scalar(2, warp);
-        next_if(window.and_then(|(base, bytes)| width.write(bytes.get_mut((address - base) as usize..)?, value)))
+        if let Some((base, bytes)) = spaces.writable(address, &op.memory_hint)
+            && address.is_multiple_of(width.bytes())
+            && let Some(bytes) = bytes.get_mut((address - base) as usize..)
+        {
+            return next_if(width.write(bytes, op.scalar(2, warp)));
+        }
+        Outcome::Declined
     }
 }
 
@@ -167,8 +181,10 @@ impl<A: Addresses, const WIDTH: usize> LoadLanes<A, WIDTH> {
     fn try_run<L: Level>(op: &Op, warp: &mut Warp, spaces: &mut Spaces) -> Option<Outcome> {
         let width = const { Width::ALL[WIDTH] };
         let access = Access::new(A::of(op, warp), warp);
-        let (base, bytes) =
-            spaces.readable(access.first, &op.memory_hint).filter(|_| access.first.is_multiple_of(width.bytes()))?;
+        let (base, bytes) = spaces.readable(access.first, &op.memory_hint)?;
+        if !access.first.is_multiple_of(width.bytes()) {
+            return None;
+        }
         let from_first = bytes.get((access.first - base) as usize..)?;
         if access.has_stride(0) {
             return Some(op.write_lanes(warp, Lanes([width.read(from_first)?; MAX_LANES])));

@@ -2,8 +2,9 @@
 
 use crate::{Format, Function};
 
-/// Of the tanh form of GELU: the root of 2 / pi, and the weight of the cube.
+/// The square root of 2 / pi, in the tanh form of GELU.
 const GELU_SCALE: f64 = 0.797_884_560_802_865_4;
+/// The weight of the cube in that form.
 const GELU_CUBIC: f64 = 0.044_715;
 
 const F32_TOLERANCE: f32 = 1.0 / 1_048_576.0;
@@ -13,7 +14,8 @@ impl Function {
         format.word(|part| self.of(format.value(word, part).into()) as f32)
     }
 
-    /// Whether another model's result is within the tolerance of ours: a share of it, or a floor near zero.
+    /// Whether another model's result is close enough to ours. The tolerance is relative, with an absolute floor near
+    /// zero.
     pub fn tolerates(self, format: Format, ours: f32, theirs: f32) -> bool {
         let (share, least) = match format {
             Format::F32 | Format::Tf32 => (F32_TOLERANCE, f32::MIN_POSITIVE),
@@ -26,7 +28,7 @@ impl Function {
             && (ours - theirs).abs() <= (share * ours.abs()).max(if cancels { F32_TOLERANCE } else { least })
     }
 
-    /// Not by the host's libm, whose last bit differs from one system to the next.
+    /// Evaluates the function. It avoids the host's libm, whose last bit differs from one system to the next.
     fn of(self, x: f64) -> f64 {
         let times_sigmoid_of = |y: f64| x / (1.0 + libm::exp(-y));
         match self {

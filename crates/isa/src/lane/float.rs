@@ -14,7 +14,7 @@ impl FloatOp {
             Self::Mul => canonical(x * y),
             Self::Div => canonical(x / y),
             Self::Sqrt => canonical(x.sqrt()),
-            // Not the host's libm, whose last bit differs from one system to the next.
+            // This avoids the host's libm, whose last bit differs from one system to the next.
             Self::Exp => canonical(libm::exp(x.into()) as f32),
             Self::MulAdd => canonical(x.mul_add(y, z)),
             Self::MulSub => canonical(x.mul_add(y, -z)),
@@ -76,25 +76,26 @@ impl FloatOp {
         }
     }
 
-    /// Whether the rounding mode matters to it.
+    /// Whether the operation's result depends on the rounding mode.
     pub const fn rounds(self) -> bool {
         use FloatOp::*;
         !matches!(self, Exp | Min | Max | Sgnj | Sgnjn | Sgnjx | Eq | Ne | Lt | Le | Class | TruncateI32 | TruncateU32)
     }
 }
 
+/// Returns a float's bits, with any NaN replaced by RISC-V's canonical one.
 #[inline(always)]
 pub fn canonical(value: f32) -> u32 {
     if value.is_nan() { CANONICAL_NAN } else { value.to_bits() }
 }
 
-/// Orders numbers as integers, with -0 below +0.
+/// Maps floats to integers that have the same order, with -0 below +0.
 #[inline(always)]
 fn rank(bits: u32) -> i32 {
     (bits ^ ((bits as i32 >> 31) as u32 >> 1)) as i32
 }
 
-/// A NaN loses to any number.
+/// Picks one of two floats for a minimum or a maximum. A NaN loses to any number.
 #[inline(always)]
 fn pick_number(a: u32, b: u32, prefer_a: bool) -> u32 {
     let picked = if is_nan(b) | (prefer_a & !is_nan(a)) { a } else { b };

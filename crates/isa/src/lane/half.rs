@@ -22,7 +22,7 @@ impl Format {
         f32::from_bits(self.widen(word >> (16 * part)))
     }
 
-    /// The word whose elements are `value_of` their numbers. A NaN becomes the one NaN.
+    /// Packs a word whose element number `part` is `value_of(part)`. Any NaN becomes the canonical one.
     #[inline(always)]
     pub fn word(self, value_of: impl Fn(usize) -> f32) -> u32 {
         let first = self.narrow(canonical(value_of(0)));
@@ -37,7 +37,7 @@ impl Format {
             Self::F32 => word,
             Self::Tf32 => word >> EXTRA_BITS << EXTRA_BITS,
             Self::Bf16 => word << 16,
-            // Selections, not branches, since data takes them at random.
+            // These tests compile to selections. Branches would be slow, since the data takes them at random.
             Self::F16 => {
                 let subnormal = (f32::from_bits(SUBNORMAL_BASE.to_bits() + magnitude) - SUBNORMAL_BASE).to_bits();
                 let finite = if magnitude < 0x400 { subnormal } else { (magnitude << EXTRA_BITS) + REBIAS };
@@ -66,20 +66,21 @@ impl Format {
     }
 }
 
-/// Spike rounds a NaN's bits as it would a number's, which makes these an infinity or a zero.
+/// Whether these are the bits of a NaN that Spike turns into an infinity or a zero, by rounding them as it would a
+/// number's.
 #[inline(always)]
 pub fn rounding_loses_bf16_nan(bits: u32) -> bool {
     matches!(bits & !SIGN, 0x7f80_0001..=0x7f80_8000 | 0x7fff_8000..)
 }
 
-/// Rounds to nearest even.
+/// Shifts out the lowest `count` bits, rounding to nearest even.
 #[inline(always)]
 fn drop_bits(bits: u32, count: u32) -> u32 {
     (bits + (1 << (count - 1)) - 1 + (bits >> count & 1)) >> count
 }
 
 impl PackedOp {
-    /// As in Spike, each half is computed as an f32 and then rounded again.
+    /// Applies the operation to both halves. As in Spike, each half is computed as an f32 and then rounded again.
     #[inline(always)]
     pub fn apply(self, format: Format, a: u32, b: u32, c: u32) -> u32 {
         format.word(|part| {

@@ -3,7 +3,7 @@
 use crate::ShuffleKind;
 
 impl ShuffleKind {
-    /// The lane that `lane` reads: itself, if the one that it names is not among the `active`.
+    /// Returns the lane that `lane` reads. If the one that the shuffle names is not `active`, a lane reads itself.
     #[inline(always)]
     pub fn source(self, lane: usize, immediate: u32, active: u32) -> usize {
         let (own, amount) = (lane as u32, immediate & 31);

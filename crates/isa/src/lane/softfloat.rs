@@ -26,7 +26,7 @@ pub enum Rounding {
 }
 
 impl Rounding {
-    /// Indexed by the value of `frm`.
+    /// Every rounding mode, indexed by its value in `frm`.
     pub const ALL: [Self; 5] = [Self::NearestEven, Self::TowardZero, Self::Down, Self::Up, Self::NearestAway];
 }
 
@@ -48,7 +48,7 @@ fn is_zero(bits: u32) -> bool {
     bits & !SIGN == 0
 }
 
-/// `significand * 2^exponent`, with `sign` in bit 31.
+/// The exact value `significand * 2^exponent`, with its sign in bit 31 of `sign`.
 #[derive(Clone, Copy)]
 struct Finite {
     sign: u32,
@@ -68,7 +68,7 @@ impl Finite {
         Self { sign: self.sign ^ other.sign, exponent: self.exponent + other.exponent, significand }
     }
 
-    /// The least power of two above the magnitude.
+    /// The exponent of the least power of two above the magnitude.
     fn top(self) -> i32 {
         self.exponent + (128 - self.significand.leading_zeros()) as i32
     }
@@ -167,7 +167,7 @@ impl Environment {
         self.round(Finite { sign, exponent: 0, significand: integer.unsigned_abs().into() })
     }
 
-    /// Saturates at `min` and `max`. A NaN counts as too large.
+    /// Converts a float to an integer, saturating at `min` and `max`. A NaN counts as too large.
     pub fn integer_of(&mut self, a: u32, min: i64, max: i64) -> u32 {
         let value = Finite::of(a);
         let negative = value.sign != 0 && !is_nan(a);
@@ -242,7 +242,7 @@ impl Environment {
         ((quarters >> 2) + u128::from(self.rounds_away(value.sign, quarters as u32 & 0b111)), quarters & 0b11 != 0)
     }
 
-    /// `low_bits` are the last bit kept, the half bit and the sticky bit.
+    /// Whether rounding increases the magnitude. `low_bits` are the last bit kept, the half bit and the sticky bit.
     fn rounds_away(&self, sign: u32, low_bits: u32) -> bool {
         let rest = low_bits & 0b11;
         match self.rounding {

@@ -1,12 +1,12 @@
 //! Finds an SM for one work-group at a time (`allocator.scala`), by a cached copy of each resource's largest gaps.
 
 use super::group_buffer::Verdict;
-use super::resource_table::{Gaps, Report};
-use super::{Demand, Place, Resources};
+use super::resource_table::{GapReport, Gaps};
+use super::{Demand, GroupSlot, Resources};
 use crate::parts::{Queue, bit, first_bits, lowest, wrap};
 use ventus_machine::Machine;
 
-/// `slot_dealloc`.
+/// The length of the queue of groups whose slots are to be freed (`slot_dealloc`).
 const RELEASE_QUEUE: usize = 2;
 /// 4aa6893 multiplies out a group's first work-item ids while it looks for an SM (`threadIdx_fsm`).
 const ID_BASE_CYCLES: u32 = 4;
@@ -18,7 +18,8 @@ enum State {
     Check {
         tried: u32,
     },
-    /// Each of the three blocks downstream is told once, as soon as it can listen.
+    /// The group has a slot. The resource tables, the group buffer and the splitter are each told so once, as soon as
+    /// they can listen.
     Allocate {
         slot: usize,
         first_cycle: bool,
@@ -29,6 +30,7 @@ enum State {
     Reject,
 }
 
+/// What the allocator believes to be free on one SM.
 #[derive(Clone)]
 struct Vacancies {
     group_slots: u64,
@@ -36,8 +38,8 @@ struct Vacancies {
     gaps: [Gaps; 3],
 }
 
-/// Between two groups: the SM that was tried last, and what is left of a wait.
-pub type Position = (usize, u32);
+/// The allocator's state between two groups: the SM that it tried last, and what is left of `id_base_wait`.
+pub type SearchState = (usize, u32);
 
 pub struct Allocator {
     state: State,
@@ -46,9 +48,9 @@ pub struct Allocator {
     sms: Box<[Vacancies]>,
     id_base_cycles: u32,
     id_base_wait: u32,
-    releases: Queue<(Place, u32), RELEASE_QUEUE>,
-    /// The place that waits for the splitter.
-    pub placed: Option<Place>,
+    releases: Queue<(GroupSlot, u32), RELEASE_QUEUE>,
+    /// The slot that has been found, until the splitter takes it.
+    pub placed: Option<GroupSlot>,
 }
 
 impl Allocator {
@@ -78,7 +80,7 @@ impl Allocator {
         self.is_free() && self.releases.is_empty()
     }
 
-    pub fn position(&self) -> Position {
+    pub fn search_state(&self) -> SearchState {
         (self.sm, self.id_base_wait)
     }
 
@@ -86,10 +88,10 @@ impl Allocator {
         matches!(self.state, State::Allocate { .. }) || self.placed.is_some()
     }
 
-    /// What it asks of the resource tables.
-    pub fn request(&self, demand: Demand) -> Option<(Place, Demand)> {
+    /// The allocation that it asks of the resource tables in this cycle, if any.
+    pub fn request(&self, demand: Demand) -> Option<(GroupSlot, Demand)> {
         match self.state {
-            State::Allocate { slot, told_tables: false, .. } => Some((Place { sm: self.sm, slot }, demand)),
+            State::Allocate { slot, told_tables: false, .. } => Some((GroupSlot { sm: self.sm, slot }, demand)),
             _ => None,
         }
     }
@@ -103,26 +105,32 @@ impl Allocator {
         self.releases.has_room()
     }
 
-    pub fn queue_release(&mut self, place: Place, warps: u32) {
+    pub fn queue_release(&mut self, place: GroupSlot, warps: u32) {
         self.releases.push((place, warps));
     }
 
+    /// Runs a cycle. `candidate` is the group buffer's entry to try next. Returns the verdict on a group, if one is
+    /// reached.
     #[inline(always)]
     pub fn tick(
         &mut self,
         demand: Demand,
         candidate: Option<usize>,
-        reports: [Option<Report>; 3],
+        reports: [Option<GapReport>; 3],
         tables_listened: bool,
         buffer_listens: bool,
     ) -> Option<Verdict> {
         let claiming = matches!(self.state, State::Allocate { first_cycle: true, .. });
         let mut verdict = None;
         self.state = match self.state {
-            State::Idle => candidate.map_or(State::Idle, |entry| {
-                (self.entry, self.id_base_wait) = (entry, self.id_base_cycles + 1);
-                State::NextSm
-            }),
+            State::Idle => match candidate {
+                Some(entry) => {
+                    self.entry = entry;
+                    self.id_base_wait = self.id_base_cycles + 1;
+                    State::NextSm
+                }
+                None => State::Idle,
+            },
             State::NextSm => {
                 self.next_sm();
                 State::Check { tried: 0 }
@@ -136,7 +144,7 @@ impl Allocator {
                     verdict = Some(Verdict::Placed(self.entry));
                 }
                 if !told_splitter && self.placed.is_none() && self.id_base_wait == 0 {
-                    (self.placed, told_splitter) = (Some(Place { sm: self.sm, slot }), true);
+                    (self.placed, told_splitter) = (Some(GroupSlot { sm: self.sm, slot }), true);
                 }
                 let (told_tables, told_buffer) = (told_tables || tables_listened, told_buffer || buffer_listens);
                 if told_tables && told_buffer && told_splitter {
@@ -153,11 +161,13 @@ impl Allocator {
         self.id_base_wait = self.id_base_wait.saturating_sub(1);
 
         for (resource, report) in reports.into_iter().enumerate() {
-            if let Some(Report { sm, gaps }) = report {
+            if let Some(GapReport { sm, gaps }) = report {
                 self.sms[sm].gaps[resource] = gaps;
             }
         }
-        if let Some(&(place, warps)) = self.releases.front().filter(|(place, _)| !claiming || place.sm == self.sm) {
+        if let Some(&(place, warps)) = self.releases.front()
+            && (!claiming || place.sm == self.sm)
+        {
             self.sms[place.sm].group_slots |= bit(place.slot);
             self.sms[place.sm].warps += warps;
             self.releases.pop();
@@ -169,7 +179,8 @@ impl Allocator {
         self.sm = wrap(self.sm + 1, self.sms.len());
     }
 
-    /// A refresh of any SM's gaps wastes the check, which still counts as a try.
+    /// Checks whether the group fits the current SM. A refresh of any SM's gaps wastes the check, which still counts as
+    /// a try.
     fn check(&mut self, demand: Demand, tried: u32, refreshed: bool) -> State {
         let sms = self.sms.len() as u32;
         let tried = (tried + 1) & ((sms + 1).next_power_of_two() - 1);
@@ -179,7 +190,7 @@ impl Allocator {
         let sm = &self.sms[self.sm];
         let fits = sm.warps >= demand.warps
             && sm.gaps.iter().zip(demand.resources).all(|(gaps, size)| gaps.iter().any(|&gap| gap >= size));
-        if let Some(slot) = lowest(sm.group_slots).filter(|_| fits) {
+        if fits && let Some(slot) = lowest(sm.group_slots) {
             return State::Allocate {
                 slot,
                 first_cycle: true,

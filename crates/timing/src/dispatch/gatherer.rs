@@ -3,12 +3,12 @@
 
 use std::collections::VecDeque;
 
-use super::{Demand, Place};
+use super::{Demand, GroupSlot};
 use crate::parts::{RoundRobin, assign_bit, bit};
 use ventus_machine::Machine;
 
 #[derive(Clone, Copy, Default)]
-struct Resident {
+struct RunningGroup {
     group: u32,
     warps_left: u32,
     demand: Demand,
@@ -17,9 +17,9 @@ struct Resident {
 #[derive(Clone, Copy)]
 enum State {
     Idle,
-    Count(Place),
+    Count(GroupSlot),
     Release {
-        place: Place,
+        place: GroupSlot,
         late: bool,
     },
     /// A release that had to wait takes a cycle more to be noticed.
@@ -32,18 +32,18 @@ pub struct Gatherer {
     ended: Box<[VecDeque<usize>]>,
     sms_with_ended: u64,
     arbiter: RoundRobin,
-    residents: Box<[Box<[Resident]>]>,
+    running_groups: Box<[Box<[RunningGroup]>]>,
 }
 
 impl Gatherer {
     pub fn new(machine: &Machine) -> Self {
-        let slots: Box<[_]> = vec![Resident::default(); machine.groups_per_sm as usize].into();
+        let slots: Box<[_]> = vec![RunningGroup::default(); machine.groups_per_sm as usize].into();
         Self {
             state: State::Idle,
             ended: vec![VecDeque::new(); machine.sms as usize].into(),
             sms_with_ended: 0,
             arbiter: RoundRobin::default(),
-            residents: vec![slots; machine.sms as usize].into(),
+            running_groups: vec![slots; machine.sms as usize].into(),
         }
     }
 
@@ -51,29 +51,32 @@ impl Gatherer {
         matches!(self.state, State::Idle) && self.sms_with_ended == 0
     }
 
-    pub fn expect(&mut self, place: Place, group: u32, demand: Demand) {
-        self.residents[place.sm][place.slot] = Resident { group, warps_left: demand.warps, demand };
+    /// Records a group that is about to start, so that its warps can be counted as they end.
+    pub fn expect(&mut self, place: GroupSlot, group: u32, demand: Demand) {
+        self.running_groups[place.sm][place.slot] = RunningGroup { group, warps_left: demand.warps, demand };
     }
 
-    pub fn warp_ended(&mut self, place: Place) {
+    pub fn warp_ended(&mut self, place: GroupSlot) {
         self.ended[place.sm].push_back(place.slot);
         self.sms_with_ended |= bit(place.sm);
     }
 
-    /// Begins the cycle. Returns the group that the host now hears is done.
+    /// Begins the cycle by counting one ended warp. Returns its group if that is now done.
     pub fn count(&mut self) -> Option<u32> {
         let State::Count(place) = self.state else { return None };
-        let resident = &mut self.residents[place.sm][place.slot];
-        resident.warps_left -= 1;
-        (resident.warps_left == 0).then(|| {
-            self.state = State::Release { place, late: false };
-            resident.group
-        })
+        let running_group = &mut self.running_groups[place.sm][place.slot];
+        running_group.warps_left -= 1;
+        if running_group.warps_left > 0 {
+            return None;
+        }
+        self.state = State::Release { place, late: false };
+        Some(running_group.group)
     }
 
-    pub fn release(&self) -> Option<(Place, Demand)> {
+    /// The slot and the resources that a finished group is waiting to give back.
+    pub fn release(&self) -> Option<(GroupSlot, Demand)> {
         let State::Release { place, .. } = self.state else { return None };
-        Some((place, self.residents[place.sm][place.slot].demand))
+        Some((place, self.running_groups[place.sm][place.slot].demand))
     }
 
     pub fn tick(&mut self, released: bool) {
@@ -85,10 +88,10 @@ impl Gatherer {
         };
     }
 
-    fn next_ended(&mut self) -> Option<Place> {
+    fn next_ended(&mut self) -> Option<GroupSlot> {
         let sm = self.arbiter.grant(self.sms_with_ended)?;
         let slot = self.ended[sm].pop_front()?;
         assign_bit(&mut self.sms_with_ended, sm, !self.ended[sm].is_empty());
-        Some(Place { sm, slot })
+        Some(GroupSlot { sm, slot })
     }
 }

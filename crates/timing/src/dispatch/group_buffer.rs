@@ -4,15 +4,15 @@
 use crate::parts::{RoundRobin, bit, first_bits};
 use ventus_machine::Machine;
 
-/// The allocator's word on the group in an entry.
+/// What the allocator has decided about the group in this entry of the buffer.
 #[derive(Clone, Copy)]
 pub enum Verdict {
     Placed(usize),
     Rejected(usize),
 }
 
-/// The free and the untried entries, the last that was read, and the candidate.
-pub type Position = (u64, u64, usize, Option<usize>);
+/// The buffer's state in a search: its free entries, its untried entries, the entry last read, and the candidate.
+pub type SearchState = (u64, u64, usize, Option<usize>);
 
 pub struct GroupBuffer {
     groups: Box<[u32]>,
@@ -21,7 +21,7 @@ pub struct GroupBuffer {
     writer: RoundRobin,
     reader: RoundRobin,
     candidate: Option<usize>,
-    /// The group that has a place and waits for the splitter.
+    /// The group that has been given a slot, until the splitter takes it.
     pub placed: Option<u32>,
 }
 
@@ -38,7 +38,7 @@ impl GroupBuffer {
         }
     }
 
-    pub fn position(&self) -> Position {
+    pub fn search_state(&self) -> SearchState {
         (self.free, self.untried, self.reader.last, self.candidate)
     }
 
@@ -46,7 +46,7 @@ impl GroupBuffer {
         self.candidate.take()
     }
 
-    /// Returns whether it took the host's group.
+    /// Runs a cycle. Returns whether it took the group that the host `offered`.
     pub fn tick(&mut self, offered: Option<u32>, verdict: Option<Verdict>) -> bool {
         if self.candidate.is_none() {
             self.candidate = self.reader.grant(self.untried);

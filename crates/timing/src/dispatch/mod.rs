@@ -4,20 +4,20 @@ mod allocator;
 mod gatherer;
 mod group_buffer;
 mod resource_table;
-mod rest;
+mod search_loop;
 mod splitter;
 
 use self::allocator::Allocator;
 use self::gatherer::Gatherer;
 use self::group_buffer::{GroupBuffer, Verdict};
-use self::resource_table::{Report, ResourceTables};
-use self::rest::Rest;
+use self::resource_table::{GapReport, ResourceTables};
+use self::search_loop::SearchLoop;
 use self::splitter::Splitter;
 use super::observer::{Event, Observer};
 use ventus_exec::Launch;
 use ventus_machine::Machine;
 
-/// An amount of each of local memory, scalar registers and vector registers.
+/// An amount of local memory, of scalar registers and of vector registers, in that order.
 type Resources = [u32; 3];
 
 /// What every work-group of a launch takes from an SM.
@@ -27,9 +27,9 @@ struct Demand {
     resources: Resources,
 }
 
-/// A group slot of an SM.
+/// Where a work-group lives: an SM, and one of its group slots.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Place {
+pub struct GroupSlot {
     pub sm: usize,
     pub slot: usize,
 }
@@ -37,7 +37,7 @@ pub struct Place {
 /// A warp on its way to an SM.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Arrival {
-    pub place: Place,
+    pub place: GroupSlot,
     pub group: u32,
     pub warp: u32,
     pub local_offset: u32,
@@ -69,6 +69,7 @@ pub fn group_limits(machine: &Machine, launch: &Launch) -> [(&'static str, u32, 
     ]
 }
 
+/// The block that takes a launch's work-groups from the host, starts their warps on SMs, and reports their end.
 pub struct Dispatcher {
     wraps_register_totals: bool,
     demand: Demand,
@@ -81,13 +82,13 @@ pub struct Dispatcher {
     tables: ResourceTables,
     splitter: Splitter,
     gatherer: Gatherer,
-    rest: Rest<Search>,
+    search_loop: SearchLoop<Search>,
     is_asleep: bool,
     may_sleep: bool,
 }
 
-/// All that changes while groups are tried in vain.
-type Search = (allocator::Position, group_buffer::Position);
+/// All the state that changes while the dispatcher tries groups that do not fit.
+type Search = (allocator::SearchState, group_buffer::SearchState);
 
 impl Dispatcher {
     pub fn new(machine: &Machine) -> Self {
@@ -104,13 +105,14 @@ impl Dispatcher {
             tables: ResourceTables::new(machine, capacity),
             splitter: Splitter::new(machine),
             gatherer: Gatherer::new(machine),
-            rest: Rest::default(),
+            search_loop: SearchLoop::default(),
             is_asleep: false,
             may_sleep: true,
         }
     }
 
-    /// After reset it takes no group until it has cleared a counter for each group slot.
+    /// The first cycle in which a group can be accepted. After reset, the dispatcher first clears a counter for each
+    /// group slot.
     pub fn first_cycle(machine: &Machine) -> u64 {
         u64::from(machine.sms * machine.groups_per_sm)
     }
@@ -121,6 +123,7 @@ impl Dispatcher {
         self.is_asleep = false;
     }
 
+    /// Stops it from ever sleeping, so that tests can compare the two ways.
     pub fn keep_awake(&mut self) {
         self.may_sleep = false;
     }
@@ -142,21 +145,22 @@ impl Dispatcher {
         !self.has_groups_to_start() && self.allocator.is_idle() && self.is_only_searching()
     }
 
-    /// Whether no group is on its way to or from an SM. So it is for most of a long launch, while the SMs are full.
+    /// Whether no group is on its way to or from an SM. This is true for most of a long launch, while the SMs are full.
     fn is_only_searching(&self) -> bool {
         self.splitter.is_idle() && self.gatherer.is_idle() && self.tables.is_idle() && !self.allocator.has_found_place()
     }
 
-    /// Call it after [`Dispatcher::tick`].
-    pub fn warp_ended(&mut self, place: Place) {
+    /// Tells the dispatcher that a warp of this group has ended. Call it after [`Dispatcher::tick`].
+    pub fn warp_ended(&mut self, place: GroupSlot) {
         self.gatherer.warp_ended(place);
         self.is_asleep = false;
     }
 
+    /// Runs a cycle. Returns the warp that it sends to an SM, if any.
     #[inline(never)]
     pub fn tick(&mut self, now: u64, observer: &mut impl Observer) -> Option<Arrival> {
         if !self.is_only_searching() {
-            for _ in 0..self.rest.end(now) {
+            for _ in 0..self.search_loop.wake(now) {
                 self.search_only(now, &mut ());
             }
             return self.work(now, observer);
@@ -167,7 +171,8 @@ impl Dispatcher {
             && self.may_sleep
             && self.allocator.is_idle()
         {
-            self.is_asleep = self.rest.begins(now, (self.allocator.position(), self.buffer.position()));
+            self.is_asleep =
+                self.search_loop.sleeps_after(now, (self.allocator.search_state(), self.buffer.search_state()));
         }
         None
     }
@@ -195,13 +200,13 @@ impl Dispatcher {
             self.finished += 1;
             observer.observe(now, Event::GroupDone(group));
         }
-        let release = self.gatherer.release().filter(|_| self.allocator.can_queue_release());
+        let release = if self.allocator.can_queue_release() { self.gatherer.release() } else { None };
         let reports = self.tables.reports(|sm| self.allocator.takes_report(sm));
         let (allocated, released) = self.tables.tick(self.allocator.request(self.demand), release, reports);
         self.gatherer.tick(released);
 
         self.search(now, reports, allocated, observer);
-        if let Some((place, demand)) = release.filter(|_| released) {
+        if released && let Some((place, demand)) = release {
             self.allocator.queue_release(place, demand.warps);
         }
         arrival
@@ -211,7 +216,7 @@ impl Dispatcher {
     fn search(
         &mut self,
         now: u64,
-        reports: [Option<Report>; 3],
+        reports: [Option<GapReport>; 3],
         allocated: bool,
         observer: &mut impl Observer,
     ) -> Option<Verdict> {

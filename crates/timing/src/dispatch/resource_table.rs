@@ -3,13 +3,13 @@
 
 use std::ops::Range;
 
-use super::{Demand, Place, Resources};
+use super::{Demand, GroupSlot, Resources};
 use crate::parts::{assign_bit, bit, members};
 use ventus_machine::Machine;
 
 /// A walk takes a cycle for each range, and these to fill and drain its pipeline.
 const WALK_OVERHEAD: u32 = 2;
-/// Linking a range in, or out. A new range's base is known from the first of them.
+/// The cycles to link a range into the list, or out of it. A new range's base is known from the first of them.
 const RELINK_CYCLES: u32 = 2;
 /// A handler's first job waits this long for its table (`CONNECT_ALLOC`).
 const CONNECT_CYCLES: u32 = 1;
@@ -18,8 +18,9 @@ const LOCAL_MEMORY: usize = 0;
 /// The sizes of the two largest gaps.
 pub type Gaps = [u32; 2];
 
+/// What a handler tells the allocator: the largest gaps that one resource of an SM now has.
 #[derive(Clone, Copy)]
-pub struct Report {
+pub struct GapReport {
     pub sm: usize,
     pub gaps: Gaps,
 }
@@ -36,7 +37,7 @@ enum State {
 #[derive(Clone)]
 struct Handler {
     capacity: u32,
-    /// With their group slots, by address.
+    /// The ranges in use, in order of address, each with the group slot that owns it.
     ranges: Vec<(usize, Range<u32>)>,
     state: State,
     connected: bool,
@@ -67,7 +68,7 @@ impl Handler {
         self.ranges.len() as u32 + WALK_OVERHEAD
     }
 
-    /// Takes the start of the smallest gap that fits.
+    /// Gives a group the start of the smallest gap that fits.
     fn allocate(&mut self, slot: usize, size: u32) {
         if size == 0 {
             return self.edit(1, Some(0));
@@ -88,7 +89,7 @@ impl Handler {
         self.state = State::Edit { cycles_left: connect + search_cycles + RELINK_CYCLES, base };
     }
 
-    /// Returns a new range's base if the next cycle shows it.
+    /// Runs a cycle in which no job starts. Returns a new range's base if the next cycle shows it.
     fn advance(&mut self, reported: bool) -> Option<u32> {
         self.state = match self.state {
             State::Edit { cycles_left: 1, .. } => State::Scan { cycles_left: self.walk_cycles() },
@@ -106,10 +107,11 @@ impl Handler {
 pub struct ResourceTables {
     handlers: Box<[[Handler; 3]]>,
     busy_sms: u64,
-    /// The handlers that have taken the request now offered, and the release (`DecoupledIO_1_to_3`).
+    /// Which of the three handlers have taken the allocation that is now offered, and which have taken the release
+    /// (`DecoupledIO_1_to_3`).
     allocated: [bool; 3],
     released: [bool; 3],
-    /// From one allocation until its bases are taken, no other starts.
+    /// Whether an allocation's bases have yet to be taken. Until they are, no other allocation starts.
     bases_owed: bool,
     bases: [Option<u32>; 3],
 }
@@ -134,7 +136,7 @@ impl ResourceTables {
 
     /// Where the newest group's local memory lies, once all three of its bases are known.
     pub fn local_offset(&self) -> Option<u32> {
-        self.bases[LOCAL_MEMORY].filter(|_| self.bases.iter().all(Option::is_some))
+        if self.bases.contains(&None) { None } else { self.bases[LOCAL_MEMORY] }
     }
 
     pub fn take_bases(&mut self) {
@@ -142,26 +144,29 @@ impl ResourceTables {
     }
 
     /// For each resource, the fresh gaps of one SM, if the allocator `listens` to that SM.
-    pub fn reports(&self, listens: impl Fn(usize) -> bool) -> [Option<Report>; 3] {
+    pub fn reports(&self, listens: impl Fn(usize) -> bool) -> [Option<GapReport>; 3] {
         if self.is_idle() {
             return [None; 3];
         }
         std::array::from_fn(|resource| {
             let reporting = members(self.busy_sms).filter(|&sm| self.handlers[sm][resource].state == State::Report);
             // The handlers are numbered by their SM's bits in reverse.
-            let sm = reporting.min_by_key(|sm| sm.reverse_bits()).filter(|&sm| listens(sm))?;
-            Some(Report { sm, gaps: self.handlers[sm][resource].largest_gaps() })
+            let sm = reporting.min_by_key(|sm| sm.reverse_bits())?;
+            if !listens(sm) {
+                return None;
+            }
+            Some(GapReport { sm, gaps: self.handlers[sm][resource].largest_gaps() })
         })
     }
 
     /// Returns whether all three handlers have now taken the allocation, and whether they have taken the release.
     pub fn tick(
         &mut self,
-        allocation: Option<(Place, Demand)>,
-        release: Option<(Place, Demand)>,
-        reports: [Option<Report>; 3],
+        allocation: Option<(GroupSlot, Demand)>,
+        release: Option<(GroupSlot, Demand)>,
+        reports: [Option<GapReport>; 3],
     ) -> (bool, bool) {
-        let allocation = allocation.filter(|_| !self.bases_owed);
+        let allocation = if self.bases_owed { None } else { allocation };
         for (place, _) in allocation.iter().chain(&release) {
             self.busy_sms |= bit(place.sm);
         }
@@ -170,9 +175,11 @@ impl ResourceTables {
         }
         for sm in members(self.busy_sms) {
             for (resource, handler) in self.handlers[sm].iter_mut().enumerate() {
-                let offer = |offer: Option<(Place, Demand)>, taken: [bool; 3]| {
-                    let (place, demand) = offer.filter(|(place, _)| place.sm == sm && !taken[resource])?;
-                    Some((place.slot, demand.resources[resource]))
+                let offer = |offer: Option<(GroupSlot, Demand)>, taken: [bool; 3]| match offer {
+                    Some((place, demand)) if place.sm == sm && !taken[resource] => {
+                        Some((place.slot, demand.resources[resource]))
+                    }
+                    _ => None,
                 };
                 let (to_allocate, to_release) = (offer(allocation, self.allocated), offer(release, self.released));
                 self.released[resource] |= matches!(to_release, Some((_, 0)));
@@ -193,11 +200,13 @@ impl ResourceTables {
             }
             assign_bit(&mut self.busy_sms, sm, self.handlers[sm].iter().any(|handler| handler.state != State::Idle));
         }
-        let [allocated, released] = [&mut self.allocated, &mut self.released].map(|taken| {
-            let by_all = *taken == [true; 3];
-            *taken = taken.map(|taken| taken && !by_all);
-            by_all
-        });
+        let (allocated, released) = (self.allocated == [true; 3], self.released == [true; 3]);
+        if allocated {
+            self.allocated = [false; 3];
+        }
+        if released {
+            self.released = [false; 3];
+        }
         self.bases_owed |= allocated;
         (allocated, released)
     }

@@ -6,7 +6,8 @@ use ventus_machine::Machine;
 
 const GROUP_QUEUE: usize = 2;
 
-/// How far 4aa6893's three steps towards work-item ids have come, in cycles of work. They run up to a warp ahead.
+/// 4aa6893 computes a warp's local, global and linear ids in three steps, which run up to a warp ahead. This counts the
+/// cycles of work that each step has done.
 #[derive(Default)]
 struct ThreadIds {
     local: u32,
@@ -17,7 +18,7 @@ struct ThreadIds {
 }
 
 impl ThreadIds {
-    /// Returns whether a warp's ids are ready, in which case they leave.
+    /// Runs a cycle. Returns whether a warp's ids are ready, in which case they leave with that warp.
     fn tick(&mut self, cycles_per_warp: u32) -> bool {
         let ready = self.linear >= cycles_per_warp;
         let sent = if ready { cycles_per_warp } else { 0 };
@@ -35,7 +36,7 @@ impl ThreadIds {
 
 pub struct Splitter {
     groups: Queue<Arrival, GROUP_QUEUE>,
-    /// The next warp of the first group, after the cycle that it takes to load it.
+    /// The next warp of the first group in the queue. It is `None` until the cycle that loads that group has passed.
     next_warp: Option<u32>,
     id_cycles_per_warp: Option<u32>,
     ids: ThreadIds,
@@ -60,8 +61,12 @@ impl Splitter {
         self.groups.has_room()
     }
 
+    /// Runs a cycle, and then queues the newly `placed` group. Returns the warp that leaves for its SM, if any.
     pub fn tick(&mut self, warps_per_group: u32, placed: Option<Arrival>) -> Option<Arrival> {
-        let arrival = self.groups.front().copied().and_then(|group| self.split(group, warps_per_group));
+        let arrival = match self.groups.front() {
+            Some(&group) => self.split(group, warps_per_group),
+            None => None,
+        };
         if let Some(group) = placed {
             self.groups.push(group);
         }
@@ -73,11 +78,15 @@ impl Splitter {
             (self.next_warp, self.ids) = (Some(0), ThreadIds::default());
             return None;
         };
-        if self.id_cycles_per_warp.is_some_and(|cycles| !self.ids.tick(cycles)) {
+        if let Some(cycles) = self.id_cycles_per_warp
+            && !self.ids.tick(cycles)
+        {
             return None;
         }
-        self.next_warp = Some(warp + 1).filter(|&next| next < warps_per_group);
-        if self.next_warp.is_none() {
+        if warp + 1 < warps_per_group {
+            self.next_warp = Some(warp + 1);
+        } else {
+            self.next_warp = None;
             self.groups.pop();
         }
         Some(Arrival { warp, ..group })

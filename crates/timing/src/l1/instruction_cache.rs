@@ -11,21 +11,25 @@ const NO_LINE: u32 = u32::MAX;
 pub struct InstructionCache {
     sm: u8,
     set_mask: usize,
-    /// Those in use. The RTL reads the valid bits in reverse, so its search for an empty way always gives the first.
+    /// The number of ways in use. The RTL reads the valid bits in reverse, so its search for an empty way always gives
+    /// the first.
     ways: usize,
-    /// The first way of every set, then the second.
+    /// The line in each place: the first way of every set, then the second way, and so on.
     lines: Box<[u32]>,
     next_victim: usize,
-    /// This cycle's fill, with its place. That reads as garbage until the next cycle.
+    /// The place and the line of this cycle's fill. The place reads as garbage until the next cycle.
     being_written: Option<(usize, u32)>,
-    /// Whether that or an MSHR needs the next cycle.
+    /// Whether a fill or an MSHR has work to do in the next cycle.
     is_busy: bool,
 
+    /// The line that each MSHR awaits.
     awaited_lines: Box<[u32]>,
-    /// For each MSHR, its targets as a set.
+    /// For each MSHR, the set of its targets in use. A target records one fetch that missed.
     targets: Box<[u64]>,
     all_targets: u64,
+    /// The set of the MSHRs in use.
     used: u64,
+    /// The set of the MSHRs whose request has yet to go to L2.
     unsent: u64,
     responses: Queue<Message, RESPONSE_QUEUE>,
     /// The MSHR that has been filled and still has targets to drop, one in each cycle.
@@ -62,12 +66,13 @@ impl InstructionCache {
         (line as usize & self.set_mask..self.lines.len()).step_by(self.set_mask + 1)
     }
 
-    /// The line that is where this one would first go. Call it, and the next, after [`InstructionCache::tick`].
+    /// The line in the first way of this line's set. Call it after [`InstructionCache::tick`].
     #[inline(always)]
     pub fn first_way_for(&self, line: u32) -> u32 {
         self.lines[line as usize & self.set_mask]
     }
 
+    /// Whether any way holds this line. Call it after [`InstructionCache::tick`].
     #[cold]
     pub fn holds(&self, line: u32) -> bool {
         self.places_for(line).any(|place| self.lines[place] == line)
@@ -92,12 +97,12 @@ impl InstructionCache {
         self.responses.has_room() || self.draining.is_none()
     }
 
-    /// Call it after [`InstructionCache::tick`].
+    /// Takes an answer from L2. Call it after [`InstructionCache::tick`].
     pub fn respond(&mut self, response: Message) {
         self.responses.push(response);
     }
 
-    /// Returns whether anything moved.
+    /// Runs a cycle. Returns whether anything moved.
     #[inline]
     pub fn tick(&mut self, missed_line: Option<u32>, l2_has_room: bool) -> bool {
         (self.is_busy || missed_line.is_some()) && self.serve_misses(missed_line, l2_has_room)
@@ -114,7 +119,9 @@ impl InstructionCache {
         }
         let watched = self.draining.unwrap_or(self.responses.output().entry.into());
         let drains = self.draining.is_some() || !self.responses.is_empty();
-        if let Some(line) = missed_line.filter(|&line| !drains || line != self.awaited_lines[watched]) {
+        if let Some(line) = missed_line
+            && (!drains || line != self.awaited_lines[watched])
+        {
             self.record_miss(line, watched);
         }
         if drains {

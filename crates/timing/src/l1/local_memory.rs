@@ -16,15 +16,15 @@ pub struct LocalMemory {
     bank_mask: u32,
     /// Requests are refused only while exactly this many answers wait. The RTL's queue can overflow; ours grows.
     almost_full: usize,
-    /// The lanes that are left after a conflict.
+    /// The current request's LSU entry, with the lanes that no pass has served yet.
     waiting: Answer,
-    /// The lanes of each pass, which is emptied as it is made.
+    /// The lanes of each pass of the current request. A pass's set is emptied as it is made.
     passes: Table<u32, MAX_LANES>,
     next_pass: usize,
     writes: bool,
-    /// A write has the port for a cycle after each of its passes.
+    /// Whether a write holds the port, as it does for a cycle after each of its passes.
     writing: bool,
-    /// An empty one has no lanes.
+    /// The pipeline between a pass and the queue. An empty stage has no lanes.
     stages: [Answer; STAGES],
     answers: VecDeque<Answer>,
 }
@@ -52,6 +52,7 @@ impl LocalMemory {
         self.waiting.lanes == 0 && !self.writing && self.answers.len() != self.almost_full
     }
 
+    /// Takes a request, and divides its lanes into passes that have no bank conflict.
     pub fn start(&mut self, request: Request, addresses: &Lanes) {
         (self.waiting, self.writes, self.next_pass) = (request.answer, request.kind == Kind::Write, 0);
         let (lanes, bank_mask) = (request.answer.lanes, self.bank_mask);
@@ -82,7 +83,7 @@ impl LocalMemory {
         self.answers.pop_front().unwrap_or_default()
     }
 
-    /// Returns whether it is still busy.
+    /// Runs a cycle. Returns whether a pass is still in the pipeline.
     #[inline(always)]
     pub fn tick(&mut self) -> bool {
         if self.waiting.lanes == 0 && !self.is_busy() {

@@ -22,10 +22,11 @@ use super::parts::Queue;
 use ventus_exec::MAX_LANES;
 use ventus_machine::{DataCacheDesign, Machine};
 
-/// `memRsp_Q`, in both L1 caches.
+/// The length of the queue of L2's answers, in both L1 caches (`memRsp_Q`).
 const RESPONSE_QUEUE: usize = 2;
-/// L2 stops taking requests within a few cycles of being unable to answer. Past this, it is taken to have stopped.
-const GRIDLOCK_PATIENCE: u32 = 64;
+/// L2 stops taking requests within a few cycles of being unable to answer. After this many, it is taken to have
+/// stopped.
+const GRIDLOCK_CYCLES: u32 = 64;
 
 /// The lanes of one load or store that fall in one line, or a flush.
 #[derive(Debug, Clone, Copy)]
@@ -41,7 +42,7 @@ pub struct Request {
 pub struct Answer {
     pub entry: u8,
     pub lanes: u32,
-    /// Only profiles look at it.
+    /// The level of memory that served these lanes. Only profiles look at it.
     pub level: Level,
 }
 
@@ -69,10 +70,10 @@ struct Shared {
     mshrs: Mshrs,
     outbound: Outbound,
     responses: Queue<Message, RESPONSE_QUEUE>,
-    /// It has room for as many as the machine has lanes.
+    /// The answers that wait for the LSU. Up to `most_answers` fit, which is one for each lane of the machine.
     answers: Queue<Answer, MAX_LANES>,
     most_answers: usize,
-    /// Until then, the dirty masks are being cleared after reset.
+    /// The first cycle in which a request can enter. Until then, the dirty masks are being cleared after reset.
     opens_at: u64,
     /// How long the queues from and to L2 have both been full.
     gridlock_cycles: u32,
@@ -88,7 +89,7 @@ impl Shared {
     fn is_deadlocked(&self) -> bool {
         self.responses.front().is_some_and(|response| response.kind == Kind::Read)
             && !self.outbound.has_room()
-            && (self.outbound.awaits_acknowledgement() || self.gridlock_cycles > GRIDLOCK_PATIENCE)
+            && (self.outbound.awaits_acknowledgement() || self.gridlock_cycles > GRIDLOCK_CYCLES)
     }
 }
 
@@ -102,7 +103,7 @@ pub struct DataCache {
     pipeline: Pipeline,
     /// Whether nothing is in the pipeline, so that only a request or a response can change anything.
     drained: bool,
-    /// Whether nothing but hits moves. Most cycles are such, and they need few of the pipeline's rules.
+    /// Whether only hits are in flight. That is so in most cycles, which then need few of the pipeline's rules.
     only_hits: bool,
     takes_short_cuts: bool,
 }
@@ -142,7 +143,7 @@ impl DataCache {
         !self.shared.answers.is_empty()
     }
 
-    /// Call it after [`DataCache::tick`], if there was one before.
+    /// Takes the oldest answer. Call it after [`DataCache::tick`], and only if there was an answer before that.
     pub fn pop_answer(&mut self) -> Answer {
         self.shared.answers.pop()
     }
@@ -163,7 +164,7 @@ impl DataCache {
         !self.shared.outbound.is_empty() || !self.shared.mshrs.is_empty() || self.shared.outbound.awaits_writes()
     }
 
-    /// Whether a flush has closed it. The replaying design goes on serving.
+    /// Whether a flush has closed the cache. The replaying design goes on serving during a flush.
     pub fn is_flushing(&self) -> bool {
         matches!(&self.pipeline, Pipeline::Stalling(pipeline) if pipeline.is_flushing())
     }
@@ -172,12 +173,13 @@ impl DataCache {
         self.shared.responses.has_room()
     }
 
-    /// Call it after [`DataCache::tick`].
+    /// Takes an answer from L2. Call it after [`DataCache::tick`].
     pub fn respond(&mut self, response: Message) {
         self.shared.responses.push(response);
         (self.drained, self.only_hits) = (false, false);
     }
 
+    /// Runs a cycle, by the short cut for hits if it can.
     #[inline(always)]
     pub fn tick(&mut self, inputs: Inputs) -> Activity {
         if self.drained && !inputs.valid {

@@ -34,6 +34,7 @@ impl Mshrs {
         self.free_entries
     }
 
+    /// The entry that awaits this line, if any.
     #[inline(always)]
     pub fn awaiting(&self, line: u32) -> Option<usize> {
         find_among(self.used, &self.lines, line)
@@ -57,7 +58,7 @@ impl Mshrs {
         self.targets_each.saturating_sub(self.targets(entry))
     }
 
-    /// Adds a target to `entry`, or else to the lowest free one, and returns which.
+    /// Adds a target to `entry`, or without one to the lowest free entry. Returns the entry that it used.
     pub fn add(&mut self, entry: Option<usize>, line: u32, target: Answer) -> usize {
         let entry = entry.unwrap_or(self.used.trailing_ones() as usize);
         self.lines[entry] = line;
@@ -66,7 +67,7 @@ impl Mshrs {
         entry
     }
 
-    /// The next request that waited for the line that `fill` brings.
+    /// Removes and returns the next request that waited for the line that `fill` brings.
     pub fn release(&mut self, fill: Message) -> Option<Answer> {
         let entry = usize::from(fill.entry);
         let target = self.targets[entry].pop_front().map(|target| Answer { level: fill.level, ..target });

@@ -13,9 +13,9 @@ const QUEUE: usize = 8;
 pub struct Outgoing {
     pub kind: Kind,
     pub line: u32,
-    /// A read's MSHR. A write gets its entry as it leaves the queue.
+    /// The MSHR of a read. A write gets its write entry as it leaves the queue.
     pub entry: usize,
-    /// A write miss is answered as it leaves the queue.
+    /// What to tell the LSU about a write miss, which is answered as it leaves the queue.
     pub answer: Option<Answer>,
     /// The replay table's next slot when this was queued.
     pub replay_slot: usize,
@@ -43,8 +43,9 @@ pub struct Outbound {
     sm: u8,
     queue: Queue<Outgoing, QUEUE>,
     written_lines: Box<[u32]>,
+    /// The set of the write entries that await L2's acknowledgement.
     writes: u64,
-    /// f585380 records and compares the line of the request before.
+    /// Whether each request is recorded and compared under the line of the request before it, as in f585380.
     lags: bool,
     previous_line: u32,
     output: Option<Message>,
@@ -105,16 +106,19 @@ impl Outbound {
         lowest(first_bits(self.written_lines.len() as u32) & !self.writes)
     }
 
-    /// Whether the first in the queue waits for a write to its line, or for any write's entry.
+    /// Whether the first request in the queue waits for an earlier write to its line, or is a write that finds no free
+    /// entry.
     #[inline(always)]
     pub fn awaits_acknowledgement(&self) -> bool {
-        self.queue.front().filter(|outgoing| outgoing.kind != Kind::Flush).is_some_and(|outgoing| {
-            self.write_entry_of(self.recorded_line(outgoing)).is_some()
-                || outgoing.kind == Kind::Write && self.free_entry().is_none()
-        })
+        let Some(first) = self.queue.front() else { return false };
+        if first.kind == Kind::Flush {
+            return false;
+        }
+        self.write_entry_of(self.recorded_line(first)).is_some()
+            || first.kind == Kind::Write && self.free_entry().is_none()
     }
 
-    /// Returns what left the queue. Nothing does while a fill is answering the LSU.
+    /// Runs a cycle, and returns what left the queue. Nothing leaves while a fill is answering the LSU.
     #[inline(always)]
     pub fn tick(
         &mut self,
@@ -123,7 +127,10 @@ impl Outbound {
         may_answer: bool,
         response: Option<Message>,
     ) -> Option<Outgoing> {
-        let acknowledged = response.filter(|response| response.kind == Kind::Write).map(|write| write.entry.into());
+        let acknowledged = match response {
+            Some(Message { kind: Kind::Write, entry, .. }) => Some(usize::from(entry)),
+            _ => None,
+        };
         let leaves = l2_has_room
             && self.queue.front().is_some_and(|first| !fill_answers && (may_answer || first.answer.is_none()))
             && !self.awaits_acknowledgement();
@@ -133,10 +140,10 @@ impl Outbound {
         if let Some(entry) = acknowledged {
             self.writes &= !bit(entry);
         }
-        leaves.then(|| self.send(acknowledged))
+        if leaves { Some(self.send(acknowledged)) } else { None }
     }
 
-    /// A write takes over the entry that is `acknowledged` in the same cycle.
+    /// Moves the first request to the output. A write takes over the entry that is `acknowledged` in the same cycle.
     #[inline(always)]
     fn send(&mut self, acknowledged: Option<usize>) -> Outgoing {
         let mut outgoing = self.queue.pop();

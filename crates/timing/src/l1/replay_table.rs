@@ -5,28 +5,32 @@ use std::collections::VecDeque;
 use super::Request;
 use crate::message::{Kind, Message};
 
+/// What a request waits for before it can be replayed.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Wait {
-    /// Only for its turn.
+    /// It waits only to become the oldest in the table.
     Turn,
     FreeMshr,
+    /// It waits for the line that this MSHR awaits.
     Fill {
         entry: usize,
     },
+    /// It waits for L2 to acknowledge the write in this entry.
     Write {
         entry: usize,
     },
 }
 
-struct Entry {
+struct Replay {
     request: Request,
     wait: Wait,
     slot: usize,
 }
 
 pub struct ReplayTable {
-    /// A stalled stage 1 can add one to a full table. The RTL then overwrites the oldest.
-    entries: VecDeque<Entry>,
+    /// The requests, oldest first. A stalled stage 1 can add one to a full table, and the RTL then overwrites the
+    /// oldest.
+    entries: VecDeque<Replay>,
     capacity: usize,
     next_slot: usize,
 }
@@ -52,6 +56,7 @@ impl ReplayTable {
         self.entries.iter().any(|entry| entry.request.line == line)
     }
 
+    /// The oldest request, if its wait is over.
     pub fn due(&self, mshr_is_free: bool) -> Option<Request> {
         let oldest = self.entries.front()?;
         (oldest.wait == Wait::Turn || oldest.wait == Wait::FreeMshr && mshr_is_free).then_some(oldest.request)
@@ -62,24 +67,29 @@ impl ReplayTable {
     }
 
     pub fn push(&mut self, request: Request, wait: Wait) {
-        self.entries.push_back(Entry { request, wait, slot: self.next_slot });
+        self.entries.push_back(Replay { request, wait, slot: self.next_slot });
         self.next_slot = (self.next_slot + 1) % self.capacity;
     }
 
-    /// The answer to a flush passes for a fill of the first MSHR.
+    /// Ends the waits that `response` satisfies. As in the RTL, the answer to a flush passes for a fill of the first
+    /// MSHR.
     pub fn wake(&mut self, response: Message) {
         let entry = response.entry.into();
         let over = if response.kind == Kind::Write { Wait::Write { entry } } else { Wait::Fill { entry } };
-        for waiting in self.entries.iter_mut().filter(|waiting| waiting.wait == over) {
-            waiting.wait = Wait::Turn;
+        for waiting in &mut self.entries {
+            if waiting.wait == over {
+                waiting.wait = Wait::Turn;
+            }
         }
     }
 
-    /// Every write that leaves makes the slot that was next when it was queued wait for it, in place of any other
-    /// write.
+    /// Copies an oddity of the RTL. When a write leaves for L2, the request in the `slot` that was next when that write
+    /// was queued waits for this write, in place of any other write that it waited for.
     pub fn redirect(&mut self, slot: usize, write_entry: usize) {
-        for waiting in self.entries.iter_mut().filter(|waiting| waiting.slot == slot) {
-            if let Wait::Write { entry } = &mut waiting.wait {
+        for waiting in &mut self.entries {
+            if waiting.slot == slot
+                && let Wait::Write { entry } = &mut waiting.wait
+            {
                 *entry = write_entry;
             }
         }

@@ -17,16 +17,16 @@ struct Lookup {
 
 /// What the MSHRs could do for a miss in stage 1 (`MSHRStatus`). With no entry free, even a free target is no use.
 #[derive(Clone, Copy, PartialEq)]
-enum Vacancy {
-    Entry,
+enum MshrStatus {
+    FreeEntry,
     NoEntry,
-    Target(usize),
+    FreeTarget(usize),
     NoTarget(usize),
 }
 
 /// What the request in stage 1 does in a cycle.
 #[derive(Clone, Copy, PartialEq)]
-enum Step {
+enum Action {
     Stays,
     StepsAside(Wait),
     Hits,
@@ -45,6 +45,7 @@ enum Admission {
     Enters,
 }
 
+/// The request at the input in this cycle, and what becomes of it.
 struct Stage0 {
     request: Request,
     is_replay: bool,
@@ -61,6 +62,7 @@ struct Filling {
     eviction: Eviction,
 }
 
+/// How far a fill has come in writing back its dirty victim.
 #[derive(Clone, Copy, PartialEq)]
 enum Eviction {
     None,
@@ -82,11 +84,12 @@ enum Flush {
 struct Wires {
     /// A dirty victim closes stages 0 and 1 until its way is filled.
     blocked: bool,
-    vacancy: Vacancy,
+    mshr_status: MshrStatus,
     /// The response at the head of the queue, if it brings a line.
     fill: Option<Message>,
+    /// The way into which the current fill goes.
     fill_way: Option<FillWay>,
-    /// The same, in a fill's first cycle.
+    /// The same way as `fill_way`, but only in a fill's first cycle.
     claimed_way: Option<FillWay>,
     queue_has_room: bool,
     may_send: bool,
@@ -97,13 +100,15 @@ pub struct Replaying {
     stage1: Option<Lookup>,
     /// The MSHR in which the last lookup found its line.
     last_entry: Option<usize>,
-    /// The set at stage 0 in the last cycle. Stage 1 takes it for its own, which is wrong in a stall.
+    /// The set that was at stage 0 in the last cycle. Stage 1 takes it for its own, which is wrong in a stall.
     input_set: usize,
     deferred_stamp: Option<Stamp>,
     stage2: Option<Answer>,
+    /// The answer for a request that an MSHR has released, on its way to stage 2.
     released: Option<Answer>,
     filling: Option<Filling>,
     flush: Flush,
+    /// The dirty line that a flush in stage 1 writes back.
     write_back: u32,
 }
 
@@ -146,7 +151,8 @@ impl Replaying {
             && matches!(self.flush, Flush::None)
     }
 
-    /// What [`Replaying::tick`] comes to with only hits. Returns whether that still holds, and whether it is now empty.
+    /// Does the work of [`Replaying::tick`] when only hits are in flight. Returns whether that still holds, and whether
+    /// the pipeline is now empty.
     #[inline(always)]
     pub fn pass_hits(&mut self, cache: &mut Shared, Inputs { request, valid, .. }: Inputs) -> (bool, bool) {
         if let Some(answer) = self.stage2.take() {
@@ -174,20 +180,23 @@ impl Replaying {
         let response = cache.responses.front().copied();
         let (wires, may_answer) = (self.wires(cache, response), cache.may_answer());
         let sent = cache.outbound.tick(inputs.l2_has_room, self.released.is_some(), may_answer, response);
-        let answer = sent.and_then(|sent| sent.answer).or_else(|| self.stage2.take_if(|_| may_answer));
+        let mut answer = sent.and_then(|sent| sent.answer);
+        if answer.is_none() && may_answer {
+            answer = self.stage2.take();
+        }
         if let Some(answer) = answer {
             cache.answers.push(answer);
         }
 
-        let step = self.stage1.map(|lookup| self.step(cache, lookup, &wires));
+        let action = self.stage1.map(|lookup| self.action(cache, lookup, &wires));
         let ends_flush = matches!(self.flush, Flush::Answering(_)) && self.stage2.is_none() && self.released.is_none();
-        let fill_may_answer = self.stage2.is_none() && step != Some(Step::Hits) && !ends_flush;
+        let fill_may_answer = self.stage2.is_none() && action != Some(Action::Hits) && !ends_flush;
         let filled = self.fill(cache, &wires, fill_may_answer);
         let (response_leaves, releasing) = self.take_response(cache, &wires, fill_may_answer);
-        let new_fill = wires.fill.filter(|_| response_leaves);
-        let stage0 = self.admit(cache, inputs, &wires, step, filled, new_fill.is_some());
+        let new_fill = if response_leaves { wires.fill } else { None };
+        let stage0 = self.admit(cache, inputs, &wires, action, filled, new_fill.is_some());
 
-        if let Some(response) = response.filter(|_| response_leaves) {
+        if response_leaves && let Some(response) = response {
             self.replays.wake(response);
             cache.responses.pop();
         }
@@ -196,8 +205,8 @@ impl Replaying {
             cache.tags.write_tag(way, line);
         }
         self.advance_flush(cache, response, ends_flush, &wires);
-        if let (Some(lookup), Some(step)) = (self.stage1, step) {
-            self.leave_stage1(cache, lookup.request, step, &wires);
+        if let (Some(lookup), Some(action)) = (self.stage1, action) {
+            self.leave_stage1(cache, lookup.request, action, &wires);
         }
         if fill_may_answer {
             self.stage2 = self.released.take();
@@ -211,12 +220,14 @@ impl Replaying {
         }
         self.enter(cache, &stage0);
         self.write_back = write_back.unwrap_or(self.write_back);
-        if let Some(write) = sent.filter(|sent| sent.kind == Kind::Write) {
+        if let Some(write) = sent
+            && write.kind == Kind::Write
+        {
             self.replays.redirect(write.replay_slot, write.entry);
         }
 
         let moves_in = stage0.admission != Admission::Refused || stage0.cleans;
-        let moves_on = step.is_some_and(|step| step != Step::Stays) || wires.fill_way.is_some();
+        let moves_on = action.is_some_and(|action| action != Action::Stays) || wires.fill_way.is_some();
         Activity {
             accepted: !stage0.is_replay && matches!(stage0.admission, Admission::Queued | Admission::Enters),
             moved: moves_in || moves_on || answer.is_some() || sent.is_some(),
@@ -226,17 +237,19 @@ impl Replaying {
     #[inline(always)]
     fn wires(&self, cache: &Shared, response: Option<Message>) -> Wires {
         let fill_way = self.filling.map(|_| cache.tags.fill_way());
-        let claimed_way = fill_way.filter(|_| self.filling.is_some_and(|filling| filling.first_cycle));
+        let is_first_cycle = self.filling.is_some_and(|filling| filling.first_cycle);
+        let claimed_way = if is_first_cycle { fill_way } else { None };
         let eviction = self.filling.map_or(Eviction::None, |filling| filling.eviction);
-        let vacancy = match self.last_entry.filter(|&entry| cache.mshrs.targets(entry) > 0) {
-            _ if cache.mshrs.free_entries() == 0 => Vacancy::NoEntry,
-            Some(entry) if cache.mshrs.free_targets(entry) == 0 => Vacancy::NoTarget(entry),
-            Some(entry) => Vacancy::Target(entry),
-            None => Vacancy::Entry,
+        let mshr_status = match self.last_entry {
+            _ if cache.mshrs.free_entries() == 0 => MshrStatus::NoEntry,
+            Some(entry) if cache.mshrs.targets(entry) == 0 => MshrStatus::FreeEntry,
+            Some(entry) if cache.mshrs.free_targets(entry) == 0 => MshrStatus::NoTarget(entry),
+            Some(entry) => MshrStatus::FreeTarget(entry),
+            None => MshrStatus::FreeEntry,
         };
         Wires {
             blocked: eviction != Eviction::None || claimed_way.is_some_and(|way| way.dirty_line.is_some()),
-            vacancy,
+            mshr_status,
             fill: response.filter(|response| response.kind == Kind::Read),
             fill_way,
             claimed_way,
@@ -246,46 +259,48 @@ impl Replaying {
     }
 
     #[inline(always)]
-    fn step(&self, cache: &Shared, Lookup { request, ways }: Lookup, wires: &Wires) -> Step {
+    fn action(&self, cache: &Shared, Lookup { request, ways }: Lookup, wires: &Wires) -> Action {
         let being_released = wires.fill.is_some_and(|fill| cache.mshrs.line(fill.entry.into()) == request.line);
         let (hit, may_answer) = (ways != 0, self.stage2.is_none() && self.released.is_none());
-        let only_if = |possible: bool, step: Step| if possible { step } else { Step::Stays };
-        match (request.kind, hit, wires.vacancy, cache.outbound.write_entry_of(request.line)) {
-            _ if wires.blocked || being_released => Step::Stays,
-            (Kind::Flush, ..) => only_if(wires.may_send, Step::Flushes),
-            (_, _, Vacancy::NoTarget(entry), _) | (Kind::Write, false, Vacancy::Target(entry), _) => {
-                Step::StepsAside(Wait::Fill { entry })
+        let only_if = |possible: bool, action: Action| if possible { action } else { Action::Stays };
+        match (request.kind, hit, wires.mshr_status, cache.outbound.write_entry_of(request.line)) {
+            _ if wires.blocked || being_released => Action::Stays,
+            (Kind::Flush, ..) => only_if(wires.may_send, Action::Flushes),
+            (_, _, MshrStatus::NoTarget(entry), _) | (Kind::Write, false, MshrStatus::FreeTarget(entry), _) => {
+                Action::StepsAside(Wait::Fill { entry })
             }
-            (Kind::Read, false, Vacancy::NoEntry, _) => Step::StepsAside(Wait::FreeMshr),
+            (Kind::Read, false, MshrStatus::NoEntry, _) => Action::StepsAside(Wait::FreeMshr),
             (Kind::Read, _, _, Some(entry)) | (Kind::Write, false, _, Some(entry)) => {
-                Step::StepsAside(Wait::Write { entry })
+                Action::StepsAside(Wait::Write { entry })
             }
-            (_, true, ..) => only_if(may_answer, Step::Hits),
-            _ if wires.fill.is_some() => Step::Stays,
-            (Kind::Read, _, vacancy, _) => only_if(wires.may_send || vacancy != Vacancy::Entry, Step::Misses),
-            (Kind::Write, _, Vacancy::Entry, _) => only_if(wires.may_send && may_answer, Step::Misses),
-            (Kind::Write, ..) => Step::Stays,
+            (_, true, ..) => only_if(may_answer, Action::Hits),
+            _ if wires.fill.is_some() => Action::Stays,
+            (Kind::Read, _, mshr_status, _) => {
+                only_if(wires.may_send || mshr_status != MshrStatus::FreeEntry, Action::Misses)
+            }
+            (Kind::Write, _, MshrStatus::FreeEntry, _) => only_if(wires.may_send && may_answer, Action::Misses),
+            (Kind::Write, ..) => Action::Stays,
         }
     }
 
     #[inline(always)]
-    fn leave_stage1(&mut self, cache: &mut Shared, request: Request, step: Step, wires: &Wires) {
+    fn leave_stage1(&mut self, cache: &mut Shared, request: Request, action: Action, wires: &Wires) {
         let Request { kind, line, answer } = request;
-        match (step, wires.vacancy) {
-            (Step::Stays, _) => return,
-            (Step::StepsAside(wait), _) => self.replays.push(request, wait),
-            (Step::Hits, _) => self.stage2 = Some(answer),
-            (Step::Misses, _) if kind == Kind::Write => self.send(cache, Outgoing::write_through(line, answer)),
-            (Step::Misses, Vacancy::Target(entry)) => _ = cache.mshrs.add(Some(entry), line, answer),
-            (Step::Misses, _) => {
+        match (action, wires.mshr_status) {
+            (Action::Stays, _) => return,
+            (Action::StepsAside(wait), _) => self.replays.push(request, wait),
+            (Action::Hits, _) => self.stage2 = Some(answer),
+            (Action::Misses, _) if kind == Kind::Write => self.send(cache, Outgoing::write_through(line, answer)),
+            (Action::Misses, MshrStatus::FreeTarget(entry)) => _ = cache.mshrs.add(Some(entry), line, answer),
+            (Action::Misses, _) => {
                 let entry = cache.mshrs.add(None, line, answer);
                 self.send(cache, Outgoing::read(line, entry));
             }
-            (Step::Flushes, _) if matches!(self.flush, Flush::Asking) => {
+            (Action::Flushes, _) if matches!(self.flush, Flush::Asking) => {
                 self.flush = Flush::Awaiting(answer);
                 self.send(cache, Outgoing::flush(cache.tags.line_of_flush(cache.tags.set_of(line))));
             }
-            (Step::Flushes, _) => self.send(cache, Outgoing::write(self.write_back, None)),
+            (Action::Flushes, _) => self.send(cache, Outgoing::write(self.write_back, None)),
         }
         self.stage1 = None;
     }
@@ -294,7 +309,8 @@ impl Replaying {
         cache.outbound.push(Outgoing { replay_slot: self.replays.next_slot(), ..outgoing });
     }
 
-    /// Returns the line that takes its way in this cycle. A dirty victim is first read, then queued for L2.
+    /// Advances the current fill, and returns its line if that takes its way in this cycle. A dirty victim is first
+    /// read, then queued for L2.
     #[inline(always)]
     fn fill(&mut self, cache: &mut Shared, wires: &Wires, may_answer: bool) -> Option<u32> {
         let Filling { line, eviction, .. } = self.filling?;
@@ -320,24 +336,24 @@ impl Replaying {
         let targets = cache.mshrs.targets(fill.entry.into());
         let releases = targets > 0 && (self.released.is_none() || fill_may_answer);
         // The RTL lets the response go even if its last target cannot, and then hangs.
-        let emptied = targets == 0 || targets == 1 && releases && !matches!(wires.vacancy, Vacancy::NoTarget(_));
+        let emptied = targets == 0 || targets == 1 && releases && !matches!(wires.mshr_status, MshrStatus::NoTarget(_));
         (emptied && self.filling.is_none(), releases.then_some(fill))
     }
 
-    /// A replay goes before the LSU's request.
+    /// Decides what happens at stage 0. A replay goes before the LSU's request.
     #[inline(always)]
     fn admit(
         &self,
         cache: &Shared,
         inputs: Inputs,
         wires: &Wires,
-        step: Option<Step>,
+        action: Option<Action>,
         filled: Option<u32>,
         fill_begins: bool,
     ) -> Stage0 {
-        let replay = self.replays.due(cache.mshrs.free_entries() > 0).filter(|_| !wires.blocked);
+        let replay = if wires.blocked { None } else { self.replays.due(cache.mshrs.free_entries() > 0) };
         let (request, is_replay) = (replay.unwrap_or(*inputs.request), replay.is_some());
-        let steps_aside = matches!(step, Some(Step::StepsAside(_)));
+        let steps_aside = matches!(action, Some(Action::StepsAside(_)));
         let valid = is_replay || inputs.valid && !wires.blocked && self.replays.free_slots() > usize::from(steps_aside);
         let same_line = self.stage1.filter(|lookup| lookup.request.line == request.line);
         let follows_miss = same_line.is_some_and(|ahead| ahead.request.kind == Kind::Read && ahead.ways == 0);
@@ -349,7 +365,7 @@ impl Replaying {
             _ if !is_replay && (self.replays.holds(request.line) || same_line.is_some() && steps_aside) => {
                 Admission::Queued
             }
-            _ if step == Some(Step::Stays) => Admission::Refused,
+            _ if action == Some(Action::Stays) => Admission::Refused,
             Kind::Flush if cleans => Admission::WritesBack,
             Kind::Flush if flushes => Admission::Enters,
             Kind::Read | Kind::Write if reads_tags && !follows_miss && filled != Some(request.line) => {
@@ -385,8 +401,8 @@ impl Replaying {
         self.input_set = cache.tags.set_of(request.line);
     }
 
-    /// Time stamps and dirty bits. Each has one write port, which a hit, a flush and a fill compete for.
-    /// Returns the line that a flush at the input points to.
+    /// Updates the time stamps and the dirty bits. Each has one write port, for which a hit, a flush and a fill
+    /// compete. Returns the line that a flush at the input points to.
     #[inline(always)]
     fn touch_lines(&mut self, cache: &mut Shared, stage0: &Stage0, claimed_way: Option<FillWay>) -> Option<u32> {
         let hit = self.stage1.filter(|lookup| lookup.ways != 0);
@@ -404,7 +420,8 @@ impl Replaying {
         // Cleaning does not wait for stage 1: a line that it passes in a stall is dropped, and so takes no time.
         let write = hit.filter(|hit| hit.request.kind == Kind::Write);
         let cleans = stage0.cleans && write.is_none();
-        let write_back = (stage0.request.kind == Kind::Flush).then(|| cache.tags.next_write_back(cleans));
+        let write_back =
+            if stage0.request.kind == Kind::Flush { Some(cache.tags.next_write_back(cleans)) } else { None };
         match (write, claimed_way) {
             (Some(write), _) => cache.tags.mark_dirty(self.input_set, write.ways),
             (None, Some(way)) if !cleans => cache.tags.clean(way),

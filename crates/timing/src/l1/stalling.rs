@@ -10,9 +10,9 @@ use ventus_machine::Machine;
 #[derive(Clone, Copy)]
 enum Stage1 {
     Request(Lookup),
-    /// Two of the reasons to refuse a request do not stop its copy from entering the stage. The copy does nothing,
-    /// but leaves only when a miss of the last real request's kind could.
-    Ghost,
+    /// For two of the reasons to refuse a request, the RTL lets a copy of it enter the stage all the same. The copy
+    /// does nothing, but it leaves only when a miss of the last real request's kind could.
+    Bubble,
 }
 
 #[derive(Clone, Copy)]
@@ -33,45 +33,46 @@ struct Stage2 {
 
 /// What the MSHRs could do for a miss (`mshrStatus`).
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Vacancy {
+enum MshrStatus {
     #[default]
-    Entry,
+    FreeEntry,
     NoEntry,
-    Target,
+    FreeTarget,
     NoTarget,
     /// The line with no target left is being released.
     Returning,
 }
 
-impl Vacancy {
+impl MshrStatus {
     /// What a miss at the input would find, if the one ahead of it takes something too.
     fn at_input(cache: &Shared, entry: Option<usize>, one_ahead: bool) -> Self {
         let taken = usize::from(one_ahead);
         match entry {
-            None if cache.mshrs.free_entries() > taken => Self::Entry,
+            None if cache.mshrs.free_entries() > taken => Self::FreeEntry,
             None => Self::NoEntry,
-            Some(entry) if cache.mshrs.free_targets(entry) > taken => Self::Target,
+            Some(entry) if cache.mshrs.free_targets(entry) > taken => Self::FreeTarget,
             Some(_) => Self::NoTarget,
         }
     }
 
     fn takes_miss(self) -> bool {
-        matches!(self, Self::Entry | Self::Target)
+        matches!(self, Self::FreeEntry | Self::FreeTarget)
     }
 }
 
 /// The signals that follow from the state at the start of a cycle.
 struct Wires {
     response: Option<Message>,
-    /// A fill's targets have stage 2 before stage 1 does.
+    /// Whether stage 1 must wait, because a fill's targets go to stage 2 first.
     blocked: bool,
-    /// Stage 1 holds a read that wants an MSHR now.
+    /// Whether stage 1 holds a read that wants an MSHR now.
     read_misses: bool,
-    vacancy: Vacancy,
+    mshr_status: MshrStatus,
     /// The MSHR that awaits the line at the input.
     input_entry: Option<usize>,
-    input_vacancy: Vacancy,
-    /// A write at the input waits for any line that it finds in the MSHRs, and so does a write miss ahead of it.
+    input_mshr_status: MshrStatus,
+    /// Whether a write at the input waits, as it does unless it would get an MSHR of its own. A write miss in stage 1
+    /// then waits too.
     input_write_waits: bool,
     queue_has_room: bool,
     may_send: bool,
@@ -90,10 +91,10 @@ pub struct Stalling {
     last_kind: Kind,
     /// Whether the last request found its line in the MSHRs.
     last_was_secondary: bool,
-    vacancy: Vacancy,
-    /// The set at the input in the last cycle. Stage 1 takes it for its own, which is wrong in a stall.
+    mshr_status: MshrStatus,
+    /// The set that was at the input in the last cycle. Stage 1 takes it for its own, which is wrong in a stall.
     input_set: usize,
-    /// The set whose tags the SRAM shows, kept up only while a stalled request or a victim looks at them.
+    /// The set whose tags the SRAM shows. It is kept up to date only while a stalled request or a victim looks at them.
     shown_set: usize,
     deferred_stamp: Option<Stamp>,
 
@@ -101,13 +102,15 @@ pub struct Stalling {
     /// Stage 1 leaves a token here in every cycle that it is occupied, and a hit waits for the token to go.
     token: bool,
 
-    /// The response at the head of the queue has begun its fill.
+    /// Whether the response at the head of the queue has begun its fill.
     fill_begun: bool,
     filling: Option<u32>,
     releasing: bool,
+    /// The answer for a request that an MSHR has released, on its way to stage 2.
     released: Option<Answer>,
     dirty_victim: Option<u32>,
 
+    /// Whether any line was dirty in the last cycle.
     had_dirty: bool,
     write_back: Option<u32>,
     awaits_sweep: bool,
@@ -151,7 +154,8 @@ impl Stalling {
             && !(self.releasing || self.awaits_sweep || self.asked_for_sweep)
     }
 
-    /// What [`Stalling::tick`] comes to with only hits. Returns whether that still holds, and whether it is now empty.
+    /// Does the work of [`Stalling::tick`] when only hits are in flight. Returns whether that still holds, and whether
+    /// the pipeline is now empty.
     #[inline(always)]
     pub fn pass_hits(&mut self, cache: &mut Shared, Inputs { request, valid, .. }: Inputs) -> (bool, bool) {
         if let Some(stage2) = self.stage2.take() {
@@ -170,15 +174,15 @@ impl Stalling {
             self.stage1 = None;
             return (true, !self.token);
         }
-        (self.vacancy, self.last_was_secondary) = (Vacancy::Entry, false);
+        (self.mshr_status, self.last_was_secondary) = (MshrStatus::FreeEntry, false);
         self.stage1 = Some(self.accept(cache, *request));
         (self.lookup().is_some_and(|lookup| lookup.hit), false)
     }
 
     #[inline(always)]
     pub fn tick(&mut self, cache: &mut Shared, inputs: Inputs) -> Activity {
-        // Unless something from L2 is at work, the rules for it need no look.
-        let hears_l2 = !cache.responses.is_empty()
+        // The rules for fills can be skipped unless an answer from L2 is being worked on.
+        let handles_response = !cache.responses.is_empty()
             | self.filling.is_some()
             | self.released.is_some()
             | self.dirty_victim.is_some();
@@ -194,32 +198,35 @@ impl Stalling {
             && (leaves || self.stage1.is_none())
             && new_fill.is_none()
             && !self.releasing
-            && wires.input_vacancy.takes_miss();
+            && wires.input_mshr_status.takes_miss();
         let same_line = self.lookup().is_some_and(|lookup| lookup.request.line == inputs.request.line);
         let probes = open && !wires.input_write_waits && !(wires.read_misses && same_line);
         let enters = open && (inputs.request.kind != Kind::Flush || cache.mshrs.is_empty());
 
-        let stalled = self.lookup().filter(|lookup| !leaves && lookup.request.kind != Kind::Flush);
+        let is_stalled = !leaves && self.lookup().is_some_and(|lookup| lookup.request.kind != Kind::Flush);
         // The tag SRAM reads for a fill, else for a new request, else for a flush that may never come.
-        let is_watched = stalled.is_some() || self.filling.is_some() || self.dirty_victim.is_some();
-        let read_line = new_fill.map(|fill| fill.line).or((enters && probes).then_some(inputs.request.line));
-        let read_set =
-            is_watched.then(|| read_line.map_or_else(|| cache.tags.first_dirty().0, |line| cache.tags.set_of(line)));
+        let is_watched = is_stalled || self.filling.is_some() || self.dirty_victim.is_some();
+        let read_set = match new_fill {
+            _ if !is_watched => 0,
+            Some(fill) => cache.tags.set_of(fill.line),
+            None if enters && probes => cache.tags.set_of(inputs.request.line),
+            None => cache.tags.first_dirty().0,
+        };
 
-        self.update_vacancy(cache, &wires, probes);
+        self.update_mshr_status(cache, &wires, probes);
         self.touch_lines(cache, wires.fill_way);
         if (self.last_kind == Kind::Flush) | self.awaits_sweep | self.asked_for_sweep | self.write_back.is_some() {
             self.flush(cache, &wires);
         }
         self.token |= self.stage1.is_some() && !wires.blocked;
-        if let Some(lookup) = self.lookup().filter(|_| leaves) {
+        if leaves && let Some(lookup) = self.lookup() {
             self.leave_stage1(cache, lookup, &wires);
         }
-        if hears_l2 {
+        if handles_response {
             self.fill(cache, new_fill, &wires);
             self.release(cache, &wires);
         }
-        self.shown_set = read_set.unwrap_or_default();
+        self.shown_set = read_set;
         if response.is_some_and(|response| response.kind != Kind::Read) {
             cache.responses.pop();
         }
@@ -228,10 +235,10 @@ impl Stalling {
             self.last_was_secondary = wires.input_entry.is_some();
         }
         if enters {
-            self.stage1 = Some(if probes { self.accept(cache, *inputs.request) } else { Stage1::Ghost });
+            self.stage1 = Some(if probes { self.accept(cache, *inputs.request) } else { Stage1::Bubble });
         } else if leaves {
             self.stage1 = None;
-        } else if let Some(Stage1::Request(lookup)) = self.stage1.as_mut().filter(|_| stalled.is_some()) {
+        } else if is_stalled && let Some(Stage1::Request(lookup)) = &mut self.stage1 {
             lookup.compared_ways = cache.tags.compare(lookup.request.line, self.shown_set);
             lookup.hit = lookup.ways | lookup.compared_ways != 0;
         }
@@ -240,7 +247,8 @@ impl Stalling {
         Activity { accepted: enters && probes, moved: enters || leaves || moves_out || self.write_back.is_some() }
     }
 
-    /// A second miss to a line can stall until that line has come and gone from the MSHRs. The RTL then loses it.
+    /// A second miss to a line can stall until that line has come and gone from the MSHRs. The RTL then loses the
+    /// request. Here it becomes a hit.
     #[inline(always)]
     fn rescue_late_target(&mut self, cache: &Shared) {
         if self.last_was_secondary
@@ -258,24 +266,24 @@ impl Stalling {
         let (queue_has_room, may_answer) = (cache.outbound.has_room(), cache.may_answer());
         let may_send = queue_has_room && self.dirty_victim.is_none();
         let input_entry = if valid || self.stage1.is_some() { cache.mshrs.awaiting(input.line) } else { None };
-        let input_vacancy = Vacancy::at_input(cache, input_entry, read_misses);
-        // Here and in `update_vacancy` the RTL counts the targets of the line at the input, not of stage 1's.
-        let vacancy = match self.vacancy {
-            Vacancy::Entry | Vacancy::NoEntry if self.last_was_secondary && may_send => {
+        let input_mshr_status = MshrStatus::at_input(cache, input_entry, read_misses);
+        // Here and in `update_mshr_status` the RTL counts the targets of the line at the input, not of stage 1's.
+        let mshr_status = match self.mshr_status {
+            MshrStatus::FreeEntry | MshrStatus::NoEntry if self.last_was_secondary && may_send => {
                 let full = input_entry.is_some_and(|entry| cache.mshrs.free_targets(entry) == 0);
-                if full { Vacancy::NoTarget } else { Vacancy::Target }
+                if full { MshrStatus::NoTarget } else { MshrStatus::FreeTarget }
             }
-            vacancy => vacancy,
+            mshr_status => mshr_status,
         };
         let fill = response.filter(|response| response.kind == Kind::Read && may_answer);
         Wires {
             response,
             blocked,
             read_misses,
-            vacancy,
+            mshr_status,
             input_entry,
-            input_vacancy,
-            input_write_waits: input.kind == Kind::Write && input_vacancy != Vacancy::Entry,
+            input_mshr_status,
+            input_write_waits: input.kind == Kind::Write && input_mshr_status != MshrStatus::FreeEntry,
             queue_has_room,
             may_send,
             may_answer,
@@ -286,8 +294,8 @@ impl Stalling {
         }
     }
 
-    /// Returns whether anything left. A write miss is answered before stage 2, and L2's answer to a flush is passed on
-    /// only if nothing else is.
+    /// Sends to L2 and answers the LSU, and returns whether either happened. A write miss is answered before stage 2,
+    /// and L2's answer to a flush is passed on only if nothing else is.
     #[inline(always)]
     fn send_and_answer(&mut self, cache: &mut Shared, l2_has_room: bool, wires: &Wires) -> bool {
         let response = wires.response;
@@ -298,9 +306,15 @@ impl Stalling {
         }
         let write_answer = sent.and_then(|sent| sent.answer);
         self.token &= write_answer.is_some() || fill_answers;
-        let answer = write_answer
-            .or_else(|| self.stage2.take().map(|stage2| stage2.answer))
-            .or(response.filter(|response| response.kind == Kind::Flush).map(|_| self.flush_answer));
+        let answer = if write_answer.is_some() {
+            write_answer
+        } else if let Some(stage2) = self.stage2.take() {
+            Some(stage2.answer)
+        } else if response.is_some_and(|response| response.kind == Kind::Flush) {
+            Some(self.flush_answer)
+        } else {
+            None
+        };
         if let Some(answer) = answer {
             cache.answers.push(answer);
         }
@@ -313,7 +327,7 @@ impl Stalling {
             Kind::Flush => !self.had_dirty && cache.mshrs.is_empty() && !wires.awaits_writes && !self.awaits_sweep,
             _ if wires.blocked => false,
             _ if self.lookup().is_some_and(|lookup| lookup.hit) => self.stage2.is_none() && !self.token,
-            Kind::Read => wires.may_send && wires.vacancy.takes_miss(),
+            Kind::Read => wires.may_send && wires.mshr_status.takes_miss(),
             Kind::Write => wires.may_send && wires.may_answer && !wires.input_write_waits,
         }
     }
@@ -327,42 +341,44 @@ impl Stalling {
             Kind::Write => cache.outbound.push(Outgoing::write_through(line, answer)),
             Kind::Read => {
                 let entry = cache.mshrs.add(cache.mshrs.awaiting(line), line, answer);
-                if wires.vacancy == Vacancy::Entry {
+                if wires.mshr_status == MshrStatus::FreeEntry {
                     cache.outbound.push(Outgoing::read(line, entry));
                 }
             }
         }
     }
 
-    /// `mshrStatus_st1_r`.
+    /// Updates the register that tells stage 1 what the MSHRs could do for a miss (`mshrStatus_st1_r`).
     #[inline(always)]
-    fn update_vacancy(&mut self, cache: &Shared, wires: &Wires, probes: bool) {
-        let adds = wires.read_misses && !matches!(wires.vacancy, Vacancy::NoEntry | Vacancy::NoTarget);
-        self.vacancy = if probes {
-            wires.input_vacancy
+    fn update_mshr_status(&mut self, cache: &Shared, wires: &Wires, probes: bool) {
+        let adds = wires.read_misses && !matches!(wires.mshr_status, MshrStatus::NoEntry | MshrStatus::NoTarget);
+        self.mshr_status = if probes {
+            wires.input_mshr_status
         } else if adds && wires.may_send {
             match (self.last_was_secondary, wires.input_entry) {
-                (false, _) if cache.mshrs.free_entries() == 1 => Vacancy::NoEntry,
-                (true, Some(entry)) if cache.mshrs.free_targets(entry) == 1 => Vacancy::NoTarget,
-                _ => self.vacancy,
+                (false, _) if cache.mshrs.free_entries() == 1 => MshrStatus::NoEntry,
+                (true, Some(entry)) if cache.mshrs.free_targets(entry) == 1 => MshrStatus::NoTarget,
+                _ => self.mshr_status,
             }
         } else {
-            match (self.vacancy, wires.releasing) {
-                (Vacancy::NoEntry | Vacancy::Target, Some(_)) | (Vacancy::Returning, Some((_, 0))) => Vacancy::Entry,
-                (Vacancy::NoTarget, Some((_, 1))) => Vacancy::Returning,
-                (vacancy, _) => vacancy,
+            match (self.mshr_status, wires.releasing) {
+                (MshrStatus::NoEntry | MshrStatus::FreeTarget, Some(_)) | (MshrStatus::Returning, Some((_, 0))) => {
+                    MshrStatus::FreeEntry
+                }
+                (MshrStatus::NoTarget, Some((_, 1))) => MshrStatus::Returning,
+                (mshr_status, _) => mshr_status,
             }
         };
     }
 
-    /// Time stamps and dirty bits. Each has one write port, which a hit and a fill compete for.
+    /// Updates the time stamps and the dirty bits. Each has one write port, for which a hit and a fill compete.
     #[inline(always)]
     fn touch_lines(&mut self, cache: &mut Shared, fill_way: Option<FillWay>) {
         let deferred = self.deferred_stamp.take();
         if let Some(stamp) = deferred {
             cache.tags.write_stamp(stamp);
         }
-        if let Some(hit) = self.lookup().filter(|lookup| lookup.hit) {
+        if let Some(hit @ Lookup { hit: true, .. }) = self.lookup() {
             let stamp = cache.tags.stamp(self.input_set, if hit.ways != 0 { hit.ways } else { hit.compared_ways });
             if fill_way.is_some() {
                 self.deferred_stamp = Some(stamp);
@@ -397,18 +413,20 @@ impl Stalling {
         };
         if let Some(flush) = flush {
             self.flush_answer = flush.answer;
-            self.write_back = Some(cache.tags.next_write_back(true)).filter(|_| active && wires.has_dirty);
+            // The line loses its dirty bit even in a cycle in which it is not written back.
+            let cleaned = cache.tags.next_write_back(true);
+            self.write_back = if active && wires.has_dirty { Some(cleaned) } else { None };
         }
         // Cleaning does not wait for the queue: a write-back that finds it full is dropped, and so takes no time.
-        match outgoing.filter(|_| wires.may_send) {
-            Some(outgoing) => {
+        match outgoing {
+            Some(outgoing) if wires.may_send => {
                 cache.outbound.push(outgoing);
                 self.asked_for_sweep = outgoing.kind == Kind::Flush;
                 if self.asked_for_sweep {
                     cache.tags.invalidate();
                 }
             }
-            None => self.asked_for_sweep &= !swept,
+            _ => self.asked_for_sweep &= !swept,
         }
         self.awaits_sweep &= !swept;
     }
@@ -439,7 +457,8 @@ impl Stalling {
         }
     }
 
-    /// Answers one target of the line that has come in each cycle, and takes the response a cycle after the last.
+    /// In each cycle, answers one request that waited for the line that has come. L2's response leaves its queue a
+    /// cycle after the last.
     #[inline(always)]
     fn release(&mut self, cache: &mut Shared, wires: &Wires) {
         if self.stage2.is_none() {

@@ -6,14 +6,15 @@ use ventus_machine::{L1Replacement, Machine};
 /// The RTL's time stamps count lookups and fills, and wrap here (`accessCount`).
 const STAMP_PERIOD: u64 = 1000;
 
-/// A way can be dirty without being valid: invalidation leaves dirty bits alone.
+/// The valid ways and the dirty ways of one set. A way can be dirty without being valid, because invalidation leaves
+/// the dirty bits alone.
 #[derive(Clone, Copy, Default)]
-struct Status {
+struct SetStatus {
     valid: u64,
     dirty: u64,
 }
 
-/// A use of some ways, on its way to the stamps' one write port.
+/// A record that some ways of a set were used at a time. It may have to wait for the time stamps' one write port.
 #[derive(Clone, Copy)]
 pub struct Stamp {
     set: usize,
@@ -21,6 +22,7 @@ pub struct Stamp {
     time: u64,
 }
 
+/// The way that a fill takes, and what was there before.
 #[derive(Clone, Copy)]
 pub struct FillWay {
     set: usize,
@@ -35,8 +37,9 @@ pub struct Tags {
     policy: L1Replacement,
     tags: Box<[u32]>,
     stamps: Box<[u64]>,
-    status: Box<[Status]>,
-    /// The sets that have a line to write back, 64 to a word, and the words that have any.
+    status: Box<[SetStatus]>,
+    /// A bit for each set that has a line to write back, 64 to a word. `dirty_words` has a bit for each word that is
+    /// not zero.
     dirty_sets: Box<[u64]>,
     dirty_words: u64,
     clock: u64,
@@ -54,7 +57,7 @@ impl Tags {
             policy: machine.l1d_replacement,
             tags: vec![0; sets * ways].into(),
             stamps: vec![0; sets * ways].into(),
-            status: vec![Status::default(); sets].into(),
+            status: vec![SetStatus::default(); sets].into(),
             dirty_sets: vec![0; sets.div_ceil(64)].into(),
             dirty_words: 0,
             clock: 0,
@@ -71,20 +74,20 @@ impl Tags {
         self.tags[set * self.ways + way] << self.set_bits | set as u32
     }
 
-    /// The ways that hold a line.
+    /// Returns the set of the ways that hold this line.
     #[inline(always)]
     pub fn look_up(&self, line: u32) -> u64 {
         self.compare(line, self.set_of(line))
     }
 
-    /// A lookup while the SRAM shows the tags of `shown_set`.
+    /// Looks a line up while the SRAM shows the tags of `shown_set`, which in a stall need not be the line's own set.
     #[inline(always)]
     pub fn compare(&self, line: u32, shown_set: usize) -> u64 {
         let tags = &self.tags[shown_set * self.ways..][..self.ways];
         positions_of(tags, line >> self.set_bits) & self.status[self.set_of(line)].valid
     }
 
-    fn change(&mut self, set: usize, change: impl FnOnce(&mut Status)) {
+    fn change(&mut self, set: usize, change: impl FnOnce(&mut SetStatus)) {
         let (status, word) = (&mut self.status[set], &mut self.dirty_sets[set / 64]);
         change(status);
         assign_bit(word, set % 64, status.valid & status.dirty != 0);
@@ -106,7 +109,7 @@ impl Tags {
         (set, (self.status[set].valid & self.status[set].dirty).trailing_zeros() as usize)
     }
 
-    /// Returns the line at [`Tags::first_dirty`], and takes its dirty bit if it `cleans`.
+    /// Returns the line at [`Tags::first_dirty`]. If it `cleans`, that line's dirty bit is cleared.
     pub fn next_write_back(&mut self, cleans: bool) -> u32 {
         let (set, way) = self.first_dirty();
         if cleans && self.has_dirty() {
@@ -115,19 +118,22 @@ impl Tags {
         self.line_in(set, way)
     }
 
-    /// The address that happens to be on the wires with a request for a sweep, which L2 goes on comparing.
+    /// The line that happens to be on the address wires with a request for a sweep. It matters because L2 goes on
+    /// comparing it.
     pub fn line_of_flush(&self, shown_set: usize) -> u32 {
         self.line_in(shown_set, 0) | (self.status.len() as u32 - 1)
     }
 
     pub fn invalidate(&mut self) {
-        self.status.iter_mut().for_each(|status| status.valid = 0);
+        for status in &mut self.status {
+            status.valid = 0;
+        }
         self.dirty_sets.fill(0);
         self.dirty_words = 0;
     }
 
     pub fn forget_lines(&mut self) {
-        self.status.fill(Status::default());
+        self.status.fill(SetStatus::default());
         self.dirty_sets.fill(0);
         self.dirty_words = 0;
     }
@@ -143,7 +149,7 @@ impl Tags {
         }
     }
 
-    /// Ends a cycle with a lookup or the start of a fill.
+    /// Advances the time stamps' clock. Call it at the end of a cycle that has a lookup or the start of a fill.
     #[inline]
     pub fn count_access(&mut self) {
         self.clock += 1;
@@ -163,7 +169,7 @@ impl Tags {
         self.count_access();
     }
 
-    /// Where the last fill goes, as things stand.
+    /// The way that the last fill would take now: an empty one if there is any, or else its victim.
     pub fn fill_way(&self) -> FillWay {
         let (set, status) = (self.fill_set, self.status[self.fill_set]);
         let empty = lowest(first_bits(self.ways as u32) & !status.valid);
@@ -177,7 +183,8 @@ impl Tags {
         self.tags[shown_set * self.ways + self.fill_way().way] << self.set_bits | self.fill_set as u32
     }
 
-    /// The cycle after [`Tags::begin_fill`]. The way becomes valid whether or not its tag is written then.
+    /// Takes the way for a fill, in the cycle after [`Tags::begin_fill`]. The way becomes valid whether or not its tag
+    /// is written then.
     pub fn claim(&mut self, target: FillWay) {
         self.write_stamp(self.stamp(target.set, bit(target.way)));
         self.change(target.set, |status| status.valid |= bit(target.way));

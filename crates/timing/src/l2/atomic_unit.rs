@@ -7,12 +7,14 @@ use ventus_machine::Machine;
 
 pub struct AtomicUnit {
     entries: u32,
-    /// L2 drops the bits that name a write's entry, so every answer names the first.
+    /// Whether every answer frees the first entry. In the RTL it does, because L2 drops the bits that name a write's
+    /// entry.
     leaks: bool,
     used: u64,
     next: usize,
-    /// This cycle's changes.
+    /// Whether a write took an entry in this cycle.
     tracks: bool,
+    /// The entry that an answer freed in this cycle.
     released: Option<usize>,
 }
 
@@ -32,6 +34,7 @@ impl AtomicUnit {
         self.entries == 0 || self.used != first_bits(self.entries)
     }
 
+    /// Takes an entry for a write, and returns its number.
     pub fn track(&mut self) -> u8 {
         self.tracks = self.entries != 0;
         self.next as u8

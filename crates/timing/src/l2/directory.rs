@@ -13,10 +13,11 @@ pub struct Fill {
     pub way: usize,
 }
 
+/// What made the directory produce an outcome.
 #[derive(Clone, Copy)]
 pub enum Source {
     Lookup(Message),
-    /// A dirty line, or the last line, which comes with the flush to answer.
+    /// The sweep reached a dirty line or the last line. The last line comes with the flush that is to be answered.
     Sweep {
         dirty: bool,
         flush: Option<Message>,
@@ -25,19 +26,21 @@ pub enum Source {
 
 /// What the directory shows in a cycle. `hit` gates the next lookup even when there is no `source`.
 #[derive(Default)]
-pub struct Outcome {
+pub struct DirectoryOutcome {
     pub source: Option<Source>,
     pub hit: bool,
     pub line: u32,
     pub way: usize,
 }
 
+/// The valid ways and the dirty ways of one set.
 #[derive(Clone, Copy, Default)]
-struct Status {
+struct SetStatus {
     valid: u64,
     dirty: u64,
 }
 
+/// The state of the replacement policy.
 enum Victims {
     Lfsr(u16),
     Lru { last_use: Box<[u64]>, uses: u64 },
@@ -48,25 +51,39 @@ pub struct Directory {
     ways: usize,
     opens_at: u64,
     tags: Box<[u32]>,
-    status: Box<[Status]>,
+    status: Box<[SetStatus]>,
     victims: Victims,
 
     /// The tags that the SRAM last read, the line that they are compared with, and the ways that match.
     read_tags: Box<[u32]>,
     compared_line: u32,
     matching_ways: u64,
-    /// The line and way of the last lookup or swept entry, and what is still to be made of it.
+    /// The line of the last lookup, or the last line that the sweep stopped at.
     line: u32,
+    /// The way at which the sweep last stopped.
     swept_way: usize,
+    /// Why there is an outcome that has yet to be acted on, if there is one.
     source: Option<Source>,
-    /// The line at the input in the last cycle, and the way to which it was written then, if it was.
+    /// The line that was at the input in the last cycle.
     offered_line: u32,
+    /// The way into which that line was filled in the last cycle, if it was.
     just_filled: Option<usize>,
 
+    /// The flush whose sweep is under way.
     sweep: Option<Message>,
-    /// Counts entries. The RTL never clears it, and its extra bit makes it pass over all of them twice.
+    /// The entry under the sweep. The RTL never clears this counter, and its extra bit makes a sweep pass over all
+    /// entries twice.
     sweep_count: usize,
     sweep_overruns: bool,
+}
+
+/// The way that `fill` writes, if it brings this line.
+#[inline(always)]
+fn way_filled_with(line: u32, fill: Option<Fill>) -> Option<usize> {
+    match fill {
+        Some(fill) if fill.line == line => Some(fill.way),
+        _ => None,
+    }
 }
 
 impl Directory {
@@ -77,7 +94,7 @@ impl Directory {
             ways,
             opens_at: if machine.reset_wait { WIPE_DELAY + sets as u64 } else { 0 },
             tags: vec![0; sets * ways].into(),
-            status: vec![Status::default(); sets].into(),
+            status: vec![SetStatus::default(); sets].into(),
             victims: match machine.l2_replacement {
                 L2Replacement::Random => Victims::Lfsr(0),
                 L2Replacement::Lru => Victims::Lru { last_use: vec![0; sets * ways].into(), uses: 0 },
@@ -108,13 +125,13 @@ impl Directory {
         self.source.is_some()
     }
 
-    /// Whether an outcome that has to wait is another in each cycle.
+    /// Whether an outcome that has to wait gets another victim in each cycle, so that L2 cannot sleep through the wait.
     pub fn stall_moves_victim(&self) -> bool {
         self.has_outcome() && matches!(self.victims, Victims::Lru { .. })
     }
 
     pub fn forget_lines(&mut self) {
-        self.status.fill(Status::default());
+        self.status.fill(SetStatus::default());
     }
 
     fn set_of(&self, line: u32) -> usize {
@@ -126,18 +143,21 @@ impl Directory {
     }
 
     #[inline(always)]
-    pub fn outcome(&self, fill: Option<Fill>) -> Outcome {
+    pub fn outcome(&self, fill: Option<Fill>) -> DirectoryOutcome {
         let set = self.set_of(self.line);
         let hits = self.matching_ways & self.status[self.set_of(self.compared_line)].valid;
-        let arriving = fill.filter(|fill| fill.line == self.offered_line).map(|fill| fill.way);
-        let found = (hits != 0).then(|| one_hot_index(hits)).or(self.just_filled).or(arriving);
+        let found = if hits != 0 {
+            Some(one_hot_index(hits))
+        } else {
+            self.just_filled.or(way_filled_with(self.offered_line, fill))
+        };
         let way = match self.source {
             Some(Source::Sweep { .. }) => self.swept_way,
             _ => found.unwrap_or_else(|| self.victim(set)),
         };
         // This also undoes the hit on a line that arrives in this very cycle.
         let overwritten = fill.is_some_and(|fill| self.set_of(fill.line) == set && fill.way == way);
-        Outcome { source: self.source, hit: found.is_some() && !overwritten, line: self.line, way }
+        DirectoryOutcome { source: self.source, hit: found.is_some() && !overwritten, line: self.line, way }
     }
 
     fn victim(&self, set: usize) -> usize {
@@ -149,12 +169,13 @@ impl Directory {
         }
     }
 
-    pub fn dirty_victim(&self, outcome: &Outcome) -> Option<u32> {
+    pub fn dirty_victim(&self, outcome: &DirectoryOutcome) -> Option<u32> {
         let set = self.set_of(outcome.line);
         (self.status[set].dirty & bit(outcome.way) != 0).then(|| self.line_in(set, outcome.way))
     }
 
-    /// The RTL does this as soon as a fill is offered, even if a sweep keeps the tag from being written.
+    /// Makes a fill's way valid and clean. The RTL does this as soon as the fill is offered, even if a sweep keeps the
+    /// tag from being written.
     pub fn mark_filled(&mut self, fill: Fill) {
         self.set_clean(self.set_of(fill.line), fill.way, true);
     }
@@ -164,9 +185,10 @@ impl Directory {
         self.status[set].dirty &= !bit(way);
     }
 
-    /// A miss that `replaces` empties its way at once, long before the new line comes.
+    /// Updates a set's status for an outcome. A miss that `replaces` a line empties its way at once, long before the
+    /// new line comes.
     #[inline(always)]
-    pub fn update(&mut self, outcome: &Outcome, kind: Kind, replaces: bool) {
+    pub fn update(&mut self, outcome: &DirectoryOutcome, kind: Kind, replaces: bool) {
         let set = self.set_of(outcome.line);
         if replaces {
             self.set_clean(set, outcome.way, false);
@@ -181,7 +203,7 @@ impl Directory {
         }
     }
 
-    /// Ends a cycle in which `offered_line` was at the input, valid or not.
+    /// Ends a cycle. `offered_line` was on the input wires, whether or not a request was `taken`.
     #[inline(always)]
     pub fn tick(&mut self, offered_line: u32, taken: Option<Message>, fill: Option<Fill>, outcome_done: bool) {
         if outcome_done && let Victims::Lfsr(bits) = &mut self.victims {
@@ -196,7 +218,7 @@ impl Directory {
             self.tags[self.set_of(fill.line) * self.ways + fill.way] = fill.line >> self.set_bits;
         }
         self.offered_line = offered_line;
-        self.just_filled = fill.filter(|fill| fill.line == offered_line).map(|fill| fill.way);
+        self.just_filled = way_filled_with(offered_line, fill);
         match taken {
             Some(flush) if flush.kind == Kind::Flush => self.sweep = Some(flush),
             Some(request) => {
@@ -236,7 +258,8 @@ impl Directory {
     #[inline(never)]
     fn sweep_entry(&mut self, stalled: bool) {
         let (set, way, dirty, last) = self.under_sweep();
-        self.source = (dirty || last).then_some(Source::Sweep { dirty, flush: self.sweep.filter(|_| last) });
+        let flush = if last { self.sweep } else { None };
+        self.source = if dirty || last { Some(Source::Sweep { dirty, flush }) } else { None };
         if self.source.is_some() {
             // The comparators keep working on the waiting request, so a swept line can look like a hit.
             self.read(set);

@@ -6,37 +6,37 @@ mod mshrs;
 mod responder;
 
 use self::atomic_unit::AtomicUnit;
-use self::directory::{Directory, Outcome, Source};
+use self::directory::{Directory, DirectoryOutcome, Source};
 use self::mshrs::Mshrs;
-use self::responder::{Job, Responder};
+use self::responder::{Responder, Task};
 use super::memory::{Memory, Transfer};
 use super::message::{Kind, Message};
 use super::observer::{Event, Observer, Port};
 use super::parts::{NEVER, Queue};
 use ventus_machine::Machine;
 
-/// `memReqBuf` of `SM2clusterArbiter`.
+/// The length of the queue that all SMs share (`memReqBuf` of `SM2clusterArbiter`).
 const REQUEST_QUEUE: usize = 2;
-/// `write_buffer`.
+/// The length of the queue of lines on their way to memory (`write_buffer`).
 const MEMORY_WRITE_QUEUE: usize = 8;
 
 pub struct L2 {
     requests: Queue<Message, REQUEST_QUEUE>,
     atomic_unit: AtomicUnit,
-    /// Writes whose data is in the put buffer (`SinkA`).
+    /// The number of writes whose data is in the put buffer (`SinkA`).
     buffered_writes: u32,
     write_entries: u32,
-    /// From taking a flush until its answer is offered, no request is taken.
+    /// Whether a flush has been taken and its answer has yet to be offered. No request is taken meanwhile.
     flushing: bool,
     directory: Directory,
-    /// `dir_result_buffer`: a hit, an eviction or the end of a sweep, on its way to the responder.
-    result: Option<Job>,
+    /// A hit, an eviction or the end of a sweep, on its way to the responder (`dir_result_buffer`).
+    result: Option<Task>,
     pipelined_results: bool,
     mshrs: Mshrs,
     responder: Responder,
     memory_writes: Queue<u32, MEMORY_WRITE_QUEUE>,
     memory: Memory,
-    /// `SinkD`: the MSHR whose line came from memory in the last cycle.
+    /// The MSHR whose line came from memory in the last cycle (`SinkD`).
     returned: Option<u8>,
     /// Whether nothing but memory moved in the last cycle that ran.
     was_still: bool,
@@ -70,7 +70,7 @@ impl L2 {
         self.may_sleep = false;
     }
 
-    /// It needs no cycle before this one, and has no answer until then.
+    /// The next cycle that L2 needs to run. It has no answer before then.
     pub fn wakes_at(&self) -> u64 {
         self.wakes_at
     }
@@ -79,7 +79,7 @@ impl L2 {
         self.requests.has_room()
     }
 
-    /// Call it after [`L2::tick`], if there was room before.
+    /// Queues a request. Call it after [`L2::tick`], and only if there was room before that.
     pub fn send(&mut self, request: Message) {
         self.requests.push(request);
         self.was_still = false;
@@ -111,6 +111,7 @@ impl L2 {
         self.directory.forget_lines();
     }
 
+    /// Runs a cycle, and works out when it next needs one.
     #[inline(never)]
     pub fn tick(&mut self, now: u64, answer_taken: bool, observer: &mut impl Observer) {
         if self.is_drained() {
@@ -126,7 +127,8 @@ impl L2 {
         }
         let is_still = !self.work(now, answer_taken, observer);
         // The first still cycle lets the directory's comparators settle.
-        if std::mem::replace(&mut self.was_still, is_still) && is_still && self.may_sleep && !self.is_drained() {
+        let was_still = std::mem::replace(&mut self.was_still, is_still);
+        if was_still && is_still && self.may_sleep && !self.is_drained() {
             self.wakes_at = self.memory.next_move(now);
             if self.directory.is_sweeping() {
                 let most = self.wakes_at.saturating_sub(now + 1).min(usize::MAX as u64) as usize;
@@ -135,7 +137,8 @@ impl L2 {
         }
     }
 
-    /// Returns whether anything moved, other than within memory and its wires, and a sweep past a clean line.
+    /// Runs a cycle in full. Returns whether anything moved, not counting memory, its wires, or a sweep that passes a
+    /// clean line.
     #[inline(always)]
     fn work(&mut self, now: u64, answer_taken: bool, observer: &mut impl Observer) -> bool {
         let from_memory = self.memory.tick(now);
@@ -145,9 +148,9 @@ impl L2 {
         let turn = self.mshrs.take_turn(may_fetch, responder_free, directory_open);
 
         // The directory's outcome is judged before any of this cycle's changes, as is the request behind it.
-        let fill = turn.fill.filter(|_| directory_open);
+        let fill = if directory_open { turn.fill } else { None };
         let is_consulted = self.directory.has_outcome() || !self.requests.is_empty();
-        let outcome = if is_consulted { self.directory.outcome(fill) } else { Outcome::default() };
+        let outcome = if is_consulted { self.directory.outcome(fill) } else { DirectoryOutcome::default() };
         let result_leaves = responder_free && !turn.answers;
         let result_has_room = self.result.is_none() || self.pipelined_results && result_leaves;
         let outcome_leaves = if outcome.hit { result_has_room } else { self.mshrs.has_room() };
@@ -156,7 +159,10 @@ impl L2 {
             && outcome_leaves
             && self.mshrs.has_room()
             && fill.is_none_or(|fill| fill.line == self.requests.output().line);
-        let request = self.requests.front().filter(|request| may_look_up && self.has_entry_for(request)).copied();
+        let request = match self.requests.front() {
+            Some(request) if may_look_up && self.has_entry_for(request) => Some(*request),
+            _ => None,
+        };
         let awaiting = if outcome.hit || outcome.source.is_none() { None } else { self.mshrs.awaiting(outcome.line) };
 
         let responds = self.responder.has_answer() || responder_free && self.result.is_some();
@@ -171,10 +177,11 @@ impl L2 {
         }
         self.responder.tick(answer_taken, turn.fill.is_some());
         if responder_free {
-            let job = if turn.answers { Some(Job::after_miss(self.mshrs.pop(turn.mshr))) } else { self.result.take() };
-            if let Some(job) = job {
-                self.buffered_writes -= u32::from(job.is_write());
-                self.responder.start(job, turn.fill.is_some());
+            let task =
+                if turn.answers { Some(Task::after_miss(self.mshrs.pop(turn.mshr))) } else { self.result.take() };
+            if let Some(task) = task {
+                self.buffered_writes -= u32::from(task.is_write());
+                self.responder.start(task, turn.fill.is_some());
             }
         }
 
@@ -188,8 +195,11 @@ impl L2 {
         let returned = std::mem::replace(&mut self.returned, from_memory.and_then(|transfer| transfer.reader));
         self.mshrs.tick(turn.mshr, sent.and_then(|transfer| transfer.reader), returned);
 
-        let request = request.filter(|request| request.kind != Kind::Flush || self.buffered_writes == 0);
-        let request = request.map(|request| self.take(request));
+        // A flush waits until no write is buffered.
+        let request = match request {
+            Some(request) if request.kind != Kind::Flush || self.buffered_writes == 0 => Some(self.take(request)),
+            _ => None,
+        };
         self.directory.tick(self.requests.output().line, request, fill, outcome_done);
         if let Some(request) = request {
             self.requests.pop();
@@ -230,7 +240,8 @@ impl L2 {
         request
     }
 
-    /// Writes go ahead of reads, and pass straight through an empty queue.
+    /// Sends one transfer to memory, and returns it. Writes go ahead of reads, and pass straight through an empty
+    /// queue.
     fn send_to_memory(&mut self, fetch: Option<Transfer>) -> Option<Transfer> {
         if self.memory_writes.has_room()
             && let Some(line) = self.responder.take_memory_write()
@@ -248,9 +259,16 @@ impl L2 {
         Some(transfer)
     }
 
-    /// Passes the directory's outcome to the MSHRs and the result buffer. Returns whether it is done with.
+    /// Passes the directory's outcome to the MSHRs and the result buffer. Returns whether the directory can let go of
+    /// it.
     #[inline(always)]
-    fn act_on(&mut self, outcome: &Outcome, awaiting: Option<usize>, leaves: bool, result_has_room: bool) -> bool {
+    fn act_on(
+        &mut self,
+        outcome: &DirectoryOutcome,
+        awaiting: Option<usize>,
+        leaves: bool,
+        result_has_room: bool,
+    ) -> bool {
         let Some(source) = outcome.source else { return false };
         let kind = match source {
             Source::Lookup(request) => request.kind,
@@ -261,24 +279,24 @@ impl L2 {
             self.mshrs.mark_mixed(awaiting.unwrap_or(0));
         }
         let replaces = !outcome.hit && kind != Kind::Write && awaiting.is_none();
-        let job = match source {
-            Source::Lookup(request) if outcome.hit => Some(Job::after_hit(request)),
+        let task = match source {
+            Source::Lookup(request) if outcome.hit => Some(Task::after_hit(request)),
             Source::Lookup(request) => {
                 // A miss that finds the lists full takes an MSHR all the same, and does so anew in every cycle.
                 let mshr = awaiting.or_else(|| self.mshrs.allocate(request, outcome.way));
-                if let Some(mshr) = mshr.filter(|_| leaves) {
+                if leaves && let Some(mshr) = mshr {
                     self.mshrs.push(mshr, request);
                 }
-                self.directory.dirty_victim(outcome).filter(|_| replaces).map(Job::eviction)
+                if replaces { self.directory.dirty_victim(outcome).map(Task::eviction) } else { None }
             }
             // The RTL can drop even the answer to the flush, and then hangs.
             Source::Sweep { flush: Some(_), .. } if !result_has_room => return false,
-            Source::Sweep { flush, dirty } => Some(Job::in_sweep(flush, dirty.then_some(outcome.line), outcome.hit)),
+            Source::Sweep { flush, dirty } => Some(Task::in_sweep(flush, dirty.then_some(outcome.line), outcome.hit)),
         };
         self.directory.update(outcome, kind, replaces);
         // An eviction that finds the buffer full is dropped, and so takes no time.
-        if result_has_room && job.is_some() {
-            self.result = job;
+        if result_has_room && task.is_some() {
+            self.result = task;
         }
         leaves || matches!(source, Source::Sweep { flush: Some(_), .. })
     }

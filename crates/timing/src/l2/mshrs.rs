@@ -30,18 +30,19 @@ impl Turn {
     }
 }
 
-/// Each flag of an MSHR is a bit of a set.
+/// Each flag of the MSHRs is kept as a set, with one bit for each MSHR.
 pub struct Mshrs {
     mshrs: Box<[Mshr]>,
-    /// Requests in all the lists. There is room for as many as there are MSHRs.
+    /// The number of requests in all the lists. There is room for as many requests as there are MSHRs.
     waiting: usize,
     occupied: u64,
     to_fetch: u64,
     returned: u64,
-    /// Those that will put their line in the cache: they began with a read and have seen nothing else.
+    /// The MSHRs that will put their line in the cache, because they began with a read and have seen only reads.
     allocating: u64,
     to_fill: u64,
-    /// Those allocated or filled in this cycle. A line that returns to one of them now is not put in the cache.
+    /// The MSHRs that were allocated or filled in this cycle. A line that returns to one of them now is not put in the
+    /// cache.
     just_cleared: u64,
     arbiter: RoundRobin,
 }
@@ -126,6 +127,7 @@ impl Mshrs {
         self.to_fill &= !bit(mshr);
     }
 
+    /// Notes that an MSHR has seen something other than a read, so that its line is not put in the cache.
     pub fn mark_mixed(&mut self, mshr: usize) {
         self.allocating &= !bit(mshr);
         self.to_fill &= !bit(mshr);

@@ -1,19 +1,20 @@
-//! L2's response stage (`SourceD`). It works on one job at a time, for at least a cycle after taking it.
+//! L2's response stage (`SourceD`). It works on one task at a time, for at least a cycle after taking it.
 
 use crate::detail::Level;
 use crate::message::{Kind, Message};
 
+/// One piece of the responder's work: an answer for an SM, a line to write to memory, or both.
 #[derive(Clone, Copy, Default)]
-pub struct Job {
+pub struct Task {
     answer: Option<Message>,
     memory_write: Option<u32>,
-    /// A write hit has yet to reach the data store.
+    /// Whether a write hit has yet to reach the data store.
     stores: bool,
-    /// No miss may read memory until this line has been written there (`mshr_wait`).
+    /// Whether misses must not read memory until this line has been written there (`mshr_wait`).
     holds_fetches: bool,
 }
 
-impl Job {
+impl Task {
     pub fn after_hit(request: Message) -> Self {
         let answer = Some(Message { level: Level::L2, ..request });
         Self { answer, stores: request.kind == Kind::Write, ..Self::default() }
@@ -40,43 +41,43 @@ impl Job {
 
 #[derive(Default)]
 pub struct Responder {
-    job: Job,
+    task: Task,
 }
 
 impl Responder {
     pub fn is_free(&self) -> bool {
-        self.job.answer.is_none() && self.job.memory_write.is_none()
+        self.task.answer.is_none() && self.task.memory_write.is_none()
     }
 
     pub fn has_answer(&self) -> bool {
-        self.job.answer.is_some()
+        self.task.answer.is_some()
     }
 
     pub fn has_memory_write(&self) -> bool {
-        self.job.memory_write.is_some()
+        self.task.memory_write.is_some()
     }
 
     pub fn holds_fetches(&self) -> bool {
-        self.job.holds_fetches && !self.is_free()
+        self.task.holds_fetches && !self.is_free()
     }
 
     pub fn answer(&self) -> Option<Message> {
-        self.job.answer.filter(|_| !self.job.stores)
+        if self.task.stores { None } else { self.task.answer }
     }
 
     pub fn take_memory_write(&mut self) -> Option<u32> {
-        self.job.memory_write.take()
+        self.task.memory_write.take()
     }
 
-    /// A fill has the data store's write port before a write hit does.
+    /// Runs a cycle. A fill gets the data store's write port before a write hit does.
     pub fn tick(&mut self, answer_taken: bool, fill_offered: bool) {
-        self.job.stores &= fill_offered;
+        self.task.stores &= fill_offered;
         if answer_taken {
-            self.job.answer = None;
+            self.task.answer = None;
         }
     }
 
-    pub fn start(&mut self, job: Job, fill_offered: bool) {
-        self.job = Job { stores: job.stores && fill_offered, ..job };
+    pub fn start(&mut self, task: Task, fill_offered: bool) {
+        self.task = Task { stores: task.stores && fill_offered, ..task };
     }
 }

@@ -11,14 +11,15 @@ use ventus_machine::Machine;
 
 #[derive(Clone, Copy)]
 pub struct Access {
-    /// A scalar access sets only the first.
+    /// Each lane's address. A scalar access sets only the first.
     pub addresses: Lanes,
-    /// Those that have yet to be requested.
+    /// The lanes that have yet to be requested.
     pub lanes: u32,
     pub kind: Kind,
     pub completion: Completion,
     pub is_local: bool,
-    /// The RTL decodes no atomic, but its address stage would send their lanes one by one. Each is timed as a read.
+    /// Whether each lane is a request of its own, as for an atomic. The RTL decodes no atomic, but its address stage
+    /// would send the lanes one by one. Each is timed as a read.
     lane_by_lane: bool,
 }
 
@@ -28,7 +29,7 @@ impl Access {
         Self { addresses: Lanes::ZERO, lanes: 0, kind: Kind::Read, completion, is_local: false, lane_by_lane: false }
     }
 
-    /// The lowest waiting lane's line, and the lanes that go with it.
+    /// Returns the line of the lowest waiting lane, and all the waiting lanes that one request for it serves.
     pub fn next_line(&self, line_bits: u32) -> (u32, u32) {
         let first = self.lanes.trailing_zeros() % u32::BITS;
         let line = self.addresses[first as usize] >> line_bits;
@@ -39,7 +40,7 @@ impl Access {
     }
 }
 
-/// It is written so that the baseline's vectors can do it.
+/// Returns the set of the lanes whose address passes a test. It has no branch, so that even SSE2 can vectorise it.
 #[inline(always)]
 fn lanes_where(addresses: &Lanes, holds: impl Fn(u32) -> bool) -> u32 {
     let bits = Lanes::from_fn(|lane| 1 << lane);
@@ -59,7 +60,7 @@ pub fn operand_lanes(warp: &Warp, operand: Operand) -> Lanes {
 pub struct AddressMap {
     local_bytes: u32,
     lanes: u32,
-    /// The number of this SM's first group slot among all, if private memory goes by slot.
+    /// If private memory belongs to group slots, the number of this SM's first slot among those of all SMs.
     first_slot: Option<u32>,
 }
 

@@ -9,14 +9,16 @@ use ventus_machine::Machine;
 
 /// A set of reads has this many bits for each collector.
 const POSITIONS: usize = 4;
-/// Up to this shape, which the presets have, all the banks fit in the host's vectors and take their turns at once.
+/// With at most this many collectors and `FEW_BANKS` banks, as on the presets, the state of all banks fits in one host
+/// vector, and they all take their turns at once.
 const FEW_COLLECTORS: u32 = u32::BITS / POSITIONS as u32;
 const FEW_BANKS: usize = 4;
 const MOST_BANKS: usize = 16;
-/// From a zeroed state, the first read of all has just won.
+/// The arbiters start from zero, which makes them behave as if the very first read had just won.
 const FIRST_READ: u8 = 1;
 
-/// For each of a few warps, after which it repeats, and each of a few banks: the positions that an op reads there.
+/// The operand positions that an op reads from each bank of the two files. There is a row for each warp number modulo
+/// `FEW_BANKS`, because the warp decides which bank holds a register.
 pub type ReadsByBank = [[u8; 2 * FEW_BANKS]; FEW_BANKS];
 
 pub fn reads_by_bank(reads: [Register; 3], banks_per_file: u32) -> ReadsByBank {
@@ -29,7 +31,7 @@ pub fn reads_by_bank(reads: [Register; 3], banks_per_file: u32) -> ReadsByBank {
     table
 }
 
-/// Each read's position, file and bank.
+/// Returns the operand position, the register file and the bank of each read.
 #[inline(always)]
 fn places(reads: [Register; 3], warp: usize, banks_per_file: usize) -> impl Iterator<Item = (usize, usize, usize)> {
     reads.into_iter().enumerate().filter_map(move |(position, register)| {
@@ -37,7 +39,8 @@ fn places(reads: [Register; 3], warp: usize, banks_per_file: usize) -> impl Iter
     })
 }
 
-/// Given a bank's `waiting` reads and those up to its last winner, returns its next winner and those up to that.
+/// Runs one bank's round-robin arbiter. `up_to_winner` is the mask of all reads up to and including the last winner.
+/// Returns the next winner, and the same mask for it.
 #[inline(always)]
 fn next_winner<Reads>(waiting: Reads, up_to_winner: Reads, less_one: impl Fn(Reads) -> Reads) -> (Reads, Reads)
 where
@@ -51,13 +54,13 @@ where
 
 pub struct Banks {
     are_few: bool,
-    few: Few,
-    many: Many,
+    few: FewBanks,
+    many: ManyBanks,
 }
 
 impl Banks {
     pub fn new(machine: &Machine) -> Self {
-        let many = Many {
+        let many = ManyBanks {
             banks_per_file: machine.register_banks as usize,
             banks: Table::filled((0, FIRST_READ.into())),
             busy: 0,
@@ -65,19 +68,21 @@ impl Banks {
             asking: 0,
         };
         let are_few = machine.operand_collectors <= FEW_COLLECTORS && many.banks_per_file <= FEW_BANKS;
-        Self { are_few, few: Few { waiting: [0; _], up_to_winner: [FIRST_READ.into(); _] }, many }
+        Self { are_few, few: FewBanks { waiting: [0; _], up_to_winner: [FIRST_READ.into(); _] }, many }
     }
 
-    /// The plain path. Call it before the first request.
+    /// Switches off the short cut for few banks, so that tests can compare the two ways. Call it before the first
+    /// request.
     pub fn go_one_by_one(&mut self) {
         self.are_few = false;
     }
 
     #[inline(always)]
     pub fn request(&mut self, collector: usize, warp: usize, reads: &[Register; 3], by_bank: &ReadsByBank) {
-        match self.are_few {
-            true => self.few.request(collector, &by_bank[warp % FEW_BANKS]),
-            false => self.many.request(collector, warp, *reads),
+        if self.are_few {
+            self.few.request(collector, &by_bank[warp % FEW_BANKS]);
+        } else {
+            self.many.request(collector, warp, *reads);
         }
     }
 
@@ -88,13 +93,14 @@ impl Banks {
     }
 }
 
+/// The arbiters of a small machine, laid out so that the host can vectorise them.
 #[repr(align(32))]
-struct Few {
+struct FewBanks {
     waiting: [u32; 2 * FEW_BANKS],
     up_to_winner: [u32; 2 * FEW_BANKS],
 }
 
-impl Few {
+impl FewBanks {
     #[inline(always)]
     fn request(&mut self, collector: usize, positions: &[u8; 2 * FEW_BANKS]) {
         let shift = collector % FEW_COLLECTORS as usize * POSITIONS;
@@ -116,17 +122,18 @@ impl Few {
     }
 }
 
-struct Many {
+/// The arbiters of a machine of any size, which run one bank at a time.
+struct ManyBanks {
     banks_per_file: usize,
-    /// The reads that wait, and those up to the last winner.
+    /// For each bank, the reads that wait, and the mask of the reads up to its last winner.
     banks: Table<(u128, u128), { 2 * MOST_BANKS }>,
     busy: u64,
-    /// By collector.
+    /// For each collector, the number of its reads that have yet to be granted.
     unread: Table<u8>,
     asking: u64,
 }
 
-impl Many {
+impl ManyBanks {
     #[inline(never)]
     fn request(&mut self, collector: usize, warp: usize, reads: [Register; 3]) {
         for (position, file, bank) in places(reads, warp, self.banks_per_file) {

@@ -1,5 +1,6 @@
 //! Branches, jumps and joins on their way to the warp scheduler (`ALUexe`, `branch_join.scala`, `Branch_back`).
 
+/// Where a warp goes after the branch at `pc`. Without a `target` it goes on to the next instruction.
 #[derive(Clone, Copy)]
 pub struct Resolution {
     pub warp: usize,
@@ -10,14 +11,15 @@ pub struct Resolution {
 /// What was settled in a cycle.
 #[derive(Default)]
 pub struct Settled {
-    /// It had the warp scheduler's one turn.
+    /// The branch that had the warp scheduler's one turn.
     pub resolved: Option<Resolution>,
+    /// A vector branch that goes on to the next instruction, which needs no such turn.
     pub fell_through: Option<Resolution>,
 }
 
 #[derive(Clone, Copy)]
 enum Simt {
-    /// It has just entered, and the vector ALU is comparing its operands.
+    /// The branch has just entered, and the vector ALU is comparing its operands.
     Comparing(Resolution),
     Branch(Resolution),
     Join(Resolution),
@@ -25,9 +27,10 @@ enum Simt {
 
 #[derive(Default)]
 pub struct Branches {
-    /// `result_br`.
+    /// The scalar branch or jump that waits for the warp scheduler (`result_br`).
     scalar: Option<Resolution>,
-    /// `branch_ctl_buf` and `fetch_ctl_buf`. A join can pass through both in the cycle in which it enters.
+    /// This and `vector` are the two registers that a vector branch or a join passes through (`branch_ctl_buf` and
+    /// `fetch_ctl_buf`). A join can pass through both in the cycle in which it enters.
     simt: Option<Simt>,
     vector: Option<Resolution>,
     in_flight: u32,
@@ -52,7 +55,7 @@ impl Branches {
         self.in_flight += 1;
     }
 
-    /// Call it after the vector path has had its turn, and before the scalar path.
+    /// Runs a cycle. Call it after the vector path has had its turn, and before the scalar path.
     #[inline(always)]
     pub fn tick(&mut self, scheduler_listens: bool) -> Settled {
         let mut settled = Settled::default();

@@ -8,15 +8,16 @@ use crate::parts::{RoundRobin, Table, bit, first_bits, members};
 use ventus_machine::Machine;
 
 pub struct Collectors {
+    /// The warp and the op in each collector.
     held: Table<(u8, OpId)>,
-    /// Whether there is only one.
+    /// Whether the SM has only one collector.
     is_lone: bool,
     free: u64,
-    /// By path.
+    /// For each path, the collectors that hold one of its instructions.
     occupied: [u64; 2],
-    /// Those that are neither free nor ready.
+    /// The collectors that hold an instruction whose operands have not all arrived.
     gathering: u64,
-    /// Those that asked for an operand in the last cycle. If it was granted, it arrives in this one.
+    /// The collectors that asked for an operand in the last cycle. If it was granted, it arrives in this one.
     asked: u64,
     arbiters: [RoundRobin; 2],
     pub banks: Banks,
@@ -54,7 +55,8 @@ impl Collectors {
         self.banks.request(collector, warp, &op.reads, &op.reads_by_bank);
     }
 
-    /// The one instruction that a path offers to the units. If its unit is busy, nothing leaves on that path.
+    /// The collector, warp and op that a path offers to the units. If that op's unit is busy, nothing leaves on the
+    /// path.
     #[inline(always)]
     pub fn next_ready(&self, path: Path) -> Option<(usize, usize, OpId)> {
         let collector = self.arbiters[path as usize].peek(self.ready_on(path))?;
@@ -80,7 +82,7 @@ impl Collectors {
         self.free |= bit(collector);
     }
 
-    /// Ends the cycle. Returns whether anything moved.
+    /// Ends the cycle with the reads of the register banks. Returns whether anything moved.
     #[inline(always)]
     pub fn read_banks(&mut self) -> bool {
         if self.gathering == 0 {

@@ -6,8 +6,9 @@ use super::decode::Register;
 use crate::observer::Path;
 use crate::parts::pass_on;
 
-/// It is packed in a word, so that a pipeline register moves in one host instruction. From the lowest byte up: the
-/// warp, the further registers, the register in two bytes whose top bit is always set, and the pc.
+/// An instruction that has yet to be written back. It is packed in a word, so that a pipeline register moves in one
+/// host instruction. From the lowest byte up, it has the warp, the number of extra registers, the register in two bytes
+/// whose top bit is always set, and the pc.
 #[derive(Debug, Clone, Copy)]
 pub struct Completion(NonZeroU64);
 
@@ -17,12 +18,12 @@ pub type Ports = [Option<Completion>; 2];
 impl Completion {
     const PRESENT: NonZeroU64 = NonZeroU64::new(1 << 31).unwrap();
 
-    /// Writing it back changes nothing, since `x0` is never pending.
+    /// A stand-in for an idle port. Writing it back changes nothing, since `x0` is never pending.
     pub const NOTHING: Self = Self(Self::PRESENT);
 
-    /// It is warp 0's.
-    pub fn new(pc: u32, register: Register, further: u8) -> Self {
-        Self(Self::PRESENT | u64::from(pc) << 32 | u64::from(register.0) << 16 | u64::from(further) << 8)
+    /// Makes a completion for warp 0. [`Completion::in_warp`] gives it to another.
+    pub fn new(pc: u32, register: Register, extra_registers: u8) -> Self {
+        Self(Self::PRESENT | u64::from(pc) << 32 | u64::from(register.0) << 16 | u64::from(extra_registers) << 8)
     }
 
     #[inline(always)]
@@ -34,8 +35,8 @@ impl Completion {
         (self.0.get() as u8).into()
     }
 
-    /// The registers after its own which it also writes.
-    pub fn further(self) -> u8 {
+    /// The number of registers after its own that it also writes. Only `mma` has any.
+    pub fn extra_registers(self) -> u8 {
         (self.0.get() >> 8) as u8
     }
 
@@ -60,7 +61,7 @@ pub fn claim(place: &mut Option<Completion>, output: &mut Option<Completion>) ->
     claims
 }
 
-/// The same, to the one of two places that suits its register.
+/// Does the same as [`claim`], with whichever of two places suits the output's register.
 #[inline(always)]
 pub fn claim_own([scalar, vector]: &mut Ports, output: &mut Option<Completion>) -> bool {
     match output.map(Completion::port) {

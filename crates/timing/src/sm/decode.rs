@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::additions::Addition;
 use super::banks::{ReadsByBank, reads_by_bank};
 use super::completion::Completion;
+use super::extension_units::ExtensionUnit;
 use crate::observer::Path;
 use ventus_isa::{Field, FloatOp, Instruction, Meaning, Operand};
 
@@ -58,7 +58,7 @@ pub enum Unit {
     Lsu,
     VectorBranch,
     Join,
-    Addition(Addition),
+    Extension(ExtensionUnit),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -73,24 +73,26 @@ pub enum FpuPipe {
 }
 
 impl Unit {
-    /// Scalar loads, stores, multiplies, divides and floats take the vector path.
+    /// The path that issues to this unit. Scalar loads, stores, multiplies, divides and floats take the vector path.
     fn path(self) -> Path {
         use Unit::*;
-        if matches!(self, Alu | Fence | Branch | Jump | Csr | WarpScheduler | Addition(self::Addition::VectorCsr)) {
+        if matches!(self, Alu | Fence | Branch | Jump | Csr | WarpScheduler | Extension(self::ExtensionUnit::VectorCsr))
+        {
             Path::Scalar
         } else {
             Path::Vector
         }
     }
 
-    /// Whether its warp issues nothing more until it is resolved.
+    /// Whether an instruction for this unit changes the flow of control, so that its warp issues nothing more until it
+    /// is resolved.
     fn steers(self) -> bool {
         matches!(self, Self::Branch | Self::Jump | Self::WarpScheduler | Self::VectorBranch | Self::Join)
     }
 
     fn of(instruction: &Instruction) -> Self {
-        if let Some(addition) = Addition::of(instruction.meaning()) {
-            return Self::Addition(addition);
+        if let Some(extension) = ExtensionUnit::of(instruction.meaning()) {
+            return Self::Extension(extension);
         }
         match (instruction.row.unit, instruction.meaning()) {
             (ventus_isa::Unit::ScalarAlu, Meaning::Fence) => Self::Fence,
@@ -128,29 +130,30 @@ impl FpuPipe {
     }
 }
 
-/// It fills one line of the host's cache.
+/// An instruction as the pipeline sees it. It fills exactly one line of the host's cache.
 #[derive(Debug, Clone, Copy)]
 #[repr(align(64))]
 pub struct Op {
     pub unit: Unit,
     pub path: Path,
     pub steers: bool,
-    /// False for what an empty register goes on showing.
+    /// This is false for the stale op that an empty instruction buffer goes on showing.
     pub is_real: bool,
     /// Whether nothing real follows it in its fetched block.
     pub ends_block: bool,
-    /// By the collector's three operand positions.
+    /// The register that it reads at each of the collector's three operand positions.
     pub reads: [Register; 3],
     pub reads_by_bank: ReadsByBank,
     pub write: Register,
-    /// The registers that follow each of `reads` in an `mma`, whose third is also what it writes.
-    pub further: [u8; 3],
+    /// For an `mma`, the number of registers that follow each of `reads`. The third matrix is also the one that it
+    /// writes.
+    pub extra_registers: [u8; 3],
     pub has_matrices: bool,
     pub completion: Completion,
 }
 
 impl Op {
-    /// What a cleared register decodes as, and so does a prefix or an undefined word.
+    /// An op that does nothing. A cleared instruction buffer, a prefix and an undefined word all decode as this.
     pub fn blank(pc: u32) -> Self {
         Self {
             unit: Unit::Alu,
@@ -161,7 +164,7 @@ impl Op {
             reads: [Register::NONE; 3],
             reads_by_bank: ReadsByBank::default(),
             write: Register::NONE,
-            further: [0; 3],
+            extra_registers: [0; 3],
             has_matrices: false,
             completion: Completion::new(pc, Register::NONE, 0),
         }
@@ -193,7 +196,7 @@ impl Op {
         if matches!(meaning, Meaning::Float(FloatOp::ToU32 | FloatOp::FromU32)) && !instruction.is_vector() {
             reads[1] = Register::of(instruction.operand(Field::Rs2));
         }
-        // It hangs on a mask. Here v0 is one more operand, if there is a position for it.
+        // The RTL hangs on a masked instruction. Here v0 is one more operand, if there is a position for it.
         if (instruction.masked || meaning == Meaning::Merge) && reads[2] == Register::NONE {
             reads[2] = Register::V0;
         }
@@ -202,7 +205,8 @@ impl Op {
         if meaning == Meaning::VectorCsr {
             (reads[0], write) = (Register::of(instruction.operand(Field::Rs1)), Register::NONE);
         }
-        let further = instruction.mma().map_or([0; 3], |mma| mma.sources().map(|matrix| matrix.registers() as u8 - 1));
+        let extra_registers =
+            instruction.mma().map_or([0; 3], |mma| mma.sources().map(|matrix| matrix.registers() as u8 - 1));
         Self {
             unit,
             path: unit.path(),
@@ -210,9 +214,9 @@ impl Op {
             reads,
             reads_by_bank: reads_by_bank(reads, register_banks),
             write,
-            further,
-            has_matrices: further != [0; 3],
-            completion: Completion::new(pc, Register::of(instruction.destination), further[2]),
+            extra_registers,
+            has_matrices: extra_registers != [0; 3],
+            completion: Completion::new(pc, Register::of(instruction.destination), extra_registers[2]),
             ..Self::blank(pc)
         }
     }

@@ -14,23 +14,25 @@ use ventus_machine::Machine;
 
 const RECENT: usize = 2048;
 
+/// The index of an op in the [`Decoder`].
 #[derive(Clone, Copy)]
 pub struct OpId(u32);
 
 impl OpId {
-    /// What a cleared register shows.
+    /// The op that an instruction buffer shows after it has been cleared.
     pub const CLEARED: Self = Self(0);
 
-    /// What a register shows once its `op` has gone, unless it reloads.
+    /// The op that an instruction buffer shows once `op` has left it, unless it loads another block.
     #[inline(always)]
     pub fn next(self, op: &Op) -> Self {
         Self(self.0 + u32::from(op.is_real))
     }
 }
 
-/// The ops of a fetch that issue, and after them a stale copy of its last word's.
+/// The ops of one fetch, without its prefixes. A stale copy of its last word's op follows them, for an empty buffer to
+/// show.
 #[derive(Clone, Copy)]
-pub struct Block {
+pub struct FetchBlock {
     pub first: OpId,
     pub ends_with_prefix: bool,
 }
@@ -43,8 +45,9 @@ pub struct Decoder {
     register_banks: u32,
     ops: Vec<Op>,
     instructions: Vec<Option<Instruction>>,
-    blocks: HashMap<Key, Block>,
-    recent: Box<Table<(Key, Block), RECENT>>,
+    blocks: HashMap<Key, FetchBlock>,
+    /// A direct-mapped cache in front of `blocks`.
+    recent: Box<Table<(Key, FetchBlock), RECENT>>,
 }
 
 impl Decoder {
@@ -56,18 +59,19 @@ impl Decoder {
             ops: vec![Op::blank(0).stale()],
             instructions: vec![None],
             blocks: HashMap::new(),
-            recent: Box::new(Table::filled((NO_KEY, Block { first: OpId::CLEARED, ends_with_prefix: false }))),
+            recent: Box::new(Table::filled((NO_KEY, FetchBlock { first: OpId::CLEARED, ends_with_prefix: false }))),
         }
     }
 
-    /// With its prefix. An undefined word has none.
+    /// The instruction of an op, with its prefix applied. An undefined word has none.
     pub fn instruction(&self, id: OpId) -> Option<&Instruction> {
         self.instructions[id.0 as usize].as_ref()
     }
 
-    /// The block that holds `pc`, from there on. Unless it `is_wanted`, it may be any block.
+    /// Returns the block that is fetched from `pc` on. If it is not wanted, any block may be returned, which saves a
+    /// branch.
     #[inline(always)]
-    pub fn block(&mut self, pc: u32, follows_prefix: bool, is_wanted: bool, execution: &mut Execution) -> Block {
+    pub fn block(&mut self, pc: u32, follows_prefix: bool, is_wanted: bool, execution: &mut Execution) -> FetchBlock {
         let key = pc & !3 | u32::from(follows_prefix);
         let (recent_key, block) = self.recent[pc as usize / 4];
         if select_unpredictable(is_wanted, recent_key, key) == key {
@@ -78,16 +82,16 @@ impl Decoder {
     }
 
     #[cold]
-    fn find_or_decode(&mut self, key: Key, execution: &mut Execution) -> Block {
+    fn find_or_decode(&mut self, key: Key, execution: &mut Execution) -> FetchBlock {
         let block = self.blocks.get(&key).copied().unwrap_or_else(|| self.decode(key & !3, key & 1 != 0, execution));
         self.blocks.insert(key, block);
         self.recent[key as usize / 4] = (key, block);
         block
     }
 
-    fn decode(&mut self, first_pc: u32, follows_prefix: bool, execution: &mut Execution) -> Block {
+    fn decode(&mut self, first_pc: u32, follows_prefix: bool, execution: &mut Execution) -> FetchBlock {
         let first = self.ops.len();
-        let before = follows_prefix.then(|| execution.instruction_at(first_pc.wrapping_sub(4))).flatten();
+        let before = if follows_prefix { execution.instruction_at(first_pc.wrapping_sub(4)) } else { None };
         let (mut prefix, mut last) = (before.and_then(|before| before.as_prefix()), Op::blank(first_pc));
         for pc in (first_pc..=first_pc | self.block_mask).step_by(4) {
             let instruction = execution.instruction_at(pc).map(|word| word.with_prefix(prefix.unwrap_or_default()));
@@ -103,7 +107,7 @@ impl Decoder {
         }
         self.ops.push(last.stale());
         self.instructions.push(None);
-        Block { first: OpId(first as u32), ends_with_prefix: prefix.is_some() }
+        FetchBlock { first: OpId(first as u32), ends_with_prefix: prefix.is_some() }
     }
 }
 

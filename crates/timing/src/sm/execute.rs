@@ -1,19 +1,20 @@
 //! An instruction leaves its collector, enters its unit and is run (`issue.scala`), and what that does to its warp.
 
 use super::access::Access;
-use super::additions::Addition;
 use super::branches::Resolution;
 use super::completion::Completion;
 use super::decode::Unit;
 use super::decoder::OpId;
+use super::extension_units::ExtensionUnit;
 use super::{Context, Sm, Wires, sfu};
 use crate::detail::{Detail, Step};
-use crate::dispatch::Place;
+use crate::dispatch::GroupSlot;
 use crate::observer::{Observer, Path, Stage};
 use crate::parts::bit;
 use ventus_exec::{Flow, Stop};
 
 impl Sm {
+    /// Moves one ready instruction of a path into its unit, if that has room, and has the executor run it.
     #[inline(always)]
     pub(super) fn execute<O: Observer>(
         &mut self,
@@ -44,7 +45,8 @@ impl Sm {
         Ok(())
     }
 
-    /// Returns whether the unit takes the instruction. One that steers is passed on once it has run.
+    /// Returns whether the unit takes the instruction. A branch, jump or join is passed to its unit only once it has
+    /// run.
     #[inline(always)]
     fn enter_unit<O: Observer>(
         &mut self,
@@ -54,7 +56,7 @@ impl Sm {
         wires: &Wires,
         context: &mut Context<O>,
     ) -> bool {
-        let needs_operands = match unit {
+        let has_room = match unit {
             Unit::Alu | Unit::Fence => return self.units.start_alu(Path::Scalar, completion),
             Unit::VectorAlu => return self.units.start_alu(Path::Vector, completion),
             Unit::Jump => return self.branches.takes_scalar() && self.units.start_alu(Path::Scalar, completion),
@@ -68,16 +70,17 @@ impl Sm {
             Unit::Tensor => return self.units.start_tensor(completion),
             Unit::Lsu => self.lsu.takes(completion.warp(), context.now),
             Unit::Sfu => self.units.sfu_is_free(),
-            Unit::Addition(Addition::VectorCsr) => self.inbox.arrival.is_none() && self.units.csr_is_free(),
-            Unit::Addition(addition) => self.units.additions.takes(addition),
+            Unit::Extension(ExtensionUnit::VectorCsr) => self.inbox.arrival.is_none() && self.units.csr_is_free(),
+            Unit::Extension(extension) => self.units.extensions.takes(extension),
         };
-        if needs_operands {
+        if has_room {
             self.start_with_operands(unit, id, completion, context);
         }
-        needs_operands
+        has_room
     }
 
-    /// The LSU, the SFU and the additions need the operands, so this comes before the instruction overwrites any.
+    /// Starts an instruction whose time depends on its operands, in the LSU, the SFU or a unit of 2026. This must come
+    /// before the instruction runs, since that may overwrite them.
     #[inline(never)]
     fn start_with_operands<O: Observer>(
         &mut self,
@@ -97,9 +100,9 @@ impl Sm {
                 let Access { ref addresses, lanes, is_local, .. } = *access;
                 context.observer.detail(context.now, self.index, Detail::Accesses { pc, addresses, lanes, is_local });
             }
-            Unit::Addition(addition) => {
-                let cycles = self.units.additions.start(addition, instruction, warp.mask(), completion);
-                if addition == Addition::Approximate {
+            Unit::Extension(extension) => {
+                let cycles = self.units.extensions.start(extension, instruction, warp.mask(), completion);
+                if extension == ExtensionUnit::Approximate {
                     self.detail(context, Detail::Divides { pc, cycles });
                 }
             }
@@ -111,12 +114,13 @@ impl Sm {
         }
     }
 
+    /// Tells a profiler which warps a path holds up, whenever that changes.
     #[inline(always)]
     fn report_held<O: Observer>(&mut self, path: Path, busy_unit: Option<Unit>, context: &mut Context<O>) {
         if O::WANTS_DETAIL && self.collectors.ready_on(path) | self.held[path as usize].0 != 0 {
             let by = match busy_unit {
                 Some(Unit::Lsu) => Some(ventus_isa::Unit::Lsu),
-                Some(Unit::Sfu | Unit::Addition(Addition::Approximate)) => Some(ventus_isa::Unit::Sfu),
+                Some(Unit::Sfu | Unit::Extension(ExtensionUnit::Approximate)) => Some(ventus_isa::Unit::Sfu),
                 _ => None,
             };
             let held = (self.collectors.ready_on(path), by);
@@ -126,7 +130,8 @@ impl Sm {
         }
     }
 
-    /// Returns the warp's next pc too.
+    /// Has the executor run the next instruction of the warp in this slot. Returns how the warp goes on, and its next
+    /// pc.
     #[inline(always)]
     fn step<O: Observer>(&self, slot: usize, context: &mut Context<O>) -> Result<(Flow, u32), Stop> {
         let id = self.residents.get(slot).id;
@@ -164,7 +169,7 @@ impl Sm {
         self.fetcher.cancel(warp);
         self.issuer.clear_buffer(warp);
         self.residents.end(warp, context.execution);
-        context.dispatcher.warp_ended(Place { sm: self.index.into(), slot: self.residents.get(warp).group_slot });
+        context.dispatcher.warp_ended(GroupSlot { sm: self.index.into(), slot: self.residents.get(warp).group_slot });
         self.report(context, warp, pc, Stage::End);
     }
 

@@ -11,14 +11,17 @@ use ventus_machine::{FetchPolicy, Machine};
 const THRASHING_MISSES: u32 = 256;
 /// A warp that misses tries again after this many cycles.
 pub const RETRY_CYCLES: u64 = 3;
-/// After this many tries it has filled every target that it can in the cache's MSHRs, and more change nothing.
+/// After this many tries, a warp that misses has filled every target that it can in the cache's MSHRs, and more tries
+/// change nothing.
 pub const FUTILE_RETRIES: u32 = 20;
 
-/// The host cannot predict whether a cycle has a fetch. So every cycle has one, if only for this spare slot.
+/// The host cannot predict whether a cycle has a fetch. So every cycle has one, and an idle cycle's is for this spare
+/// slot.
 pub const NO_WARP: usize = u64::BITS as usize;
 pub type WithSpareSlot<T> = Table<T, { 2 * NO_WARP }>;
 
-/// It is packed in a word: the warp in the lowest byte, whose top bit marks a miss, and the pc in the upper half.
+/// A fetch in flight. It is packed in a word, with the pc in the upper half and the warp in the lowest byte. The top
+/// bit of that byte marks a miss.
 #[derive(Clone, Copy)]
 pub struct Fetch(u64);
 
@@ -76,12 +79,13 @@ impl Fetcher {
         }
     }
 
-    /// Between cycles, it is zero if no fetch is.
+    /// Between two cycles, this is zero exactly if no fetch is in flight.
     pub fn in_flight(&self) -> u64 {
         !(self.reading.0 & self.comparing.0) & Fetch::NONE.0
     }
 
-    /// Whether warps that keep missing have long left all the fetches to the lowest.
+    /// Whether only the lowest warp gets to fetch: by the policy, or because all warps have been missing for a long
+    /// time.
     pub fn serves_only_the_lowest(&self) -> bool {
         !self.takes_turns || self.misses_in_a_row >= THRASHING_MISSES + FUTILE_RETRIES
     }
@@ -104,28 +108,29 @@ impl Fetcher {
         self.answering
     }
 
-    /// Begins a cycle, and starts a fetch for one of the `hungry` warps.
+    /// Begins a cycle, and starts a fetch for one of the warps that want one.
     #[inline(always)]
-    pub fn advance(&mut self, hungry: u64, cache: &InstructionCache) {
+    pub fn advance(&mut self, wanting_fetch: u64, cache: &InstructionCache) {
         (self.answering, self.comparing) = (self.comparing, self.reading);
-        let warp = if self.takes_turns { self.take_turn(hungry) } else { hungry.trailing_zeros() as usize };
+        let warp =
+            if self.takes_turns { self.take_turn(wanting_fetch) } else { wanting_fetch.trailing_zeros() as usize };
         let pc = self.pcs[warp];
         self.pcs[warp] = (pc | self.block_mask).wrapping_add(1);
         let line = pc >> self.line_bits;
         self.reading = Fetch(u64::from(pc) << 32 | warp as u64);
-        if select_unpredictable(hungry == 0, line, cache.first_way_for(line)) != line && !cache.holds(line) {
+        if select_unpredictable(wanting_fetch == 0, line, cache.first_way_for(line)) != line && !cache.holds(line) {
             self.reading.0 |= Fetch::MISSED;
         }
     }
 
     #[cold]
-    fn take_turn(&mut self, hungry: u64) -> usize {
+    fn take_turn(&mut self, wanting_fetch: u64) -> usize {
         if self.answering.warp() != NO_WARP {
             self.misses_in_a_row = if self.answering.hit() { 0 } else { self.misses_in_a_row.saturating_add(1) };
         }
         match self.misses_in_a_row {
-            ..THRASHING_MISSES => self.arbiter.grant(hungry).unwrap_or(NO_WARP),
-            _ => hungry.trailing_zeros() as usize,
+            ..THRASHING_MISSES => self.arbiter.grant(wanting_fetch).unwrap_or(NO_WARP),
+            _ => wanting_fetch.trailing_zeros() as usize,
         }
     }
 

@@ -6,24 +6,26 @@ use super::completion::{Completion, Ports, claim_own};
 use super::decode::FpuPipe;
 use crate::parts::pass_on;
 
-/// `FCMP`, `FPMV`, `FPToInt` and `IntToFP`.
+/// The pipelines that compare, move and convert (`FCMP`, `FPMV`, `FPToInt` and `IntToFP`).
 const SIMPLE_PIPES: usize = 4;
 
-type Stage = Option<Completion>;
+type PipelineRegister = Option<Completion>;
 
 #[derive(Default)]
 pub struct Fpu {
-    /// `FMULPipe`, and whether each of its products goes on to the adder.
-    multiplier: [Stage; 2],
+    /// The multiplier's two stages (`FMULPipe`).
+    multiplier: [PipelineRegister; 2],
+    /// Whether the product in each of those stages goes on to the adder.
     is_fused: [bool; 2],
-    product: Stage,
-    fused_to_add: Stage,
-    plain_to_add: Stage,
-    /// `FADDPipe`, and its output queue.
-    adder: [Stage; 2],
-    simple: [[Stage; 2]; SIMPLE_PIPES],
-    /// In the multiplier and the adder, and in the others.
+    product: PipelineRegister,
+    fused_to_add: PipelineRegister,
+    plain_to_add: PipelineRegister,
+    /// The adder (`FADDPipe`), and its output queue.
+    adder: [PipelineRegister; 2],
+    simple: [[PipelineRegister; 2]; SIMPLE_PIPES],
+    /// The number of instructions in the multiplier and the adder.
     arithmetic_in_flight: u32,
+    /// The number of instructions in the other pipelines.
     simple_in_flight: u32,
 }
 
@@ -32,20 +34,22 @@ impl Fpu {
         self.arithmetic_in_flight | self.simple_in_flight == 0
     }
 
-    /// The pipelines have the one output by fixed priority.
+    /// Runs a cycle. The pipelines share one output, which they get by fixed priority.
     #[inline(always)]
     pub fn tick(&mut self, ports: &mut Ports) {
         let has_output = self.arithmetic_in_flight > 0 && self.tick_arithmetic(ports);
         if self.simple_in_flight > 0 {
             let mut outputs = self.simple.iter_mut().map(|[_, output]| output);
-            if let Some(output) = outputs.find(|output| output.is_some()).filter(|_| !has_output) {
+            if !has_output && let Some(output) = outputs.find(|output| output.is_some()) {
                 self.simple_in_flight -= u32::from(claim_own(ports, output));
             }
-            self.simple.iter_mut().for_each(|[first, second]| pass_on(first, second));
+            for [first, second] in &mut self.simple {
+                pass_on(first, second);
+            }
         }
     }
 
-    /// Returns whether it had the output.
+    /// Advances the multiplier and the adder. Returns whether one of them had the output.
     #[inline(always)]
     fn tick_arithmetic(&mut self, ports: &mut Ports) -> bool {
         let Self { multiplier: [factors, multiplied], product, fused_to_add, adder: [terms, sum], .. } = self;
@@ -62,7 +66,7 @@ impl Fpu {
         has_output
     }
 
-    /// Returns whether the pipeline takes it.
+    /// Returns whether the pipeline has room for the instruction, which then enters it.
     #[inline(always)]
     pub fn start(&mut self, pipe: FpuPipe, completion: Completion) -> bool {
         let (input, in_flight) = match pipe {

@@ -4,7 +4,7 @@
 use std::hint::select_unpredictable;
 
 use super::decode::Op;
-use super::decoder::{Block, OpId};
+use super::decoder::{FetchBlock, OpId};
 use crate::parts::Table;
 
 const LONGEST_QUEUE: usize = 16;
@@ -41,7 +41,7 @@ impl InstructionBuffer {
     }
 
     #[inline(always)]
-    pub fn push(&mut self, block: Block) {
+    pub fn push(&mut self, block: FetchBlock) {
         self.queue[self.head.wrapping_add(self.queued).into()] = block.first;
         (self.queued, self.follows_prefix) = (self.queued.wrapping_add(1), block.ends_with_prefix);
     }

@@ -23,18 +23,22 @@ pub struct Issuer {
     policy: WarpScheduler,
     arbiters: [RoundRobin; 2],
 
+    /// The warps whose queue of fetched blocks is full.
     full: u64,
-    /// Those that have an instruction in their register, and those that have that or a queued block.
+    /// The warps whose buffer shows a real instruction.
     holding: u64,
+    /// The warps whose buffer shows a real instruction or has a block queued.
     fetched: u64,
-    /// These two are about the instruction that each buffer shows.
+    /// The warps whose buffer shows an instruction for the vector path.
     shows_vector: u64,
+    /// The warps whose buffer shows an instruction that the scoreboard blocks.
     awaits_register: u64,
-    /// A warp has one instruction at a time in the operand collectors.
+    /// The warps that have an instruction in an operand collector. Each can have only one at a time.
     collecting: u64,
     awaits_resolution: u64,
-    /// Those that are past a fence, and those of them that show a load or store.
+    /// The warps that have passed a fence while accesses of theirs are still in flight.
     fenced: u64,
+    /// Those of the fenced warps whose buffer shows a load or store.
     held_by_fence: u64,
 }
 
@@ -93,7 +97,8 @@ impl Issuer {
         self.collecting
     }
 
-    /// Issues for one of the `unblocked` warps of a path that has a collector.
+    /// Issues an instruction of one of the `unblocked` warps, and returns that warp and its op. The path must have a
+    /// free collector.
     #[inline(always)]
     pub fn issue<'a>(&mut self, path: Path, unblocked: u64, decoder: &'a Decoder) -> Option<(usize, OpId, &'a Op)> {
         let ready = unblocked & self.holding;
@@ -114,7 +119,8 @@ impl Issuer {
         Some((warp, id, op))
     }
 
-    /// An `empty` register reloads only when its stale instruction would have been chosen.
+    /// Loads the next block into `empty` buffers. As in the RTL, a buffer reloads only when its stale instruction would
+    /// have been chosen.
     #[inline(never)]
     fn reload(&mut self, path: Path, empty: u64, ready: u64, decoder: &Decoder) {
         for warp in members(empty) {
@@ -130,12 +136,12 @@ impl Issuer {
         if self.policy == WarpScheduler::RoundRobin {
             arbiter.peek(ready)
         } else {
-            self.choose_otherwise(arbiter.last, ready)
+            self.choose_by_priority(arbiter.last, ready)
         }
     }
 
     #[cold]
-    fn choose_otherwise(&self, last: usize, ready: u64) -> Option<usize> {
+    fn choose_by_priority(&self, last: usize, ready: u64) -> Option<usize> {
         match self.policy {
             WarpScheduler::GreedyThenOldest if ready & bit(last) != 0 => Some(last),
             WarpScheduler::GreedyThenOldest => members(ready).min_by_key(|&warp| self.started_at[warp]),
@@ -184,7 +190,7 @@ impl Issuer {
         self.awaits_resolution &= !bit(warp);
     }
 
-    /// Returns whether that ends the warp's wait for registers.
+    /// Records a writeback. Returns whether that ends its warp's wait for registers.
     #[inline(always)]
     pub fn written_back(&mut self, done: Completion, decoder: &Decoder) -> bool {
         self.scoreboard.write_back(done);

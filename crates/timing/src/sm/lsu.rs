@@ -3,7 +3,7 @@
 
 use super::access::Access;
 use super::completion::{Completion, Ports};
-use super::tracker::{Entry, Tracker};
+use super::tracker::{PendingAccess, Tracker};
 use crate::detail::{Detail, Exposure, Level};
 use crate::l1::{Answer, DataCache, Inputs, LocalMemory, Request};
 use crate::message::{Kind, Message};
@@ -24,15 +24,16 @@ pub struct Lsu {
     line_bits: u32,
     pub cache: DataCache,
     local_memory: LocalMemory,
-    /// The queue's access and the address stage's, which swap places rather than move.
+    /// The access in the queue and the one in the address stage. They swap roles rather than being copied.
     accesses: Table<Access, 2>,
+    /// The index of the address stage's access.
     current: usize,
     has_queued: bool,
     state: State,
     /// What the address stage's wires show, in any state.
     request: Request,
     tracker: Tracker,
-    /// For each warp, from entering the queue until retiring (`ShiftBoard`).
+    /// For each warp, the number of its accesses that have entered the queue and not yet retired (`ShiftBoard`).
     in_flight: Table<u32>,
     limit_per_warp: u32,
     accessing: u64,
@@ -41,7 +42,7 @@ pub struct Lsu {
     last_retirement: (u64, u64),
     /// Whether the address stage moved in its last cycle. Only profiles look at it.
     advanced: bool,
-    /// The cycles that it has yet to run without a move before it can sleep.
+    /// How many more cycles it must run without a move before it can sleep.
     unsettled: u32,
     may_sleep: bool,
     needs_l2: bool,
@@ -82,14 +83,15 @@ impl Lsu {
         self.accessing
     }
 
-    /// Call it after [`Lsu::tick`]. A warp at its limit that retires an access must wait a cycle to start another.
+    /// Whether it can take an access of this warp. Call it after [`Lsu::tick`]. A warp at its limit that retires an
+    /// access must wait a cycle to start another.
     #[inline(always)]
     pub fn takes(&self, warp: usize, now: u64) -> bool {
         let (retired_at, at_limit_before) = self.last_retirement;
         !self.has_queued && (if retired_at == now { at_limit_before } else { self.at_limit }) & bit(warp) == 0
     }
 
-    /// Returns the queue's place, for the caller to fill in.
+    /// Queues an access of this warp, and returns it for the caller to fill in.
     #[inline(always)]
     pub fn start(&mut self, warp: usize) -> &mut Access {
         self.count(warp, 1);
@@ -97,7 +99,7 @@ impl Lsu {
         &mut self.accesses[self.current + 1]
     }
 
-    /// Call it after [`Lsu::tick`].
+    /// Takes an answer from L2. Call it after [`Lsu::tick`].
     pub fn respond(&mut self, response: Message) {
         self.cache.respond(response);
         self.unsettled = SETTLING_CYCLES;
@@ -129,11 +131,14 @@ impl Lsu {
             && self.local_memory.is_idle()
     }
 
+    /// At the end of a launch, tells a profiler of the requests to the data cache that have yet to be sent.
     pub fn report_unsent(&self, now: u64, observer: &mut impl Observer) {
-        let current = (self.state != State::Idle && self.request.kind != Kind::Flush).then_some(self.current);
-        let accesses =
-            current.into_iter().chain(self.has_queued.then_some(self.current + 1)).map(|it| self.accesses[it]);
-        for mut access in accesses.filter(|access| !access.is_local) {
+        let has_current = self.state != State::Idle && self.request.kind != Kind::Flush;
+        for (index, is_valid) in [(self.current, has_current), (self.current + 1, self.has_queued)] {
+            let mut access = self.accesses[index];
+            if !is_valid || access.is_local {
+                continue;
+            }
             while access.lanes != 0 {
                 let (lanes, pc) = (access.next_line(self.line_bits).1, access.completion.pc());
                 let address = access.addresses[lanes.trailing_zeros() as usize];
@@ -148,7 +153,7 @@ impl Lsu {
         self.cache.is_flushing() | (self.request.kind == Kind::Flush)
     }
 
-    /// The data side's.
+    /// How a flush could hold up loads and stores. The SM adds the instruction cache's part.
     #[inline(always)]
     pub fn exposure(&self) -> Exposure {
         Exposure {
@@ -159,7 +164,8 @@ impl Lsu {
         }
     }
 
-    /// It `flushes` if it [takes](Lsu::takes_flush) one that is wanted. Returns whether anything moved.
+    /// Runs a cycle, and returns whether anything moved. `flushes` says that a flush is wanted and that
+    /// [`Lsu::takes_flush`] is true.
     #[inline(always)]
     pub fn tick<O: Observer>(
         &mut self,
@@ -186,7 +192,7 @@ impl Lsu {
 
         let entry = if state == State::AwaitingEntry { self.tracker.vacancy() } else { None };
         let access = &self.accesses[self.current];
-        let new = entry.map(|_| Entry { completion: Some(access.completion), lanes_left: access.lanes });
+        let new = entry.map(|_| PendingAccess { completion: Some(access.completion), lanes_left: access.lanes });
         if is_open & (cache_answers | local_answers) {
             let answer = self.pop_answer(now, cache_answers, observer);
             self.tracker.take_answer(answer, new, ports);
@@ -231,15 +237,13 @@ impl Lsu {
         }
     }
 
-    /// The cache's answers go before local memory's.
+    /// Takes one answer. The data cache's answers go before those of local memory.
     #[inline(always)]
     fn pop_answer(&mut self, now: u64, from_cache: bool, observer: &mut impl Observer) -> Answer {
-        let (answer @ Answer { entry, lanes, level }, port) = match from_cache {
-            true => (self.cache.pop_answer(), Port::DataCache { sm: self.sm }),
-            false => (
-                Answer { level: Level::LocalMemory, ..self.local_memory.pop_answer() },
-                Port::LocalMemory { sm: self.sm },
-            ),
+        let (answer @ Answer { entry, lanes, level }, port) = if from_cache {
+            (self.cache.pop_answer(), Port::DataCache { sm: self.sm })
+        } else {
+            (Answer { level: Level::LocalMemory, ..self.local_memory.pop_answer() }, Port::LocalMemory { sm: self.sm })
         };
         observer.observe(now, Event::Served { port, lanes });
         observer.detail(now, self.sm, Detail::Served { entry: entry.into(), lanes, level });
@@ -255,7 +259,7 @@ impl Lsu {
         observer.observe(now, Event::Warp { sm, slot: slot as u8, pc: access.pc(), stage: Stage::AccessDone });
     }
 
-    /// A flush goes ahead of a queued instruction.
+    /// Moves the address stage on to its next request. A flush goes ahead of a queued instruction.
     #[inline(always)]
     fn advance_address_stage(&mut self, flushes: bool, entry: Option<usize>, sent: bool) {
         let (request, access) = (&mut self.request, &mut self.accesses[self.current]);

@@ -4,7 +4,6 @@
 //! the old state of those before it in the pipeline, and the new room in those after it.
 
 mod access;
-mod additions;
 mod banks;
 mod branches;
 mod collector;
@@ -12,6 +11,7 @@ mod completion;
 mod decode;
 mod decoder;
 mod execute;
+mod extension_units;
 mod fetch;
 mod fpu;
 mod instruction_buffer;
@@ -57,9 +57,10 @@ pub struct Context<'a, 'launch, O> {
 /// The signals that pass between the blocks in a cycle.
 #[derive(Default)]
 struct Wires {
-    /// The warp scheduler handles one event in a cycle: a fetch to replay, else a branch, else a barrier or an end.
+    /// Whether the warp scheduler has had its one event of this cycle. A fetch to replay goes first, then a branch,
+    /// then a barrier or an end.
     scheduler_is_busy: bool,
-    /// Apart from fetches that miss, and instructions on their way through the units.
+    /// Whether anything moved, not counting fetches that miss or instructions on their way through the units.
     moved: bool,
 }
 
@@ -67,7 +68,7 @@ struct Wires {
 #[derive(Default)]
 struct Inbox {
     has_any: bool,
-    /// With the slots that were taken when it came.
+    /// A warp that arrives, with the slots that were taken when it came.
     arrival: Option<(Arrival, u64)>,
     response: Option<Message>,
     /// The group slots whose flush the LSU took.
@@ -76,7 +77,7 @@ struct Inbox {
 
 pub struct Sm {
     inbox: Inbox,
-    /// The warps that have jumped, since the cycle began if there is an observer to tell.
+    /// The warps that have jumped in this cycle. The set is only kept right for an observer that wants every stage.
     jumped: u64,
     index: u8,
     sfu_lanes: u32,
@@ -90,10 +91,11 @@ pub struct Sm {
     address_map: AddressMap,
     lsu: Lsu,
     last_move: u64,
-    /// The last cycle that it ran before it slept.
+    /// The last cycle that the SM ran before it went to sleep.
     slept_after: u64,
-    /// Only for details: whether there was a flush in its last cycle, and what each path last held.
+    /// For profiles: whether there was a flush in the SM's last cycle.
     met_flush: bool,
+    /// For profiles: the collectors that each path was last reported to hold up, and the unit that blocked it.
     held: [(u64, Option<ventus_isa::Unit>); 2],
 }
 
@@ -121,10 +123,11 @@ impl Sm {
     }
 
     fn has_nothing_to_fetch(&self) -> bool {
-        self.hungry() | self.fetcher.in_flight() == 0
+        self.wanting_fetch() | self.fetcher.in_flight() == 0
     }
 
-    fn hungry(&self) -> u64 {
+    /// The warps that want a fetch, because their buffers have room.
+    fn wanting_fetch(&self) -> u64 {
         self.residents.active() & !self.issuer.full_buffers()
     }
 
@@ -133,7 +136,7 @@ impl Sm {
         self.instruction_cache.has_request() | self.lsu.cache.has_request()
     }
 
-    /// The instruction cache goes first (`L1Cache2L2Arbiter`).
+    /// The request that the SM offers to L2. The instruction cache goes first (`L1Cache2L2Arbiter`).
     #[inline(always)]
     pub fn request(&self) -> Option<Message> {
         self.instruction_cache.request().or_else(|| self.lsu.cache.request())
@@ -146,11 +149,12 @@ impl Sm {
         }
     }
 
-    /// Call these before the cycle.
+    /// Takes a warp from the dispatcher. Call it before [`Sm::tick`].
     pub fn receive_warp(&mut self, arrival: Arrival) {
         (self.inbox.arrival, self.inbox.has_any) = (Some((arrival, self.residents.active())), true);
     }
 
+    /// Takes an answer from L2. Call it before [`Sm::tick`].
     pub fn receive_response(&mut self, response: Message) {
         (self.inbox.response, self.inbox.has_any) = (Some(response), true);
     }
@@ -167,7 +171,7 @@ impl Sm {
         self.lsu.cache.forget_lines();
     }
 
-    /// Returns whether anything moved.
+    /// Runs a cycle. Returns whether anything moved.
     #[inline(always)]
     pub fn tick<O: Observer>(&mut self, l2_has_room: bool, context: &mut Context<O>) -> Result<bool, Stop> {
         let (mut wires, full_buffers) = (Wires::default(), self.issuer.full_buffers());
@@ -176,7 +180,7 @@ impl Sm {
         wires.moved |= self.instruction_cache.tick(self.fetcher.missed_line(), l2_has_room);
         let fetches = !self.has_nothing_to_fetch();
         if fetches {
-            self.fetcher.advance(self.hungry(), &self.instruction_cache);
+            self.fetcher.advance(self.wanting_fetch(), &self.instruction_cache);
         }
         let fetch = self.fetcher.started();
         let before_issue = O::WANTS_DETAIL.then(|| self.issuer.standing());
@@ -204,7 +208,7 @@ impl Sm {
             self.report(context, fetch.warp(), self.fetcher.block_of(fetch), Stage::Fetch);
         }
         if self.inbox.has_any {
-            self.take_in(context);
+            self.empty_inbox(context);
             wires.moved = true;
         }
         let moved = wires.moved || !self.units.are_still();
@@ -214,8 +218,9 @@ impl Sm {
         Ok(moved)
     }
 
+    /// Ends the cycle by acting on what has come to the inbox.
     #[inline(never)]
-    fn take_in<O: Observer>(&mut self, context: &mut Context<O>) {
+    fn empty_inbox<O: Observer>(&mut self, context: &mut Context<O>) {
         let Inbox { arrival, response, flushed, .. } = std::mem::take(&mut self.inbox);
         if let Some((arrival, taken_slots)) = arrival {
             self.admit(arrival, taken_slots, context);
@@ -269,7 +274,7 @@ impl Sm {
         self.report(context, warp, pc, Stage::Start);
     }
 
-    /// Returns the warps that lacked only a collector.
+    /// Issues on both paths. Returns the warps that could have issued but for the lack of a collector.
     #[inline(always)]
     fn issue<O: Observer>(&mut self, wires: &mut Wires, context: &mut Context<O>) -> u64 {
         let [scalar, vector] = self.issuer.unblocked(self.residents.running());
@@ -302,7 +307,8 @@ impl Sm {
         0
     }
 
-    /// A buffer that was full takes nothing as it drains, and its warp has to fetch again, as after a miss.
+    /// Hands the fetch that ends in this cycle to its warp's buffer. A buffer that was full takes nothing as it drains,
+    /// so its warp has to fetch again, as after a miss.
     #[inline(always)]
     fn deliver_fetch<O: Observer>(&mut self, full_buffers: u64, wires: &mut Wires, context: &mut Context<O>) {
         let fetch = self.fetcher.answer();

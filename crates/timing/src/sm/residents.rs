@@ -7,11 +7,11 @@ use ventus_exec::{Execution, GroupId, WarpId};
 use ventus_machine::Machine;
 
 #[derive(Clone, Copy, Default)]
-struct Group {
+struct ResidentGroup {
     id: GroupId,
-    /// Warp slots.
+    /// The slots of the group's warps that have arrived and not ended.
     live: u64,
-    /// Those that have yet to arrive count too.
+    /// The number of its warps that have not ended, including those that have yet to arrive.
     unfinished: u32,
 }
 
@@ -24,11 +24,12 @@ pub struct Resident {
 pub struct Residents {
     flushes: bool,
     warps: Table<Resident>,
-    groups: Box<[Group]>,
+    groups: Box<[ResidentGroup]>,
     active: u64,
     at_barrier: u64,
-    /// Group slots that have had a warp since their last flush, and those that have one now.
+    /// The group slots that have had a warp since their last flush.
     unflushed: u64,
+    /// The group slots that have a warp now.
     occupied: u64,
     flush_requests: u64,
 }
@@ -38,7 +39,7 @@ impl Residents {
         Self {
             flushes: machine.flush_at_group_end,
             warps: Table::filled(Resident::default()),
-            groups: vec![Group::default(); machine.groups_per_sm as usize].into(),
+            groups: vec![ResidentGroup::default(); machine.groups_per_sm as usize].into(),
             active: 0,
             at_barrier: 0,
             unflushed: 0,
@@ -101,7 +102,8 @@ impl Residents {
         self.release_barrier(group_slot);
     }
 
-    /// The RTL waits for ever for a warp that has ended. Here it counts as having arrived.
+    /// Lets a group go on if all its warps are at the barrier. The RTL waits for ever for a warp that has ended. Here
+    /// that warp counts as having arrived.
     fn release_barrier(&mut self, group_slot: usize) {
         let group = self.groups[group_slot];
         if (self.at_barrier & group.live).count_ones() == group.unfinished {

@@ -1,11 +1,13 @@
-//! The registers that await writeback (`scoreboard.scala`). Nothing is forwarded. They outlive a warp, as in the RTL.
+//! The registers that await writeback (`scoreboard.scala`). Nothing is forwarded. As in the RTL, a register stays
+//! pending even after its warp has ended.
 
 use super::completion::Completion;
 use super::decode::{Op, Register};
 use crate::parts::{Table, bit};
 
 pub struct Scoreboard {
-    /// For each register, the warps in which it is pending. No register wraps round to `x0`, which never is.
+    /// For each register, the warps in which it is pending. `Register::NONE` wraps round to `x0`, which is never
+    /// pending.
     pending: Table<u64, { Register::NONE.0 as usize }>,
 }
 
@@ -25,7 +27,7 @@ impl Scoreboard {
 
     #[cold]
     fn blocks_rest_of_a_matrix(&self, op: &Op) -> u64 {
-        let registers = op.reads.iter().zip(op.further).flat_map(|(first, count)| first.following(count));
+        let registers = op.reads.iter().zip(op.extra_registers).flat_map(|(first, count)| first.following(count));
         registers.fold(0, |warps, register| warps | self.pending[register])
     }
 
@@ -34,20 +36,24 @@ impl Scoreboard {
         self.pending[op.write.0.into()] |= bit(warp);
         self.pending[Register::X0.0.into()] = 0;
         if op.has_matrices {
-            op.write.following(op.further[2]).for_each(|register| self.pending[register] |= bit(warp));
+            for register in op.write.following(op.extra_registers[2]) {
+                self.pending[register] |= bit(warp);
+            }
         }
     }
 
     #[inline(always)]
     pub fn write_back(&mut self, done: Completion) {
         self.pending[done.register().0.into()] &= !bit(done.warp());
-        if done.further() > 0 {
+        if done.extra_registers() > 0 {
             self.write_back_rest_of_a_matrix(done);
         }
     }
 
     #[cold]
     fn write_back_rest_of_a_matrix(&mut self, done: Completion) {
-        done.register().following(done.further()).for_each(|register| self.pending[register] &= !bit(done.warp()));
+        for register in done.register().following(done.extra_registers()) {
+            self.pending[register] &= !bit(done.warp());
+        }
     }
 }

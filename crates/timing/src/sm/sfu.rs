@@ -5,15 +5,18 @@ use super::access::operand_lanes;
 use ventus_exec::{Lanes, MAX_LANES, Warp, first_lanes};
 use ventus_isa::{FloatOp, Instruction, IntOp, Meaning};
 
-/// A divider's `s_idle` and `s_finish`, which is all that a special case takes.
+/// The cycles of a divider's states `s_idle` and `s_finish`. A special case, such as a divisor of zero, takes only
+/// these.
 const HANDSHAKE: u32 = 2;
-/// The integer divider's `s_pre`, which finds a quotient of zero, and the float divider's `s_norm`.
+/// The cycle of the integer divider's `s_pre`, which finds a quotient of zero, or of the float divider's `s_norm`.
 const NORMALISE: u32 = 1;
-/// `s_recovery`. Before it comes a cycle for each bit of the quotient, counted in five bits.
+/// The cycle of the integer divider's `s_recovery`.
 const RECOVER: u32 = 1;
+/// The integer divider takes a cycle for each bit of the quotient, and counts those in five bits.
 const STEP_COUNTER_RANGE: u32 = 32;
-/// `FracDivSqrt`: its start, 14 radix-4 steps, recovery and finish. Then `s_round`.
+/// The cycles of `FracDivSqrt`: its start, 14 radix-4 steps, its recovery and its finish.
 const FRACTION: u32 = 1 + 14 + 1 + 1;
+/// The cycle of the float divider's `s_round`.
 const ROUND: u32 = 1;
 /// What the RTL gives a scalar root as its unused second operand. A vector root gets its pc.
 const SCALAR_ROOT_OPERAND: u32 = 4;

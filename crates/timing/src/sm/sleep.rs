@@ -1,4 +1,4 @@
-//! When an SM can do without cycles, and what it makes up when it wakes.
+//! When an SM can sleep through cycles, and how it catches up when it wakes.
 
 use super::fetch::{FUTILE_RETRIES, RETRY_CYCLES};
 use super::{Context, Sm};
@@ -7,6 +7,7 @@ use crate::observer::Observer;
 use crate::parts::SETTLING_CYCLES;
 
 impl Sm {
+    /// Switches off the short cuts of the SM's parts, so that tests can compare the two ways.
     pub fn keep_awake(&mut self) {
         self.collectors.banks.go_one_by_one();
         self.lsu.keep_awake();
@@ -23,6 +24,7 @@ impl Sm {
                     && !observer.wants_every_stage())
     }
 
+    /// The cycle in which a sleeping SM must wake by itself, because its SFU is done.
     pub fn alarm(&self) -> u64 {
         self.units.divided_at()
     }
@@ -35,11 +37,11 @@ impl Sm {
     /// Brings a fetch that kept missing to where it would be before cycle `now`.
     #[inline(never)]
     pub fn wake(&mut self, now: u64) {
-        if self.hungry() == 0 {
+        if self.wanting_fetch() == 0 {
             return;
         }
         for _ in 0..(now - self.slept_after - 1) % RETRY_CYCLES {
-            self.fetcher.advance(self.hungry(), &self.instruction_cache);
+            self.fetcher.advance(self.wanting_fetch(), &self.instruction_cache);
             let missed = self.fetcher.answer();
             self.fetcher.redirect(missed.warp(), missed.pc());
         }

@@ -8,8 +8,8 @@ use crate::parts::{Table, assign_bit, bit, first_bits, lowest};
 use ventus_machine::Machine;
 
 #[derive(Clone, Copy, Default)]
-pub struct Entry {
-    /// It stays after the entry is retired.
+pub struct PendingAccess {
+    /// The access's instruction. It stays here after the entry has retired, and the RTL goes on looking at it.
     pub completion: Option<Completion>,
     pub lanes_left: u32,
 }
@@ -23,22 +23,22 @@ enum State {
 }
 
 pub struct Tracker {
-    entries: Table<Entry>,
+    entries: Table<PendingAccess>,
     free: u64,
     complete: u64,
     state: State,
-    late_entry: Entry,
+    late_entry: PendingAccess,
 }
 
 impl Tracker {
     pub fn new(machine: &Machine) -> Self {
-        let entries = Table::filled(Entry::default());
+        let entries = Table::filled(PendingAccess::default());
         Self {
             entries,
             free: first_bits(machine.lsu_entries),
             complete: 0,
             state: State::Open,
-            late_entry: Entry::default(),
+            late_entry: PendingAccess::default(),
         }
     }
 
@@ -53,16 +53,16 @@ impl Tracker {
 
     /// Where a new entry would go, if it takes one now.
     pub fn vacancy(&self) -> Option<usize> {
-        lowest(self.free).filter(|_| self.is_open())
+        if self.is_open() { lowest(self.free) } else { None }
     }
 
     pub fn next_to_retire(&self) -> usize {
         lowest(self.complete).unwrap_or(0)
     }
 
-    /// A cycle in which it is open and is given an answer, and perhaps a `new` entry.
+    /// Runs a cycle in which the tracker is open and gets an answer, and perhaps also a `new` entry.
     #[inline(always)]
-    pub fn take_answer(&mut self, answer: Answer, new: Option<Entry>, ports: &Ports) {
+    pub fn take_answer(&mut self, answer: Answer, new: Option<PendingAccess>, ports: &Ports) {
         let next = self.next_to_retire();
         let completes = self.count_off(answer);
         if let Some(entry) = new {
@@ -72,13 +72,15 @@ impl Tracker {
         }
     }
 
-    /// Any other cycle. Returns the instruction that retires, which then has its writeback port, if it needs one.
+    /// Runs a cycle without an answer. Returns the instruction that retires, which then has its writeback port if it
+    /// needs one.
     #[inline(always)]
-    pub fn tick(&mut self, new: Option<Entry>, ports: &mut Ports) -> Option<Completion> {
+    pub fn tick(&mut self, new: Option<PendingAccess>, ports: &mut Ports) -> Option<Completion> {
         let retiring = lowest(self.complete).and_then(|next| Some((next, self.retirable(next, ports)?)));
         let retires_if = |condition: bool| if condition { State::Retiring } else { State::Open };
         if !matches!(self.state, State::Retiring) {
-            if let Some(entry) = if self.is_open() { new } else { Some(self.late_entry) } {
+            let added = if self.is_open() { new } else { Some(self.late_entry) };
+            if let Some(entry) = added {
                 let vacancy = self.free.trailing_zeros() as usize;
                 self.entries[vacancy] = entry;
                 self.free &= !bit(vacancy);
@@ -103,14 +105,17 @@ impl Tracker {
     /// is the first entry's last instruction.
     #[inline(always)]
     fn retirable(&self, entry: usize, [scalar, vector]: &Ports) -> Option<Completion> {
-        self.entries[entry].completion.filter(|completion| match completion.register().file() {
+        let completion = self.entries[entry].completion?;
+        let has_port = match completion.register().file() {
             Some(Path::Scalar) => scalar.is_none(),
             Some(Path::Vector) => vector.is_none(),
             None => true,
-        })
+        };
+        if has_port { Some(completion) } else { None }
     }
 
-    /// Returns whether these were the last lanes. A flush's answer has none, and so seems to complete a free entry.
+    /// Crosses off the lanes of an answer, and returns whether they were the entry's last. A flush's answer has no
+    /// lanes, and so seems to complete a free entry.
     #[inline(always)]
     fn count_off(&mut self, answer: Answer) -> bool {
         let index = usize::from(answer.entry);

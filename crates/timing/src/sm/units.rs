@@ -1,18 +1,19 @@
 //! The arithmetic units and the two writeback ports that they share with the LSU (`execution.scala`,
 //! `writeback.scala`). Every pipeline stalls from its output back.
 
-use super::additions::{Addition, Additions};
 use super::completion::{Completion, Ports, claim, claim_own};
 use super::decode::FpuPipe;
+use super::extension_units::{ExtensionUnit, ExtensionUnits};
 use super::fpu::Fpu;
 use crate::observer::Path;
 use crate::parts::{NEVER, advance, pass_on};
 use ventus_machine::Machine;
 
-/// `ArrayMultiplier`, before the output queue.
+/// The stages of the integer multiplier before its output queue (`ArrayMultiplier`).
 const MULTIPLIER_STAGES: usize = 2;
-/// Each multiplier and adder of the tensor core. Two queues follow the last adder.
+/// The stages of each multiplier and each adder in the tensor core.
 const TENSOR_STEP_STAGES: u32 = 2;
+/// The queues that follow the tensor core's last adder.
 const TENSOR_QUEUES: u32 = 2;
 
 pub struct Units {
@@ -20,22 +21,24 @@ pub struct Units {
     alus: Ports,
     fpu: Fpu,
     csr: Option<Completion>,
-    /// The SFU's one instruction, with the cycle in which it can move on.
+    /// The one instruction in the SFU.
     dividing: Option<Completion>,
+    /// The cycle in which the SFU's instruction can move on.
     divided_at: u64,
     sfu_outputs: Ports,
     multiplier: [Option<Completion>; MULTIPLIER_STAGES],
     multiplier_outputs: Ports,
     tensor: Box<[Option<Completion>]>,
-    /// In all the units that come after the LSU in priority, other than an instruction that the SFU is dividing.
+    /// The number of instructions in the units that come after the LSU in priority, not counting one that the SFU is
+    /// still dividing.
     late_in_flight: u32,
     tensor_in_flight: u32,
-    pub additions: Additions,
+    pub extensions: ExtensionUnits,
 }
 
 impl Units {
     pub fn new(machine: &Machine) -> Self {
-        // `tc_dim`: the length of a dot product, whose terms are added in a tree and then to the accumulator.
+        // This is the length of a dot product (`tc_dim`). Its terms are added in a tree, and then to the accumulator.
         let terms: u32 = match machine.lanes {
             32 => 8,
             8 => 4,
@@ -54,21 +57,21 @@ impl Units {
             tensor: vec![None; tensor_stages as usize].into(),
             late_in_flight: 0,
             tensor_in_flight: 0,
-            additions: Additions::new(machine),
+            extensions: ExtensionUnits::new(machine),
         }
     }
 
-    /// Whether nothing in them can move before [`Units::divided_at`].
+    /// Whether nothing in the units can move before [`Units::divided_at`].
     #[inline(always)]
     pub fn are_still(&self) -> bool {
-        self.fpu.is_empty() & (self.late_in_flight == 0) & self.additions.is_empty()
+        self.fpu.is_empty() & (self.late_in_flight == 0) & self.extensions.is_empty()
     }
 
     pub fn divided_at(&self) -> u64 {
         self.divided_at
     }
 
-    /// Begins the cycle with the units that come before the LSU.
+    /// Begins the cycle with the units that have priority over the LSU. Returns what they put at the ports.
     #[inline(always)]
     pub fn write_back_early(&mut self) -> Ports {
         let mut ports = std::mem::take(&mut self.alus);
@@ -76,14 +79,14 @@ impl Units {
         ports
     }
 
-    /// Then the units that come after it.
+    /// Gives the ports that are still free to the units that come after the LSU.
     #[inline(always)]
     pub fn write_back_late(&mut self, ports: &mut Ports) {
         if self.late_in_flight > 0 {
             self.write_back_pipelines(ports);
         }
-        if !self.additions.is_empty() {
-            ports[Path::Vector as usize] = self.additions.write_back(ports[Path::Vector as usize]);
+        if !self.extensions.is_empty() {
+            ports[Path::Vector as usize] = self.extensions.write_back(ports[Path::Vector as usize]);
         }
     }
 
@@ -116,7 +119,7 @@ impl Units {
         }
     }
 
-    /// Each of these returns whether the unit takes the instruction.
+    /// Returns whether the unit takes the instruction, as the other `start_` methods do. An ALU always does.
     #[inline(always)]
     pub fn start_alu(&mut self, path: Path, completion: Completion) -> bool {
         self.alus[path as usize] = Some(completion);
@@ -144,14 +147,14 @@ impl Units {
 
     /// `CSRexe` has a queue for each port, and takes nothing while either is full.
     pub fn csr_is_free(&self) -> bool {
-        self.csr.is_none() && self.additions.takes(Addition::VectorCsr)
+        self.csr.is_none() && self.extensions.takes(ExtensionUnit::VectorCsr)
     }
 
     pub fn sfu_is_free(&self) -> bool {
         self.dividing.is_none()
     }
 
-    /// The passes begin in the next cycle.
+    /// Gives the SFU an instruction, whose passes begin in the next cycle.
     pub fn start_sfu(&mut self, completion: Completion, now: u64, pass_cycles: u32) {
         (self.dividing, self.divided_at) = (Some(completion), now + 1 + u64::from(pass_cycles));
     }

@@ -1,4 +1,4 @@
-//! Integer operations on lanes. A rare scalar one is done the same way, on one chunk.
+//! Integer operations on lanes. The rarer scalar operations are compiled in the same way, on a single chunk.
 
 use iced_x86::Register::XMM3;
 
@@ -15,13 +15,15 @@ use ventus_isa::{Condition, IntOp, Operand, Unit};
 const ONES: Value = Value::Constant(u32::MAX);
 
 impl Compiler<'_> {
+    /// Writes an integer op. Returns false, having written nothing, if the op is left to the interpreter.
     pub(super) fn integer(&mut self, operation: IntOp, op: &Op, sources: [Value; 3], target: Option<Target>) -> bool {
         let [a, b, _] = sources;
         if operation == IntOp::Mulhsu {
             return false;
         }
         self.for_lanes_of(op, target, |it| {
-            // What is left is a signed division that a double does exactly, and that has no caveat.
+            // The interpreter takes the awkward operands. The rest make a signed division that a double does exactly,
+            // and on which the RTL has no fault to note.
             if let IntOp::Div | IntOp::Rem = operation {
                 it.assist_if_any(|it| it.compare(Test::Int(Condition::Eq), a, Value::Constant(1 << 31)));
                 it.assist_if_any(|it| it.compare(Test::Int(Condition::Eq), b, Value::Constant(0)));
@@ -34,7 +36,7 @@ impl Compiler<'_> {
         true
     }
 
-    /// Has `write` see a scalar instruction as one chunk with all its lanes on.
+    /// Calls `write`. For a scalar instruction, it sees a single chunk with all its lanes on.
     pub(super) fn for_lanes_of(&mut self, op: &Op, target: Option<Target>, write: impl FnOnce(&mut Self)) {
         let (masked, chunks) = (self.masked, self.shape.chunks);
         if target.is_none() {
@@ -49,7 +51,7 @@ impl Compiler<'_> {
         (self.masked, self.shape.chunks) = (masked, chunks);
     }
 
-    /// As [`Self::write`], to either kind of destination.
+    /// Writes a result as [`Self::write`] does, but to a scalar destination as well as a vector one.
     pub(super) fn deliver(&mut self, op: &Op, target: Option<Target>, mut compute: impl FnMut(&mut Self, u32)) {
         match (target, op.instruction.destination) {
             (Some(target), _) => self.write(target, compute),
@@ -61,11 +63,13 @@ impl Compiler<'_> {
         }
     }
 
+    /// Hands the op to the interpreter if a test holds in any active lane.
     pub(super) fn assist_if_any(&mut self, test: impl FnMut(&mut Self) -> Predicate) {
         let assistance = self.assistance();
         self.jump_if_any(assistance, test);
     }
 
+    /// Sets host vector `out` to 1 where the test holds, and to 0 elsewhere.
     pub(super) fn test_into(&mut self, out: u32, test: Test, a: Value, b: Value) {
         let predicate = self.compare(test, a, b);
         self.one_if(out, predicate);
@@ -117,7 +121,8 @@ impl Compiler<'_> {
         self.binary(opcode, out, a, b);
     }
 
-    /// The host multiplies only every other lane to 64 bits. Returns the step that brings the two halves together.
+    /// Computes the high words of products. The host multiplies only every other lane to 64 bits, so this does the even
+    /// and the odd lanes apart, and returns the operation that merges them.
     fn high_products(&mut self, multiply: Opcode, a: Value, b: Value) -> (Opcode, Value, Value) {
         let even = self.binary(multiply, 2, a, b);
         let even = self.shift(SRL_PAIRS_BY, 2, even, 32);
@@ -127,7 +132,7 @@ impl Compiler<'_> {
         (OR, self.shift(SLL_PAIRS_BY, 0, odd, 32), even)
     }
 
-    /// In doubles, so half a chunk at a time.
+    /// Divides in doubles, of which a host vector holds only half a chunk at a time.
     fn quotient(&mut self, a: Value, b: Value) -> Value {
         for (half, out) in [(0, 2), (1, 1)] {
             for (value, scratch) in [(a, 0), (b, 1)] {

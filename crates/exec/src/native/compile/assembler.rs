@@ -47,7 +47,7 @@ pub(super) fn indexed(base: Register, offset: usize, index: Register, scale: u32
 #[derive(Clone, Copy)]
 pub(super) struct Label(usize);
 
-/// A condition on the flags, by its encoding.
+/// A condition on the host's flags, held as its number in the encoding of a conditional jump.
 #[derive(Clone, Copy)]
 pub(super) struct Flags(u8);
 
@@ -68,13 +68,15 @@ impl std::ops::Not for Flags {
     }
 }
 
-/// A section, and an offset in it.
+/// A place in the code: the index of a section, and an offset in that section.
 type Position = (usize, usize);
 
 #[derive(Default)]
 pub(super) struct Assembler {
-    /// The common path, what is aside from it, what is aside from that, and so on. Each has its length.
+    /// The code so far, each section with its length. The first is the common path, the second has the rare paths that
+    /// branch off it, the third those that branch off these, and so on.
     sections: Vec<(Encoder, usize)>,
+    /// The index of the section that is being written.
     pub depth: usize,
     labels: Vec<Option<Position>>,
     /// The end of each jump, whose last four bytes wait for the distance to a label.
@@ -86,7 +88,7 @@ impl Assembler {
         self.emit_masked(code, operands, Register::None, false);
     }
 
-    /// Under an AVX-512 mask, which merges unless it is `zeroing`.
+    /// Writes an instruction under an AVX-512 mask. Lanes outside the mask keep their values, unless it is `zeroing`.
     pub fn emit_masked(&mut self, code: Code, operands: &[Arg], mask: Register, zeroing: bool) {
         use Arg::{Immediate as I, Memory as M, Register as R};
         let instruction = match *operands {
@@ -142,7 +144,8 @@ impl Assembler {
         self.refer(&[0xe8], label);
     }
 
-    /// The machine code, and where in it each of `wanted` is.
+    /// Joins the sections and resolves the jumps. Returns the machine code, and the offset of each `wanted` label in
+    /// it.
     pub fn finish(mut self, wanted: impl Iterator<Item = Label>) -> (Vec<u8>, Vec<usize>) {
         let (mut bytes, mut starts) = (Vec::new(), Vec::new());
         for (encoder, _) in &mut self.sections {
@@ -158,9 +161,12 @@ impl Assembler {
         (bytes, wanted.map(place).collect())
     }
 
+    /// Writes a jump or a call, whose distance to the label `finish` fills in.
     fn refer(&mut self, opcode: &[u8], label: Label) {
         let (encoder, length) = self.section();
-        opcode.iter().chain(&[0; 4]).for_each(|&byte| encoder.write_u8(byte));
+        for &byte in opcode.iter().chain(&[0; 4]) {
+            encoder.write_u8(byte);
+        }
         *length += opcode.len() + 4;
         let end = *length;
         self.jumps.push(((self.depth, end), label));

@@ -15,7 +15,7 @@ use crate::native::context::{ENTRY_BYTES, Exit, STACK_OFFSETS};
 use ventus_isa::{Condition, Meaning};
 
 /// A field of the SIMT stack's entry at the offset in ecx.
-fn entry(field: usize) -> MemoryOperand {
+fn stack_field(field: usize) -> MemoryOperand {
     indexed(CONTEXT, offset_of!(Context, stack) + 4 * field, RCX, 1)
 }
 
@@ -24,7 +24,8 @@ const RESUME_PC: usize = 1;
 const LANES: usize = 2;
 
 impl Compiler<'_> {
-    /// Whether `end_block` does it. An end with lanes off may be a fault.
+    /// Whether `end_block` compiles this kind of instruction. An `endprg` with lanes off may be a fault, so that is
+    /// left to the interpreter.
     pub(super) fn is_transfer(&self, meaning: Meaning) -> bool {
         match meaning {
             Meaning::Branch(_) | Meaning::SimtBranch(_) | Meaning::Jump | Meaning::Join => true,
@@ -34,6 +35,7 @@ impl Compiler<'_> {
         }
     }
 
+    /// Counts the block's `words`, and goes on from its `last` op. If `steers` is true, that op has yet to be compiled.
     pub(super) fn end_block(&mut self, last: &Op, words: u32, steers: bool) {
         emit!(self, Sub_rm64_imm32, REMAINING, words);
         emit!(self, Imul_r32_rm32_imm32, EAX, ACTIVE_COUNT, words);
@@ -67,7 +69,7 @@ impl Compiler<'_> {
             Meaning::Join if self.masked => {
                 let resume = self.aside(|it| it.resume_deferred(pc));
                 emit!(self, Mov_r32_rm32, ECX, in_context!(top));
-                emit!(self, Cmp_rm32_imm32, entry(JOIN_PC), pc);
+                emit!(self, Cmp_rm32_imm32, stack_field(JOIN_PC), pc);
                 self.assembler.jump_if(Flags::EQUAL, resume);
             }
             _ => {}
@@ -102,7 +104,7 @@ impl Compiler<'_> {
         self.go_to_edx(op.pc);
     }
 
-    /// A loop's jump stays on the common path.
+    /// Jumps to a block if the flags hold. A backward jump is probably a loop's, so it stays on the common path.
     fn jump_to_if(&mut self, flags: Flags, target: Block, pc: u32) {
         if target.pc > pc {
             let taken = self.aside(|it| it.go_to(target, pc, Exit::Jumped));
@@ -114,7 +116,8 @@ impl Compiler<'_> {
         self.assembler.bind(not_taken);
     }
 
-    /// Leaves if the block is not here, or if this is a jump and the turn is over.
+    /// Goes to a block. It leaves native code instead if that block is not in the image, or if this is a jump and the
+    /// warp's turn is over.
     fn go_to(&mut self, block: Block, from: u32, exit: Exit) {
         match self.labels.get(&block).copied() {
             Some(label) if exit == Exit::Next => return self.assembler.jump(label),
@@ -127,7 +130,7 @@ impl Compiler<'_> {
         self.leave_for(block.pc, from, exit);
     }
 
-    /// Looks up the block as [`Block::index`] does.
+    /// Goes to the block whose pc is in edx, which it looks up as [`Block::index`] does.
     fn go_to_edx(&mut self, from: u32) {
         let out = self.aside(|it| it.leave(from, Exit::Jumped));
         emit!(self, Mov_rm32_r32, in_context!(pc), EDX);
@@ -159,7 +162,8 @@ impl Compiler<'_> {
         self.assembler.jump(self.routines.leave);
     }
 
-    /// As `Warp::branch`, with the taken lanes in eax: they go first unless they are more than half.
+    /// Splits the warp as `Warp::branch` does. The lanes that take the branch are in eax, and go first unless they are
+    /// more than half.
     fn diverge(&mut self, target: u32, pc: u32) {
         let (next, others_first) = (pc.wrapping_add(4), self.assembler.label());
         emit!(self, Popcnt_r32_rm32, EDX, EAX);
@@ -177,23 +181,24 @@ impl Compiler<'_> {
         split(self, next, target, Exit::Next);
     }
 
-    /// The body of `Routines::diverge`: one entry brings all the lanes back, and the next runs those that wait.
+    /// Writes the body of `Routines::diverge`, which pushes two entries on the SIMT stack. The lower one brings all the
+    /// lanes back, and the upper one runs those that wait.
     pub(super) fn write_diverge(&mut self) {
         emit!(self, Mov_r32_rm32, ECX, in_context!(top));
         emit!(self, Mov_r32_rm32, EDX, reconvergence());
         for resume_pc in [EDX, EDI] {
             self.move_top(ENTRY_BYTES);
-            emit!(self, Mov_rm32_r32, entry(JOIN_PC), EDX);
-            emit!(self, Mov_rm32_r32, entry(RESUME_PC), resume_pc);
-            emit!(self, Mov_rm32_r32, entry(LANES), MASK);
+            emit!(self, Mov_rm32_r32, stack_field(JOIN_PC), EDX);
+            emit!(self, Mov_rm32_r32, stack_field(RESUME_PC), resume_pc);
+            emit!(self, Mov_rm32_r32, stack_field(LANES), MASK);
             emit!(self, Xor_r32_rm32, MASK, EAX);
         }
         emit!(self, Mov_r32_rm32, MASK, EAX);
     }
 
     fn resume_deferred(&mut self, pc: u32) {
-        emit!(self, Mov_r32_rm32, EDX, entry(RESUME_PC));
-        emit!(self, Mov_r32_rm32, MASK, entry(LANES));
+        emit!(self, Mov_r32_rm32, EDX, stack_field(RESUME_PC));
+        emit!(self, Mov_r32_rm32, MASK, stack_field(LANES));
         self.move_top(ENTRY_BYTES.wrapping_neg());
         self.assembler.call(self.routines.apply_mask);
         self.go_to_edx(pc);

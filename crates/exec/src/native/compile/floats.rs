@@ -12,22 +12,25 @@ use ventus_isa::softfloat::SIGN;
 
 const TWO_TO_THE_31: Value = Value::Constant(0x4f00_0000);
 
-/// Whether a NaN that it makes on the host need not be the canonical one.
+/// Whether an instruction can make a NaN on the host that is not RISC-V's canonical one.
 pub(super) fn gives_raw_nans(meaning: Meaning) -> bool {
     matches!(meaning, Meaning::Float(Add | Sub | Mul | Div | Sqrt | MulAdd | MulSub | NegMulAdd | NegMulSub))
 }
 
-/// Whether it cannot tell one NaN from another.
+/// Whether an instruction treats all NaNs alike, so that those in its sources need not be made canonical first.
 pub(super) fn takes_any_nan(meaning: Meaning) -> bool {
     gives_raw_nans(meaning) || matches!(meaning, Meaning::Float(Eq | Ne | Lt | Le | Min | Max))
 }
 
 impl Compiler<'_> {
+    /// Writes a float op. Returns false, having written nothing, if the op is left to the interpreter.
     pub(super) fn float(&mut self, operation: FloatOp, op: &Op, sources: [Value; 3], target: Option<Target>) -> bool {
         let ([a, b, _], is_watched) = (sources, op.watch != Watch::Never);
         let has_caveat = is_watched && op.instruction.static_rounding().is_some_and(|mode| mode != 0);
-        let operation = on_host(operation, &op.instruction).filter(|it| !has_caveat && !matches!(it, Exp | Class));
-        let Some(operation) = operation else { return false };
+        let Some(operation) = on_host(operation, &op.instruction) else { return false };
+        if has_caveat || matches!(operation, Exp | Class) {
+            return false;
+        }
         self.for_lanes_of(op, target, |it| {
             match operation {
                 Min | Max => it.assist_if_any(|it| it.compare(Test::UNORDERED, a, b)),
@@ -48,7 +51,7 @@ impl Compiler<'_> {
             it.deliver(op, target, |it, out| {
                 it.float_chunk(operation, out, sources);
                 if target.is_none() && gives_raw_nans(Meaning::Float(operation)) {
-                    it.mend_nans(out);
+                    it.canonicalise_nans(out);
                 }
             });
         });
@@ -104,7 +107,8 @@ impl Compiler<'_> {
         self.copy(out, Value::Host(sum));
     }
 
-    /// Of two zeros the host picks the second, so the two results differ only for -0 and +0.
+    /// Computes a minimum or maximum with its operands in both orders. Of two zeros the host picks the second, so the
+    /// results differ only for -0 and +0.
     fn both_ways(&mut self, opcode: Opcode, a: Value, b: Value) -> (Value, Value) {
         let the_other = self.binary(opcode, 2, b, a);
         (self.binary(opcode, 0, a, b), the_other)

@@ -1,4 +1,5 @@
-//! Loads and stores within the op's site. Lanes that turn out to be consecutive, or all the same, need no gather.
+//! Loads and stores that stay within the op's site, which is the piece of memory that it last went to. Lanes that turn
+//! out to be consecutive, or all the same, need no gather.
 
 use std::mem::offset_of;
 
@@ -28,7 +29,7 @@ struct Access {
     writes: bool,
 }
 
-/// What one check of the site covers.
+/// What one bounds check covers: a single element, or a row of consecutive words with one for each lane.
 #[derive(Clone, Copy, PartialEq)]
 enum Extent {
     Element,
@@ -80,7 +81,7 @@ impl Compiler<'_> {
                 load_uniform(it);
                 it.assembler.jump(done);
             });
-            let other = if self.masked { uniform } else { self.sort_by_second_lane(addresses, uniform, scattered) };
+            let other = if self.masked { uniform } else { self.guess_stride(addresses, uniform, scattered) };
             self.expect_stride(addresses, 4, other);
             self.locate(access, Extent::Row, other);
             load_row(self);
@@ -125,7 +126,8 @@ impl Compiler<'_> {
         true
     }
 
-    /// With some lanes off they are in memory, where the first active one can be picked out.
+    /// Computes the addresses of an access. If some lanes are off, they are put in memory, where the first active one
+    /// can be picked out.
     fn addresses(&mut self, addressing: Addressing, a: Value, b: Value) -> Addresses {
         let lanes = in_context!(lanes addresses);
         match (addressing, a) {
@@ -152,15 +154,17 @@ impl Compiler<'_> {
                 });
                 Addresses { lanes, base: a }
             }
-            (_, Value::Scalar(_) | Value::Constant(_)) => Addresses { lanes: self.pickable(b), base: a },
-            _ => Addresses { lanes: self.pickable(a), base: b },
+            (_, Value::Scalar(_) | Value::Constant(_)) => Addresses { lanes: self.spill_if_masked(b), base: a },
+            _ => Addresses { lanes: self.spill_if_masked(a), base: b },
         }
     }
 
-    fn pickable(&mut self, value: Value) -> Value {
+    /// Puts a vector of addresses in memory if some lanes are off, so that a lane can be picked by its number.
+    fn spill_if_masked(&mut self, value: Value) -> Value {
         if self.masked { self.in_memory(value, in_context!(lanes addresses)) } else { value }
     }
 
+    /// Returns the value as lanes in memory. If it is not there already, it is stored to `spare`.
     fn in_memory(&mut self, value: Value, spare: Value) -> Value {
         if let Value::Lanes(..) = value {
             return value;
@@ -169,8 +173,9 @@ impl Compiler<'_> {
         spare
     }
 
-    /// With all lanes on, the first two tell which pattern is worth testing for. Returns where to go if that fails.
-    fn sort_by_second_lane(&mut self, addresses: Addresses, uniform: Label, scattered: Label) -> Label {
+    /// With all lanes on, the first two addresses tell which pattern is worth testing for. This goes on only if they
+    /// are consecutive, and returns where to jump if the other lanes turn out not to be.
+    fn guess_stride(&mut self, addresses: Addresses, uniform: Label, scattered: Label) -> Label {
         match addresses.lanes {
             Value::Lanes(base, offset) => {
                 emit!(self, Mov_r32_rm32, EAX, at(base, offset));
@@ -189,7 +194,8 @@ impl Compiler<'_> {
         scattered
     }
 
-    /// Goes on, with lane 0's address in eax, if the active lanes are `stride` bytes apart.
+    /// Goes on, with lane 0's address in eax, if the active lanes are `stride` bytes apart. If not, it jumps to
+    /// `otherwise`.
     fn expect_stride(&mut self, Addresses { lanes, base }: Addresses, stride: u32, otherwise: Label) {
         let steps = self.lanes(|lane| stride * lane);
         if self.masked {
@@ -227,7 +233,10 @@ impl Compiler<'_> {
             it.assembler.jump_if(!Flags::BELOW, otherwise);
             emit!(it, Mov_r64_rm64, RSI, host);
             let markers = [(!writes || width != Width::U32, it.routines.mark_read), (writes, it.routines.mark_written)];
-            for (_, marker) in markers.into_iter().filter(|(applies, _)| *applies) {
+            for (applies, marker) in markers {
+                if !applies {
+                    continue;
+                }
                 match extent {
                     Extent::Element => emit!(it, Mov_r32_imm32, ECX, 1),
                     Extent::Row => emit!(it, Mov_r32_rm32, ECX, MASK),
@@ -244,7 +253,7 @@ impl Compiler<'_> {
         emit!(self, Add_r64_rm64, RAX, host);
     }
 
-    /// From rax to ecx.
+    /// Loads the element at the host address in rax into ecx.
     fn load_element(&mut self, width: Width) {
         let code = match width {
             Width::I8 => Code::Movsx_r32_rm8,
@@ -256,6 +265,7 @@ impl Compiler<'_> {
         self.assembler.emit(code, &[ECX.into(), at(RAX, 0).into()]);
     }
 
+    /// Stores ecx to the element at the host address in rax.
     fn store_element(&mut self, width: Width) {
         match width.bytes() {
             1 => emit!(self, Mov_rm8_r8, at(RAX, 0), CL),
@@ -264,7 +274,8 @@ impl Compiler<'_> {
         }
     }
 
-    /// No other thread can see these words, so those of inactive lanes may be written back as they were.
+    /// Stores a row of words at rax. No other thread can see them, so those of inactive lanes may be written back as
+    /// they were.
     fn store_row(&mut self, values: Value) {
         let row = Value::Lanes(RAX, 0);
         self.for_each_chunk(|it| {
@@ -275,7 +286,7 @@ impl Compiler<'_> {
         });
     }
 
-    /// A byte or a half is cut from the four bytes at its address.
+    /// Loads from scattered addresses. A byte or a half is cut from the four bytes at its address.
     fn gather_into(&mut self, target: Target, addresses: Addresses, width: Width, done: Label) {
         let Addresses { lanes, base } = addresses;
         let past_the_end = self.aside(|it| {
@@ -313,7 +324,8 @@ impl Compiler<'_> {
         });
     }
 
-    /// From a draft, in which each word must be marked.
+    /// Loads one lane at a time. A thread's draft of a page needs this, because each word that is read from it must be
+    /// marked.
     fn load_by_lane(&mut self, target: Target, Addresses { lanes, base }: Addresses, width: Width) {
         let (lanes_left, values, assistance) = (R9D, in_context!(lanes values), self.assistance());
         let lanes = self.in_memory(lanes, in_context!(lanes addresses));
@@ -331,7 +343,8 @@ impl Compiler<'_> {
         self.write(target, |it, out| it.copy(out, values));
     }
 
-    /// Lane by lane. It may ask for assistance halfway, because the interpreter will store those lanes alike.
+    /// Stores one lane at a time. It may hand over to the interpreter halfway, which then stores the earlier lanes
+    /// again with the same values.
     fn scatter(&mut self, Addresses { lanes, base }: Addresses, access: Access, values: Value) {
         let (lanes_left, must_exceed, assistance) = (R9D, R8D, self.assistance());
         let lanes = self.in_memory(lanes, in_context!(lanes addresses));

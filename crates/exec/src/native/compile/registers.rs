@@ -1,8 +1,8 @@
 //! Keeps guest vector registers in groups of host vectors.
 //!
 //! The most used are pinned: they stay there from block to block. The other groups hold recent results until the end
-//! of their block. A float result keeps the host's own kind of NaN until something could tell, so that one test serves
-//! for several results, and none is needed for one that is overwritten.
+//! of their block. A float result keeps the host's own kind of NaN until something could notice, so that one test
+//! serves for several results, and none is needed for one that is overwritten.
 
 use std::collections::BTreeMap;
 use std::mem::offset_of;
@@ -20,12 +20,15 @@ use ventus_isa::{Meaning, Operand};
 
 const UNPINNED_GROUPS: usize = 3;
 
+/// The host vectors that together hold one guest register, from `first` on.
 #[derive(Clone, Copy)]
 struct Group {
     first: u32,
     guest: Option<u8>,
-    /// Whether it differs from the warp's register. For a pinned one: whether it ever can.
+    /// Whether the group differs from the warp's register in memory. For a pinned group, it says whether that can ever
+    /// be so.
     dirty: bool,
+    /// Whether the group may hold NaNs that are not canonical.
     raw_nans: bool,
 }
 
@@ -43,22 +46,27 @@ pub(super) struct Target {
 }
 
 impl Registers {
-    /// A register is worth pinning if it is used more often than native code is left, which moves all that are.
+    /// Chooses the registers to pin. Leaving native code stores and reloads all of them, so a register is worth pinning
+    /// only if it is used more often than that happens.
     pub fn new(code: &Code, blocks: &BTreeMap<Block, u64>, shape: Shape, is_inspected: bool) -> Self {
-        let (mut uses, mut written, mut departures) = ([0; REGISTERS], [false; REGISTERS], 0);
-        for (op, heat) in blocks.iter().flat_map(|(block, heat)| code.ops_at(block.pc).iter().map(move |op| (op, heat)))
-        {
-            let instruction = &op.instruction;
-            vector_registers(op).for_each(|register| uses[usize::from(register)] += heat);
-            if let Operand::Vector(register) = instruction.destination {
-                written[usize::from(register)] = true;
+        let (mut uses, mut written, mut exits) = ([0; REGISTERS], [false; REGISTERS], 0);
+        for (block, &times_run) in blocks {
+            for op in code.ops_at(block.pc) {
+                for register in vector_registers(op) {
+                    uses[usize::from(register)] += times_run;
+                }
+                if let Operand::Vector(register) = op.instruction.destination {
+                    written[usize::from(register)] = true;
+                }
+                if always_exits(op.instruction.meaning(), is_inspected) {
+                    exits += times_run;
+                }
             }
-            departures += if always_departs(instruction.meaning(), is_inspected) { *heat } else { 0 };
         }
         let vectors = if shape.is_avx512() { 32 } else { 16 };
         let free = |index| Group { first: SCRATCH + index * shape.chunks, guest: None, dirty: false, raw_nans: false };
         let mut groups: Vec<_> = (0..(vectors - SCRATCH) / shape.chunks).map(free).collect();
-        let mut wanted: Vec<_> = (0..REGISTERS).filter(|&register| uses[register] > 2 * departures).collect();
+        let mut wanted: Vec<_> = (0..REGISTERS).filter(|&register| uses[register] > 2 * exits).collect();
         wanted.sort_by_key(|&register| std::cmp::Reverse(uses[register] * (1 + u64::from(written[register]))));
         wanted.truncate(groups.len() - UNPINNED_GROUPS);
         for (group, &register) in groups.iter_mut().zip(&wanted) {
@@ -81,9 +89,11 @@ impl Registers {
         }
     }
 
-    /// The next block cannot know what the unpinned groups hold.
+    /// Empties the unpinned groups at the end of a block, since the next block cannot know what they hold.
     pub fn forget(&mut self) {
-        self.groups[self.pinned..].iter_mut().for_each(|group| group.guest = None);
+        for group in &mut self.groups[self.pinned..] {
+            group.guest = None;
+        }
     }
 
     fn index_of(&self, register: u8) -> Option<usize> {
@@ -96,8 +106,8 @@ impl Registers {
 }
 
 impl Compiler<'_> {
-    /// Finds a group for a result, at the cost of the register that `later` ops need last. Until the result is written,
-    /// that group still has its value.
+    /// Finds a group for a result, and spills the register that the `later` ops need last if none is free. Until the
+    /// result is written, the group still has its old value.
     pub(super) fn claim(&mut self, register: u8, later: &[Op]) -> Target {
         let old = self.registers.value(register);
         let index = self.registers.index_of(register).unwrap_or_else(|| {
@@ -118,7 +128,8 @@ impl Compiler<'_> {
         Target { first: self.registers.groups[index].first, old }
     }
 
-    /// Writes the active lanes. For each chunk, `compute` gets a host vector to write last, and may use 0 to 2 before.
+    /// Writes the active lanes of a target. For each chunk, `compute` is given a host vector, which it must write last.
+    /// Before that, it may use host vectors 0 to 2.
     pub(super) fn write(&mut self, target: Target, mut compute: impl FnMut(&mut Self, u32)) {
         self.for_each_chunk(|it| {
             let out = target.first + it.chunk;
@@ -129,14 +140,16 @@ impl Compiler<'_> {
         });
     }
 
-    /// Makes every NaN canonical, off the common path.
+    /// Makes every NaN in the groups canonical. The common path only tests whether there is any.
     pub(super) fn settle_nans(&mut self) {
         let (firsts, settled) = (self.registers.with_raw_nans(), self.assembler.label());
         if firsts.is_empty() {
             return;
         }
         let mend = self.aside(|it| {
-            firsts.iter().for_each(|&first| it.for_each_chunk(|it| it.mend_nans(first + it.chunk)));
+            for &first in &firsts {
+                it.for_each_chunk(|it| it.canonicalise_nans(first + it.chunk));
+            }
             it.assembler.jump(settled);
         });
         for pair in firsts.chunks(2) {
@@ -144,24 +157,31 @@ impl Compiler<'_> {
             self.jump_if_any(mend, |it| it.compare(Test::UNORDERED, a, b));
         }
         self.assembler.bind(settled);
-        self.registers.groups.iter_mut().for_each(|group| group.raw_nans = false);
+        for group in &mut self.registers.groups {
+            group.raw_nans = false;
+        }
     }
 
-    pub(super) fn mend_nans(&mut self, vector: u32) {
+    pub(super) fn canonicalise_nans(&mut self, vector: u32) {
         let is_nan = self.compare(Test::UNORDERED, Value::Host(vector), Value::Host(vector));
         self.replace_if(vector, is_nan, CANONICAL_NAN);
     }
 
-    /// Brings the warp up to date with all but the pinned registers.
+    /// Stores all but the pinned registers to the warp.
     pub(super) fn flush(&mut self) {
         self.settle_nans();
         self.put_away(&self.registers.clone());
-        self.registers.groups[self.registers.pinned..].iter_mut().for_each(|group| group.dirty = false);
+        for group in &mut self.registers.groups[self.registers.pinned..] {
+            group.dirty = false;
+        }
     }
 
-    /// The same for a path aside, where the registers are as they were at `then`.
+    /// Stores the unpinned registers as [`Self::flush`] does, but for a rare path, on which the groups are as `then`
+    /// describes them.
     pub(super) fn put_away(&mut self, then: &Registers) {
-        then.with_raw_nans().into_iter().for_each(|first| self.for_each_chunk(|it| it.mend_nans(first + it.chunk)));
+        for first in then.with_raw_nans() {
+            self.for_each_chunk(|it| it.canonicalise_nans(first + it.chunk));
+        }
         self.write_back(&then.groups[then.pinned..]);
     }
 
@@ -178,18 +198,25 @@ impl Compiler<'_> {
     }
 
     fn write_back(&mut self, groups: &[Group]) {
-        for (first, guest) in groups.iter().filter(|group| group.dirty).filter_map(|it| Some((it.first, it.guest?))) {
-            self.for_each_chunk(|it| it.store(home(guest), Value::Group(first)));
+        for group in groups {
+            if group.dirty
+                && let Some(guest) = group.guest
+            {
+                self.for_each_chunk(|it| it.store(home(guest), Value::Group(group.first)));
+            }
         }
     }
 
     fn reload(&mut self, groups: &[Group]) {
-        for (first, guest) in groups.iter().filter_map(|group| Some((group.first, group.guest?))) {
-            self.for_each_chunk(|it| it.copy(first + it.chunk, home(guest)));
+        for group in groups {
+            if let Some(guest) = group.guest {
+                self.for_each_chunk(|it| it.copy(group.first + it.chunk, home(guest)));
+            }
         }
     }
 }
 
+/// Where a vector register lies in the warp.
 fn home(register: u8) -> Value {
     Value::Lanes(WARP, offset_of!(Warp, v) + usize::from(register) * size_of::<Lanes>())
 }
@@ -201,7 +228,8 @@ fn vector_registers(op: &Op) -> impl Iterator<Item = u8> {
     })
 }
 
-fn always_departs(meaning: Meaning, is_inspected: bool) -> bool {
+/// Whether an instruction always leaves native code, for the interpreter or for good.
+fn always_exits(meaning: Meaning, is_inspected: bool) -> bool {
     use Meaning::*;
     let is_inline = matches!(meaning, Load(..) | Store(..) | Fence | VectorCsr | Shuffle(_));
     !only_computes(meaning) && (is_inspected || !is_inline)

@@ -14,6 +14,7 @@ use crate::fast::Op;
 use crate::warp::Warp;
 use ventus_isa::{CsrOp, IntOp, Operand, csr};
 
+/// Where a scalar register lies in the warp.
 pub(super) fn home(register: u8) -> MemoryOperand {
     in_warp(offset_of!(Warp, x) + 4 * usize::from(register))
 }
@@ -54,7 +55,8 @@ impl Compiler<'_> {
         }
     }
 
-    /// Returns false for an operation that is left to the vector unit.
+    /// Writes a common scalar operation with the host's general registers. Returns false for one that is left to the
+    /// host's vectors.
     pub(super) fn scalar_integer(&mut self, operation: IntOp, op: &Op, [a, b, _]: [Value; 3]) -> bool {
         let code = match operation {
             IntOp::Copy | IntOp::Add => {
@@ -109,7 +111,7 @@ impl Compiler<'_> {
         true
     }
 
-    /// What start-up code and work-item functions do with CSRs.
+    /// Writes the CSR accesses that start-up code and work-item functions make. Returns false for any other.
     pub(super) fn csr(&mut self, operation: CsrOp, op: &Op, [value, number, _]: [Value; 3]) -> bool {
         let Value::Constant(number) = number else { return false };
         let only_reads = operation != CsrOp::Write && value == Value::Constant(0);
@@ -124,9 +126,9 @@ impl Compiler<'_> {
             }
             emit!(self, Mov_rm32_r32, stored, ECX);
         } else if number == csr::FRM && value == Value::Constant(0) {
-            // Native code runs only while it is zero.
+            // Native code runs only while `frm` is zero.
             self.load(EAX, value);
-        } else if let Some(offset) = place_of(number).filter(|_| only_reads) {
+        } else if only_reads && let Some(offset) = place_of(number) {
             self.load(EAX, Value::Scalar(in_warp(offset)));
             if number == csr::FIRST_ITEM {
                 emit!(self, Imul_r32_rm32_imm32, EAX, EAX, self.place.lanes);
@@ -139,6 +141,7 @@ impl Compiler<'_> {
     }
 }
 
+/// The offset in a warp of the field from which a read-only CSR is read.
 fn place_of(number: u32) -> Option<usize> {
     Some(match number {
         csr::FIRST_ITEM | csr::WARP => offset_of!(Warp, place.warp),

@@ -1,4 +1,5 @@
-//! A warp's lanes as host vectors, one chunk at a time. Everything in which AVX2 and AVX-512 differ is here.
+//! A warp's lanes as host vectors. A chunk is as many lanes as one host vector holds, and code is written for one chunk
+//! at a time. Everything in which AVX2 and AVX-512 differ is here.
 //!
 //! Host vectors 0 to 3 are scratch. A first operand that has to be loaded goes to 0, and a second to 1.
 
@@ -39,13 +40,13 @@ impl Shape {
 /// Where a value for each lane is.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Value {
-    /// In host vectors from this one on.
+    /// It is in the host vectors from this one on, with one for each chunk.
     Group(u32),
-    /// The current chunk only.
+    /// Only its current chunk is there, in this host vector.
     Host(u32),
-    /// In memory, at an offset from a register.
+    /// It is in memory, at an offset from a host register.
     Lanes(Register, usize),
-    /// One word in memory.
+    /// It is one word in memory, which all lanes share.
     Scalar(MemoryOperand),
     Constant(u32),
 }
@@ -66,7 +67,8 @@ impl Test {
     pub const FLOAT_LE: Self = Self::Float(0x12);
 }
 
-/// The outcome of a test: in a mask register, or for AVX2 in host vector 0, where it may be the opposite.
+/// The outcome of a test. With AVX-512 it is in a mask register. With AVX2 it is in host vector 0, where it may be
+/// inverted.
 #[must_use]
 pub(super) struct Predicate {
     inverted: bool,
@@ -93,6 +95,7 @@ impl Compiler<'_> {
         self.chunk = 0;
     }
 
+    /// Returns a constant with a value for each lane, which the image keeps in memory.
     pub(super) fn lanes(&mut self, value_of: impl Fn(u32) -> u32) -> Value {
         let lanes = Lanes::from_fn(|lane| value_of(lane as u32));
         let index = *self.constant_indices.entry(lanes.0).or_insert_with(|| {
@@ -102,7 +105,8 @@ impl Compiler<'_> {
         Value::Lanes(CONSTANTS, index * size_of::<Lanes>())
     }
 
-    /// The current chunk as a register or as memory.
+    /// Returns the value's current chunk as a register or a memory operand. It may be loaded into host vector
+    /// `scratch`.
     pub(super) fn operand(&mut self, value: Value, scratch: u32) -> Arg {
         match value {
             Value::Lanes(base, offset) => at(base, offset + (4 * self.shape.host_lanes * self.chunk) as usize).into(),
@@ -117,7 +121,7 @@ impl Compiler<'_> {
         }
     }
 
-    /// The host vector with the current chunk.
+    /// Returns the host vector that has the value's current chunk. If none has, it is loaded into `scratch`.
     pub(super) fn in_host(&mut self, value: Value, scratch: u32) -> u32 {
         match value {
             Value::Group(first) => return first + self.chunk,
@@ -140,7 +144,7 @@ impl Compiler<'_> {
         }
     }
 
-    /// `target` is lanes in memory.
+    /// Stores the current chunk of a value to `target`, which must be lanes in memory.
     pub(super) fn store(&mut self, target: Value, value: Value) {
         let operands = [self.operand(target, 0), self.register(value, 0)];
         self.vector(STORE, &operands);
@@ -163,7 +167,7 @@ impl Compiler<'_> {
         Value::Host(out)
     }
 
-    /// It may change host vectors 0 and 1.
+    /// Tests the current chunk of two values. It may change host vectors 0 and 1.
     pub(super) fn compare(&mut self, test: Test, a: Value, b: Value) -> Predicate {
         use Condition::*;
         let (a, out) = (self.register(a, 0), self.host(0));
@@ -190,7 +194,7 @@ impl Compiler<'_> {
         Predicate { inverted: matches!(test, Test::Int(Ne | Ge | Ltu)) }
     }
 
-    /// 1 where the predicate holds, and 0 elsewhere.
+    /// Sets host vector `out` to 1 where the predicate holds, and to 0 elsewhere.
     pub(super) fn one_if(&mut self, out: u32, predicate: Predicate) {
         if self.shape.is_avx512() {
             let operands = [self.host(out).into(), self.operand(Value::Constant(1), 0)];
@@ -211,7 +215,7 @@ impl Compiler<'_> {
         }
     }
 
-    /// `new` in the active lanes, and `old` in the rest.
+    /// Sets host vector `out` to `new` in the active lanes, and to `old` in the rest.
     pub(super) fn blend(&mut self, out: u32, old: Value, new: Value) {
         let (out, old, new) = (self.host(out).into(), self.register(old, 0), self.operand(new, 3));
         if self.shape.is_avx512() {
@@ -253,25 +257,27 @@ impl Compiler<'_> {
         self.for_each_chunk(|it| {
             inverted = it.compare(Test::Int(condition), a, b).inverted;
             let bits = if it.chunk == 0 { EAX } else { ECX };
-            match it.shape.is_avx512() {
-                true => emit!(it, VEX_Kmovw_r32_kr, bits, K3 + it.chunk),
-                false => emit!(it, VEX_Vmovmskps_r32_ymm, bits, it.host(0)),
+            if it.shape.is_avx512() {
+                emit!(it, VEX_Kmovw_r32_kr, bits, K3 + it.chunk);
+            } else {
+                emit!(it, VEX_Vmovmskps_r32_ymm, bits, it.host(0));
             }
             if it.chunk > 0 {
                 emit!(it, Shl_rm32_imm8, ECX, it.chunk * it.shape.host_lanes);
                 emit!(it, Or_r32_rm32, EAX, ECX);
             }
         });
-        match inverted {
-            true => emit!(self, VEX_Andn_r32_r32_rm32, EAX, EAX, MASK),
-            false => emit!(self, And_r32_rm32, EAX, MASK),
+        if inverted {
+            emit!(self, VEX_Andn_r32_r32_rm32, EAX, EAX, MASK);
+        } else {
+            emit!(self, And_r32_rm32, EAX, MASK);
         }
     }
 
     /// Loads into host vector 2 the word at each active lane's offset, in host vector 0, from `base`.
     pub(super) fn gather(&mut self, base: Register) -> Value {
         let (out, words) = (self.host(2), indexed(base, 0, self.host(0), 1));
-        // Or else it would wait for the last gather.
+        // A gather merges into its destination, so without this clearing it would wait for the previous gather.
         self.binary(XOR, 2, Value::Host(2), Value::Host(2));
         if self.shape.is_avx512() {
             emit!(self, VEX_Kmovw_kr_km16, K3, K1 + self.chunk);

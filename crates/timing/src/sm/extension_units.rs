@@ -6,11 +6,12 @@ use ventus_exec::{MAX_LANES, first_lanes};
 use ventus_isa::{Instruction, Meaning};
 use ventus_machine::Machine;
 
-/// The queue of `CSRexe` for vector results.
+/// A vector result of the CSR unit spends this long in its queue (`CSRexe`).
 const CSR_LATENCY: u32 = 1;
 
+/// The unit that runs one family of the 2026 instructions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Addition {
+pub enum ExtensionUnit {
     VectorCsr,
     Shuffle,
     Convert,
@@ -19,7 +20,7 @@ pub enum Addition {
     Mma,
 }
 
-impl Addition {
+impl ExtensionUnit {
     const COUNT: usize = Self::Mma as usize + 1;
 
     pub fn of(meaning: Meaning) -> Option<Self> {
@@ -36,23 +37,23 @@ impl Addition {
 }
 
 struct InFlight {
-    unit: Addition,
+    unit: ExtensionUnit,
     completion: Completion,
     finished_at: u64,
     writes_left: u8,
 }
 
-pub struct Additions {
-    latencies: [u32; Addition::COUNT],
+pub struct ExtensionUnits {
+    latencies: [u32; ExtensionUnit::COUNT],
     sfu_lanes: u32,
     mma_rate: u32,
-    /// It stands still while nothing is in flight, which is only once every unit is free.
+    /// A cycle counter of their own. It stands still while nothing is in flight, by which time every unit is free.
     clock: u64,
-    free_at: [u64; Addition::COUNT],
+    free_at: [u64; ExtensionUnit::COUNT],
     in_flight: Vec<InFlight>,
 }
 
-impl Additions {
+impl ExtensionUnits {
     pub fn new(machine: &Machine) -> Self {
         let Machine { shuffle_latency, convert_latency, packed_latency, approximate_latency, mma_latency, .. } =
             *machine;
@@ -68,7 +69,7 @@ impl Additions {
             sfu_lanes: machine.sfu_lanes,
             mma_rate: machine.mma_multiply_adds,
             clock: 0,
-            free_at: [0; Addition::COUNT],
+            free_at: [0; ExtensionUnit::COUNT],
             in_flight: Vec::new(),
         }
     }
@@ -77,18 +78,26 @@ impl Additions {
         self.in_flight.is_empty()
     }
 
-    /// As the RTL's pipelines do, one whose result waits for the port takes nothing more.
-    pub fn takes(&self, unit: Addition) -> bool {
-        let is_stalled =
-            |it: &InFlight| it.unit == unit && it.finished_at + u64::from(it.completion.further()) <= self.clock;
+    /// Whether a unit can start an instruction. Like the RTL's pipelines, it cannot while its result waits for the
+    /// port.
+    pub fn takes(&self, unit: ExtensionUnit) -> bool {
+        let is_stalled = |entry: &InFlight| {
+            entry.unit == unit && entry.finished_at + u64::from(entry.completion.extra_registers()) <= self.clock
+        };
         self.free_at[unit as usize] <= self.clock && !self.in_flight.iter().any(is_stalled)
     }
 
-    /// Returns the cycles for which the instruction takes up its unit's input.
-    pub fn start(&mut self, unit: Addition, instruction: &Instruction, active: u32, completion: Completion) -> u32 {
+    /// Starts an instruction. Returns the cycles for which it occupies its unit's input.
+    pub fn start(
+        &mut self,
+        unit: ExtensionUnit,
+        instruction: &Instruction,
+        active: u32,
+        completion: Completion,
+    ) -> u32 {
         let cycles = match instruction.mma() {
             Some(mma) => mma.cycles(self.mma_rate),
-            None if unit == Addition::Approximate => {
+            None if unit == ExtensionUnit::Approximate => {
                 let has_work = |first: &usize| active >> first & first_lanes(self.sfu_lanes) != 0;
                 (0..MAX_LANES).step_by(self.sfu_lanes as usize).filter(has_work).count() as u32
             }
@@ -96,16 +105,17 @@ impl Additions {
         };
         self.free_at[unit as usize] = self.clock + u64::from(cycles);
         let finished_at = self.clock + u64::from(cycles + self.latencies[unit as usize] - 1);
-        self.in_flight.push(InFlight { unit, completion, finished_at, writes_left: 1 + completion.further() });
+        self.in_flight.push(InFlight { unit, completion, finished_at, writes_left: 1 + completion.extra_registers() });
         cycles
     }
 
-    /// Begins a cycle, and returns what then has the port. An instruction is shown at the port with its last register.
+    /// Begins a cycle. Takes what other units have put at the vector port, and returns what is there afterwards. An
+    /// instruction appears at the port when it writes its last register.
     #[inline(never)]
     pub fn write_back(&mut self, mut port: Option<Completion>) -> Option<Completion> {
         self.clock += 1;
         if port.is_none()
-            && let Some(oldest) = self.in_flight.iter().position(|it| it.finished_at <= self.clock)
+            && let Some(oldest) = self.in_flight.iter().position(|entry| entry.finished_at <= self.clock)
         {
             self.in_flight[oldest].writes_left -= 1;
             if self.in_flight[oldest].writes_left == 0 {
