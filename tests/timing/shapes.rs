@@ -154,7 +154,7 @@ fn the_least_and_the_greatest_value_of_every_key_runs() {
 
 /// No RTL has been built with these values, so only their direction can be checked.
 #[test]
-fn mending_a_slip_saves_cycles() {
+fn mending_a_quirk_saves_cycles() {
     for (preset, launch, key, value) in [
         ("ventus-2025", "probes/stream_32t2w12g0n", "flush_at_group_end", "false"),
         ("ventus-2025", "probes/stream_32t2w12g0n", "l1d_repeats_flush", "false"),
