@@ -59,6 +59,9 @@ impl Data {
             Value::Zero | Value::Undefined => {}
             Value::Bits(bits) => end = bytes(&bits.to_le_bytes()[..ty.bits().div_ceil(8).min(16) as usize]),
             Value::Bytes(all) => end = bytes(all),
+            Value::Elements(_) if matches!(ty, Type::Vector(..)) && ty.element().bits() % 8 != 0 => {
+                return Err("a variable cannot be a vector of bits".to_owned());
+            }
             Value::Elements(parts) => {
                 for ((offset, member), part) in ty.members().zip(parts) {
                     pad(offset - end, text);
@@ -66,6 +69,7 @@ impl Data {
                     end = offset + member.size();
                 }
             }
+            _ if ty.bits() < 32 => return Err("part of an address cannot be a variable's initial value".to_owned()),
             address => {
                 *text += &format!(".word {}\n", self.address(address, module)?);
                 end = 4;
@@ -85,7 +89,8 @@ impl Data {
             Value::Bits(bits) => Ok((*bits as u32).to_string()),
             Value::Expression(expression) => {
                 let (base, steps) = expression.operands.split_first().ok_or_else(unsupported)?;
-                if !steps.is_empty() && expression.opcode != "getelementptr" {
+                let keeps_address = ["getelementptr", "bitcast", "addrspacecast", "ptrtoint", "inttoptr"];
+                if !keeps_address.contains(&expression.opcode) {
                     return Err(unsupported());
                 }
                 let (mut offset, mut ty) = (0i64, &expression.ty);

@@ -284,7 +284,7 @@ impl Emitter<'_> {
         let results = self.places(&returned[..returned.len() - 1]);
         let mut changes = self.listing.written;
         changes.extend(parameters.iter().flatten().filter(|place| matches!(place, Location::Vector(_))));
-        Code { assembly, bytes, interface: Interface { parameters, results, changes } }
+        Code { assembly, bytes, interface: Interface { parameters, results, changes, exchanges: false } }
     }
 }
 

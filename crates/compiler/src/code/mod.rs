@@ -37,7 +37,8 @@ pub fn generate(
     callees: &[Option<Interface>],
     program: &mut Program,
 ) -> Result<Code, String> {
-    let structured = simt::structure(&mut function);
+    let callee_exchanges = |id: usize| callees[id].as_ref().is_some_and(|callee| callee.exchanges);
+    let structured = simt::structure(&mut function, &callee_exchanges);
     tracing::trace!("{name} after restructuring: {function}");
     structured.map_err(|flaw| flaw.to_string())?;
 
@@ -59,7 +60,9 @@ pub fn generate(
                     "the spilled registers",
                     4 * u64::from(allocation.slot_count),
                 )?);
-                return Ok(emit::emit(&attempt, &graph, &divergence, &allocation, callees, revision));
+                let mut code = emit::emit(&attempt, &graph, &divergence, &allocation, callees, revision);
+                code.interface.exchanges = function.instructions().any(|it| it.op.exchanges(callee_exchanges));
+                return Ok(code);
             }
             // Scalars that found no register become vectors, which can be spilled.
             Err(homeless) => {

@@ -48,6 +48,8 @@ pub struct Interface {
     pub results: Vec<Option<Location>>,
     /// The registers that it changes, itself or through its calls.
     pub changes: BTreeSet<Location>,
+    /// Whether it may wait at a barrier or pass values between lanes.
+    pub exchanges: bool,
 }
 
 impl Interface {
@@ -59,7 +61,7 @@ impl Interface {
         let in_order: Vec<_> = (0..Self::EXTERNAL_WORDS as u8).map(|number| Some(Location::Vector(number))).collect();
         let temporaries = (RETURN_ADDRESS..=RETURN_ADDRESS).chain(5..8).chain(10..18).chain(28..32);
         let changes = temporaries.map(Location::Scalar).chain((0..FIRST_EXTENDED).map(Location::Vector)).collect();
-        Self { parameters: in_order.clone(), results: in_order, changes }
+        Self { parameters: in_order.clone(), results: in_order, changes, exchanges: true }
     }
 
     /// How many scalar and vector registers a warp needs for it.

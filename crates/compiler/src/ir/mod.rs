@@ -11,7 +11,7 @@ mod verify;
 pub use builder::{Builder, opposite};
 pub use graph::{Graph, reverse_postorder};
 
-use ventus_isa::{Condition, FloatOp, IntOp, Width};
+use ventus_isa::{Condition, FloatOp, IntOp, Meaning, ROWS, Width};
 
 pub type Value = usize;
 /// The entry is block 0, and no edge leads to it.
@@ -162,6 +162,7 @@ impl Op {
         use Op::*;
         matches!(self, Int(_) | Float(_) | Spread | Lane | WarpWidth | Csr(_) | LaneCsr(_) | Register(_) | Address(_))
             || matches!(self, Load(access) if access.space == Space::Launch)
+            || matches!(self, Row(row) if matches!(ROWS[row].meaning, Meaning::Widen(_) | Meaning::Narrow(_) | Meaning::Packed(..) | Meaning::Approximate(..)))
     }
 
     /// Whether what it does can depend on which lanes run it together. Lanes exchange values by volatile accesses.
@@ -170,6 +171,16 @@ impl Op {
             Self::Load(access) | Self::Store(access) => access.is_volatile,
             Self::Trap | Self::EndRound(_) => false,
             _ => !self.is_pure(),
+        }
+    }
+
+    /// Whether it is a barrier or passes values between lanes. `callee_exchanges` says so of a function.
+    pub fn exchanges(self, callee_exchanges: impl Fn(usize) -> bool) -> bool {
+        match self {
+            Self::Call(callee) => callee_exchanges(callee),
+            Self::Load(access) | Self::Store(access) => access.is_volatile && access.space == Space::Local,
+            Self::Atomic(_) | Self::LoadReserved | Self::StoreConditional => false,
+            _ => self.is_convergent(),
         }
     }
 

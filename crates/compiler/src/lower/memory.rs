@@ -100,10 +100,11 @@ impl<'a> Lowering<'a, '_> {
 
     /// `memcpy`, `memmove` or `memset`.
     pub(super) fn fill(&mut self, name: &str, operands: &'a [Typed<'a>]) -> Lowered<()> {
-        let [to, from, length, ..] = operands else { return Err(format!("`{name}` lacks an argument")) };
-        let (to, length) = (self.place(to, to.alignment, false)?, self.word(length)?);
+        let [to, from, length, volatile] = operands else { return Err(format!("`{name}` lacks an argument")) };
+        let is_volatile = !matches!(volatile.value, Value::Zero);
+        let (to, length) = (self.place(to, to.alignment, is_volatile)?, self.word(length)?);
         let source =
-            if name == "memset" { Err(self.word(from)?) } else { Ok(self.place(from, from.alignment, false)?) };
+            if name == "memset" { Err(self.word(from)?) } else { Ok(self.place(from, from.alignment, is_volatile)?) };
         self.transfer(to, source, length, name == "memmove");
         Ok(())
     }

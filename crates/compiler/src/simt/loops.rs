@@ -12,7 +12,7 @@ use crate::ir::{BlockId, Edge, Function, Op};
 type Blocks = BTreeSet<BlockId>;
 
 /// The blocks must be in the order of LLVM's text. Afterwards the marks are gone.
-pub fn make_reducible(function: &mut Function) {
+pub fn make_reducible(function: &mut Function, callee_exchanges: &dyn Fn(usize) -> bool) {
     function.remove_unreachable_blocks_in_place();
     let mut pending = vec![(0..function.blocks.len()).collect::<Blocks>()];
     let mut successors = function.successors();
@@ -20,7 +20,13 @@ pub fn make_reducible(function: &mut Function) {
     let mut changed = false;
     while let Some(blocks) = pending.pop() {
         for mut blocks in cyclic_components(&successors, &predecessors, &blocks) {
-            let cycle = Cycle { function, successors: &successors, predecessors: &predecessors, blocks: &blocks };
+            let cycle = Cycle {
+                function,
+                callee_exchanges,
+                successors: &successors,
+                predecessors: &predecessors,
+                blocks: &blocks,
+            };
             match cycle.plan() {
                 Plan::Keep { header } => {
                     blocks.remove(&header);
@@ -57,6 +63,7 @@ enum Plan {
 /// A strongly connected component.
 struct Cycle<'a> {
     function: &'a Function,
+    callee_exchanges: &'a dyn Fn(usize) -> bool,
     successors: &'a [Vec<BlockId>],
     predecessors: &'a [Vec<BlockId>],
     blocks: &'a Blocks,
@@ -67,7 +74,7 @@ impl Cycle<'_> {
         let entering = self.edges_into(self.blocks, |from| !self.blocks.contains(&from));
         let entries: Blocks = entering.iter().map(|edge| edge.1).collect();
         let only_entry = entries.first().copied().filter(|_| entries.len() == 1);
-        let is_convergent = self.blocks.iter().any(|&block| self.is_convergent(block));
+        let is_convergent = self.blocks.iter().any(|&block| self.function.blocks[block].is_convergent());
         let marks = if is_convergent { self.outermost_marks() } else { Blocks::new() };
         if let Some(header) = only_entry
             && self.has_same_rounds(header, &marks)
@@ -91,8 +98,8 @@ impl Cycle<'_> {
         all.filter(|edge| is_source(edge.0)).collect()
     }
 
-    fn is_convergent(&self, block: BlockId) -> bool {
-        self.function.blocks[block].is_convergent()
+    fn exchanges(&self, block: BlockId) -> bool {
+        self.function.blocks[block].body.iter().any(|instruction| instruction.op.exchanges(self.callee_exchanges))
     }
 
     /// The blocks that end a round of the outermost loop. Unrolling makes several.
@@ -118,17 +125,17 @@ impl Cycle<'_> {
 
     /// The blocks that count towards the next round: the marks, and what leads to them from a late entry.
     ///
-    /// If every round has a convergent operation, a lane that jumps in past the last one can only meet the others at
+    /// If every round has a barrier or an exchange, a lane that jumps in past the last one can only meet the others at
     /// their first. So the rest of its round must not count as one.
     fn tail(&self, marks: &Blocks, entries: &Blocks) -> Blocks {
         let mut tail = marks.clone();
-        if marks.iter().any(|&mark| self.goes_round(mark, |block| !self.is_convergent(block))) {
+        if marks.iter().any(|&mark| self.goes_round(mark, |block| !self.exchanges(block))) {
             return tail;
         }
         for &entry in entries {
             let rest =
                 reachable(self.successors, [entry], |block| self.blocks.contains(&block) && !marks.contains(&block));
-            if !rest.iter().any(|&block| self.is_convergent(block)) {
+            if !rest.iter().any(|&block| self.exchanges(block)) {
                 tail.extend(rest);
             }
         }

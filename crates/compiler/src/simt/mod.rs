@@ -15,8 +15,8 @@ use verify::{Census, Flaw};
 
 /// Gives a freshly lowered function a graph in which the hardware's joins bring lanes together as the source says.
 /// Afterwards its loops are shaped, and no edge of a branch needs a copy.
-pub fn structure(function: &mut Function) -> Result<(), Flaw> {
-    loops::make_reducible(function);
+pub fn structure(function: &mut Function, callee_exchanges: &dyn Fn(usize) -> bool) -> Result<(), Flaw> {
+    loops::make_reducible(function, callee_exchanges);
     function.tidy();
     function.verify().map_err(Flaw::Malformed)?;
     function.connect_to_return();
