@@ -18,6 +18,7 @@
 //! and benchmarks, and may change at any time.
 
 mod check;
+mod file_plan;
 mod options;
 mod page;
 mod report;
@@ -28,7 +29,7 @@ pub use ventus_compiler as compiler;
 #[doc(hidden)]
 pub mod debug;
 #[doc(hidden)]
-pub use ventus_base::files;
+pub use ventus_base::{files, output, temporary};
 #[doc(hidden)]
 pub use ventus_exec as exec;
 #[doc(hidden)]

@@ -8,11 +8,12 @@ use crate::check::Checker;
 use crate::exec::{CaveatKind, Execution, Launch, Memory, Monitor, Observer, Progress, Settings, Stop};
 use crate::launch::{Call, Job, Program, Step, prepare_private_memory, printed};
 use crate::machine::{Machine, Needs, Revision};
+use crate::output::Batch;
 use crate::report::explain::Explainer;
 use crate::report::{Finding, Kind, LaunchReport, Report, Verdict};
 use crate::timing::Gpu;
 use crate::validate::LogWriter;
-use crate::{Error, Mode, Options, files};
+use crate::{Error, Mode, Options};
 
 type Timer<'a> = dyn FnMut(&mut Gpu, &mut Execution) -> (u64, Result<(), Stop>) + 'a;
 /// Runs a launch in place of an engine, and itself shows each instruction to the checker.
@@ -23,6 +24,8 @@ pub(crate) type Driver<'a> = dyn FnMut(&mut Execution, Option<&Program>, Option<
 pub struct Outcome {
     report: Report,
     memory: Memory,
+    /// The output files, until they take their names.
+    unsaved: Batch,
 }
 
 impl Outcome {
@@ -43,6 +46,12 @@ impl Outcome {
             .and_then(|buffer| self.read(buffer.base, buffer.size))
     }
 
+    /// The files that the run has written, for a command to commit together with its own.
+    #[doc(hidden)]
+    pub fn take_unsaved(&mut self) -> Batch {
+        std::mem::take(&mut self.unsaved)
+    }
+
     /// The size of the largest buffer that starts at `address`.
     pub(crate) fn size_at(&self, address: u32) -> Option<u32> {
         self.memory.buffers().iter().filter(|buffer| buffer.base == address).map(|buffer| buffer.size).max()
@@ -51,7 +60,10 @@ impl Outcome {
 
 impl Job {
     /// Runs every launch, checks the expectations and writes the output files. A kernel that faults is no error: it
-    /// ends the job with a finding in the report, and no file is written.
+    /// ends the job with a finding in the report, and no file but the log is written.
+    ///
+    /// An output that would overwrite an input or another output is an error before anything runs. After any error,
+    /// every file is as it was.
     pub fn run(&self, options: &Options) -> Result<Outcome, Error> {
         self.run_with_progress(options, |_| ControlFlow::Continue(()))
     }
@@ -62,10 +74,13 @@ impl Job {
         options: &Options,
         monitor: impl FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<Outcome, Error> {
-        self.run_with_timer(options, monitor, &mut Gpu::run)
+        let mut outcome = self.run_with_timer(options, monitor, &mut Gpu::run)?;
+        outcome.take_unsaved().commit()?;
+        Ok(outcome)
     }
 
     /// As [`Self::run_with_progress`], with `timer` in place of [`Gpu::run`], so that it can attach an observer.
+    /// The output files are left to [`Outcome::take_unsaved`].
     #[doc(hidden)]
     pub fn run_with_timer(
         &self,
@@ -96,7 +111,7 @@ impl Job {
         observer: Option<&mut dyn Observer>,
         driver: Option<&mut Driver>,
     ) -> Result<Outcome, Error> {
-        self.check_outputs()?;
+        self.file_plan(options).check()?;
         let options = &options.suited_to(self.use_of_2026())?;
         let timed = self.timed_launches(options)?;
         let plans: Vec<Launch> = self.steps.iter().map(|(step, _)| step.plan(&options.machine)).collect();
@@ -123,9 +138,9 @@ impl Job {
                 }
             }
         }
-        let outcome = Outcome { report: run.report, memory };
+        let mut outcome = Outcome { report: run.report, memory, unsaved: Batch::default() };
         // A log that leads up to a fault is worth the most.
-        log.map(LogWriter::finish).transpose()?;
+        log.map(|log| log.finish_into(&mut outcome.unsaved)).transpose()?;
         if outcome.report.verdict() <= Verdict::Mismatch { self.check_and_save(outcome) } else { Ok(outcome) }
     }
 
@@ -164,7 +179,7 @@ impl Job {
             outcome.report.findings.extend(mismatch);
         }
         for output in &self.outputs {
-            files::write_whole(&output.path, |file| output.write(&outcome.memory, file))?;
+            outcome.unsaved.write(&output.path, |file| output.write(&outcome.memory, file))?;
         }
         Ok(outcome)
     }

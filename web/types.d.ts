@@ -166,6 +166,7 @@ export interface ProfilePage {
 export interface Point {
   input: string;
   set: Record<string, Setting>;
+  local_size: string;
   speedup: number | null;
   problem: string | null;
   totals: {
@@ -184,5 +185,6 @@ export interface SweepPage {
   legend: Legend;
   inputs: string[];
   axes: { key: string; values: Setting[] }[];
+  launches_differ: boolean;
   points: Point[];
 }

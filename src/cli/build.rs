@@ -3,8 +3,9 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use ventus_emu::output::{self, Content};
 use ventus_emu::toolchain::{self, BuildFlags};
-use ventus_emu::{Error, Options, files};
+use ventus_emu::{Error, Options};
 
 /// Those that clang knows, other than `-cl-std`, without their `-cl-`.
 const OPENCL_OPTIONS: [&str; 11] = [
@@ -91,16 +92,29 @@ impl Flags {
 
 impl Standalone {
     pub fn get(&self) -> Result<BuildFlags, Error> {
-        self.flags.get(&self.machine.iter().try_fold(Options::default(), |options, name| options.machine(name))?)
+        self.flags.get(&self.options()?)
+    }
+
+    fn options(&self) -> Result<Options, Error> {
+        self.machine.iter().try_fold(Options::default(), |options, name| options.machine(name))
     }
 }
 
 pub fn build(arguments: &Arguments) -> Result<(), Error> {
-    let output = arguments.output.clone().unwrap_or_else(|| arguments.sources[0].with_extension("riscv"));
-    if toolchain::is_source(&output) {
-        return Err(Error::in_file(output, "the output would replace a source; end its name in .riscv"));
+    let path = arguments.output.clone().unwrap_or_else(|| arguments.sources[0].with_extension("riscv"));
+    if toolchain::is_source(&path) {
+        return Err(Error::in_file(path, "the output would replace a source; end its name in .riscv"));
     }
+    let mut files = arguments.flags.options()?.file_plan();
+    files.write(&path, Content::Program);
+    for source in &arguments.sources {
+        files.read(source);
+    }
+    files.check()?;
+
     let built = toolchain::build(&arguments.sources, &arguments.flags.get()?)?;
-    built.warnings.iter().for_each(|warning| super::tell("warning", warning));
-    files::write_whole(&output, |file| file.write_all(&built.elf))
+    for warning in &built.warnings {
+        super::tell("warning", warning);
+    }
+    output::write_whole(&path, |file| file.write_all(&built.elf))
 }

@@ -5,11 +5,12 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use ventus_emu::Error;
 use ventus_emu::debug::{self, Link};
-use ventus_emu::{Error, files};
+use ventus_emu::output::{self, Content};
 
 use super::inputs::{Engine, Inputs};
-use super::run::{Json, status_of};
+use super::run::{Json, open_job, status_of};
 use super::{summary, tell};
 
 #[derive(clap::Args)]
@@ -33,23 +34,28 @@ pub struct Arguments {
 
 pub fn debug(arguments: &Arguments) -> Result<ExitCode, Error> {
     let options = arguments.engine.options()?;
-    let job = arguments.inputs.job(&options)?;
-    arguments.json.check()?;
-    job.check_outputs()?;
+    let job = open_job(&arguments.inputs, &options)?;
+    let mut files = arguments.json.file_plan(&job, &options);
+    if let Some(path) = &arguments.symbols {
+        files.write(path, Content::Program);
+    }
+    files.check()?;
     if let Some(path) = &arguments.symbols {
         let program =
             job.first_program().ok_or_else(|| Error::new("--symbols needs a program, and a dump has none"))?;
         if ventus_emu::toolchain::is_source(path) {
             return Err(Error::in_file(path, "the symbols would replace a source; end the name in .riscv"));
         }
-        files::write_whole(path, |file| file.write_all(program.file()))?;
+        output::write_whole(path, |file| file.write_all(program.file()))?;
     }
     let link = if arguments.stdio { Link::new(io::stdin(), io::stdout()) } else { accept(arguments.port)? };
-    let outcome = debug::serve(&job, &options, link, |story| tell("stopped", story))?;
+    let mut outcome = debug::serve(&job, &options, link, |story| tell("stopped", story))?;
+    let unsaved = outcome.take_unsaved();
     let (report, text) = (outcome.report(), summary::text(outcome.report(), &job));
     if !arguments.stdio {
-        return arguments.json.conclude(report, &text);
+        return arguments.json.conclude(report, &text, unsaved);
     }
+    unsaved.commit()?;
     tell("ended", &format!("\n{}{}", String::from_utf8_lossy(&summary::printed(report)), text.trim_end()));
     summary::tell_findings(report);
     Ok(status_of(report))

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use indicatif::HumanCount;
+use ventus_emu::output::Batch;
 use ventus_emu::validate::Diff;
 use ventus_emu::{Error, LogReport, Verdict};
 
 use super::inputs::{Engine, Inputs};
 use super::progress::Terminal;
-use super::run::{Json, run_in_terminal};
+use super::run::{Json, open_job, run_in_terminal};
 use super::summary;
 
 #[derive(clap::Args)]
@@ -17,7 +18,7 @@ pub struct Arguments {
     /// A log of Spike's or the RTL's, plain or gzipped; `-` is standard input. Give it again for each launch's log
     #[arg(long, required = true, value_name = "LOG")]
     against: Vec<PathBuf>,
-    /// Accept a log that ends early
+    /// Accept a log that ends early, if it has an instruction to compare
     #[arg(long)]
     partial: bool,
     /// The log begins after this many launches
@@ -33,29 +34,37 @@ pub struct Arguments {
 
 pub fn diff(arguments: &Arguments) -> Result<ExitCode, Error> {
     let options = arguments.engine.options()?;
-    let job = arguments.inputs.job(&options)?;
+    let job = open_job(&arguments.inputs, &options)?;
     let diff = Diff {
         logs: arguments.against.clone(),
         ulps: arguments.inputs.ulps(),
         partial: arguments.partial,
         skipped_launches: arguments.skip_launches,
     };
-    diff.check(&job, &options)?;
-    arguments.json.check()?;
+    let mut files = arguments.json.file_plan(&job, &options);
+    diff.add_logs_to(&mut files);
+    files.check()?;
+    diff.check(&job)?;
 
-    let mut report = run_in_terminal(&job, &options)?.report().clone();
-    let mut text = summary::text(&report, &job);
+    let mut outcome = run_in_terminal(&job, &options)?;
+    let (mut report, mut unsaved) = (outcome.report().clone(), outcome.take_unsaved());
+    drop(outcome);
     if report.verdict() != Verdict::Interrupted {
-        let mut terminal = Terminal::new()?;
+        let mut terminal = Terminal::new();
         diff.compare(&job, &options, &mut report, |progress| terminal.update(progress))?;
+        if report.verdict() == Verdict::Interrupted {
+            unsaved = Batch::default();
+        }
     }
+    let mut text = summary::text(&report, &job);
     let agrees = !report.findings.iter().any(|finding| finding.line.is_some());
     text.extend(report.log.as_ref().filter(|_| agrees).map(agreement));
-    arguments.json.conclude(&report, &text)
+    arguments.json.conclude(&report, &text, unsaved)
 }
 
 fn agreement(log: &LogReport) -> String {
-    let mut text = format!("the log agrees in all its {} warp instructions\n", HumanCount(log.instructions));
+    let subject = if log.unfinished_warps > 0 { "the log ends early, but" } else { "the log" };
+    let mut text = format!("{subject} agrees in all its {} warp instructions\n", HumanCount(log.instructions));
     for (count, what) in [
         (log.unpredictable, "with a value that only the log could give"),
         (log.within_tolerance, "only within the tolerance"),

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use ventus_emu::validate::Export;
-use ventus_emu::{Error, Verdict, files};
+use ventus_emu::{Error, Verdict};
 
 use super::inputs::{Engine, Inputs};
-use super::run::{Json, run_in_terminal};
+use super::run::{Json, open_job, run_in_terminal};
 use super::summary;
 
 #[derive(clap::Args)]
@@ -25,21 +25,18 @@ pub struct Arguments {
 
 pub fn export(arguments: &Arguments) -> Result<ExitCode, Error> {
     let options = arguments.engine.options()?;
-    let job = arguments.inputs.job(&options)?;
-    arguments.json.check()?;
+    let job = open_job(&arguments.inputs, &options)?;
     let export = Export::new(&job, &options, &arguments.output)?;
-    let is_input = |path: &&PathBuf| arguments.inputs.paths().iter().any(|input| files::is_same(input, path));
-    if let Some(path) = export.paths().iter().find(is_input) {
-        return Err(Error::in_file(path, "is an input, and would be overwritten; choose another stem"));
-    }
+    export.check(arguments.json.file_plan(&job, &options))?;
 
-    let outcome = run_in_terminal(&job, &options)?;
+    let mut outcome = run_in_terminal(&job, &options)?;
+    let mut unsaved = outcome.take_unsaved();
     let mut text = summary::text(outcome.report(), &job);
     if outcome.report().verdict() <= Verdict::Mismatch {
-        let comment = "Launch dumps for upstream's RTL harness, and what they leave in memory on ventus-emu.";
-        text += &wrote(&export.write(&outcome, comment)?);
+        let subject = "Launch dumps for upstream's RTL harness, and what they leave";
+        text += &wrote(&export.write(&outcome, subject, &mut unsaved)?);
     }
-    arguments.json.conclude(outcome.report(), &text)
+    arguments.json.conclude(outcome.report(), &text, unsaved)
 }
 
 pub fn wrote(paths: &[PathBuf]) -> String {

@@ -12,6 +12,7 @@ mod profile;
 mod profile_text;
 mod progress;
 mod run;
+mod signals;
 mod summary;
 mod sweep;
 mod testgen;
@@ -66,7 +67,18 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let result = match Arguments::try_parse_from(std::env::args_os().map(build::as_long_option)) {
+    let watching = signals::watch().map_err(|cause| Error::new(format!("cannot watch for signals: {cause}")));
+    let result = watching.and_then(|()| execute());
+    // An error may be only the effect of a signal, as when Ctrl-C ends the compiler.
+    signals::end_if_signalled();
+    result.unwrap_or_else(|error| {
+        tell("error", &error.to_string());
+        ExitCode::from(BAD_INPUT)
+    })
+}
+
+fn execute() -> Result<ExitCode, Error> {
+    match Arguments::try_parse_from(std::env::args_os().map(build::as_long_option)) {
         Ok(Arguments { command: Command::Run(arguments) }) => run::run(&arguments),
         Ok(Arguments { command: Command::Profile(arguments) }) => profile::profile(&arguments),
         Ok(Arguments { command: Command::Sweep(arguments) }) => sweep::sweep(&arguments),
@@ -86,16 +98,13 @@ pub fn main() -> ExitCode {
             Err(Error::new(error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ")))
         }
         Err(error) => error.exit(),
-    };
-    result.unwrap_or_else(|error| {
-        tell("error", &error.to_string());
-        ExitCode::from(BAD_INPUT)
-    })
+    }
 }
 
 /// Writes to standard output. A reader that stops early, as `head` does, is no error.
 fn print(text: impl AsRef<[u8]>) -> Result<(), Error> {
-    match io::stdout().write_all(text.as_ref()) {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_ref()).and_then(|()| stdout.flush()) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
             Err(Error::new(format!("cannot write to standard output: {cause}")))
         }

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use ventus_emu::output::Content;
 use ventus_emu::profile::{Baseline, CycleRange, Profile, Selection, Window, Wishes};
-use ventus_emu::{Error, Job, Mode, Options, files};
+use ventus_emu::{Error, Job, Mode, Options};
 
 use super::inputs::{Engine, Inputs};
 use super::progress::Terminal;
-use super::run::{Json, status_of};
+use super::run::{Json, open_job, status_of};
 use super::{profile_text, summary};
 
 #[derive(clap::Args)]
@@ -58,11 +59,18 @@ struct Traces {
 pub fn profile(arguments: &Arguments) -> Result<ExitCode, Error> {
     let Arguments { html, json, traces, .. } = arguments;
     let options = arguments.engine.options()?;
-    let job = arguments.inputs.job(&options)?;
+    let job = open_job(&arguments.inputs, &options)?;
     let baseline = arguments.baseline.as_deref().map(Baseline::read).transpose()?;
     let written: Vec<_> =
         [html, &traces.perfetto, &traces.vcd].into_iter().filter_map(|path| path.as_deref()).collect();
-    files::check_all_writable(&Vec::from_iter(written.iter().copied().chain(json.file()).chain(job.output_paths())))?;
+    let mut files = json.file_plan(&job, &options);
+    if let Some(path) = &arguments.baseline {
+        files.read(path);
+    }
+    for path in &written {
+        files.write(path, Content::Report);
+    }
+    files.check()?;
     let wishes = Wishes {
         timelines: html.is_some(),
         brief: !json.is_wanted(),
@@ -73,14 +81,15 @@ pub fn profile(arguments: &Arguments) -> Result<ExitCode, Error> {
         window: Window { cycles: traces.cycles.clone(), sms: traces.sm, slots: traces.warp },
     };
 
-    let mut terminal = Terminal::new()?;
+    let mut terminal = Terminal::new();
     let mut profile = Profile::run(&job, &options, &wishes, |progress| terminal.update(progress))?;
     drop(terminal);
+    let mut unsaved = std::mem::take(&mut profile.unsaved);
     baseline.iter().for_each(|baseline| baseline.compare(&mut profile));
     // A fault may come before the first timed launch.
     let has_launches = !profile.launches.is_empty();
     if let Some(path) = html.as_ref().filter(|_| has_launches) {
-        files::write_whole(path, |file| file.write_all(profile.page().as_bytes()))?;
+        unsaved.write(path, |file| file.write_all(profile.page().as_bytes()))?;
     }
     let shown = wishes.launch.filter(|&index| index < profile.launches.len()).unwrap_or_else(|| profile.longest());
     let mut text = profile_text::text(&profile, shown);
@@ -89,7 +98,7 @@ pub fn profile(arguments: &Arguments) -> Result<ExitCode, Error> {
     if !results.is_empty() {
         text += &format!("\n{results}");
     }
-    json.deliver_after(&summary::printed(&profile.report), || profile.to_json(), &text)?;
+    json.deliver(|| profile.to_json(), &[summary::printed(&profile.report), text.into_bytes()].concat(), unsaved)?;
     summary::tell_findings(&profile.report);
     Ok(status_of(&profile.report))
 }

@@ -3,7 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use ventus_emu::{Error, Job, LogFormat, Options, Outcome, Report, files};
+use ventus_emu::output::{Batch, Content, Plan};
+use ventus_emu::timing::Gpu;
+use ventus_emu::validate::Export;
+use ventus_emu::{Error, Job, LogFormat, Options, Outcome, Report};
 
 use super::inputs::{Engine, Inputs};
 use super::progress::Terminal;
@@ -50,15 +53,22 @@ impl Log {
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
     let options = arguments.engine.options()?;
-    let job = arguments.inputs.job(&options)?;
-    arguments.json.check()?;
-    let outcome = run_in_terminal(&job, &options)?;
-    arguments.json.conclude(outcome.report(), &summary::text(outcome.report(), &job))
+    let job = open_job(&arguments.inputs, &options)?;
+    arguments.json.file_plan(&job, &options).check()?;
+    let mut outcome = run_in_terminal(&job, &options)?;
+    let unsaved = outcome.take_unsaved();
+    arguments.json.conclude(outcome.report(), &summary::text(outcome.report(), &job), unsaved)
 }
 
+pub fn open_job(inputs: &Inputs, options: &Options) -> Result<Job, Error> {
+    Export::check_order(inputs.paths())?;
+    inputs.job(options)
+}
+
+/// The job's files stay unsaved, so that they take their names together with the command's own.
 pub fn run_in_terminal(job: &Job, options: &Options) -> Result<Outcome, Error> {
-    let mut terminal = Terminal::new()?;
-    job.run_with_progress(options, |progress| terminal.update(progress))
+    let mut terminal = Terminal::new();
+    job.run_with_timer(options, |progress| terminal.update(progress), &mut Gpu::run)
 }
 
 impl Json {
@@ -74,32 +84,32 @@ impl Json {
         self.json.as_deref().filter(|_| !self.replaces_text())
     }
 
-    /// Refuses, before a long run, a file that could not be written after it.
-    pub fn check(&self) -> Result<(), Error> {
-        self.file().into_iter().try_for_each(files::check_writable)
+    /// The files of a run of `job` that writes this report.
+    pub fn file_plan(&self, job: &Job, options: &Options) -> Plan {
+        let mut plan = job.file_plan(options);
+        if let Some(path) = self.file() {
+            plan.write(path, Content::Report);
+        }
+        plan
     }
 
-    /// Writes `json` where it was asked for, and prints `text` unless that has its place. A long job's report is large,
-    /// so it is made only if it is wanted.
-    pub fn deliver(&self, json: impl FnOnce() -> String, text: &str) -> Result<(), Error> {
-        self.deliver_after(&[], json, text)
-    }
-
-    /// As [`Self::deliver`], with the bytes that kernels have `printed` before the text.
-    pub fn deliver_after(&self, printed: &[u8], json: impl FnOnce() -> String, text: &str) -> Result<(), Error> {
+    /// Writes `json` where it was asked for, saves it together with the run's `unsaved` files, and prints `text` unless
+    /// the JSON has its place. A long job's report is large, so it is made only if it is wanted.
+    pub fn deliver(&self, json: impl FnOnce() -> String, text: &[u8], mut unsaved: Batch) -> Result<(), Error> {
         if self.replaces_text() {
-            return print(json());
+            print(json())?;
+            return unsaved.commit();
         }
         if let Some(path) = self.file() {
-            files::write_whole(path, |file| file.write_all(json().as_bytes()))?;
+            unsaved.write(path, |file| file.write_all(json().as_bytes()))?;
         }
-        print(printed)?;
+        unsaved.commit()?;
         print(text)
     }
 
-    /// Delivers the report, tells its findings, and gives its exit status.
-    pub fn conclude(&self, report: &Report, text: &str) -> Result<ExitCode, Error> {
-        self.deliver_after(&summary::printed(report), || report.to_json(), text)?;
+    /// Delivers the report after what the kernels printed, tells its findings, and gives its exit status.
+    pub fn conclude(&self, report: &Report, text: &str, unsaved: Batch) -> Result<ExitCode, Error> {
+        self.deliver(|| report.to_json(), &[&summary::printed(report), text.as_bytes()].concat(), unsaved)?;
         summary::tell_findings(report);
         Ok(status_of(report))
     }

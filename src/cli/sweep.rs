@@ -3,20 +3,27 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::atomic::Ordering;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use ventus_emu::sweep::{Axis, Journal, Plan, Results, Shard, Status};
-use ventus_emu::{Error, Job, Options, files};
+use ventus_emu::output::{self, Batch, Content};
+use ventus_emu::sweep::{Axis, Journal, Plan, Point, Results, Shard, Status};
+use ventus_emu::validate::Export;
+use ventus_emu::{Error, Job, Options, Verdict, files};
 
 use super::columns::{Align, columns};
 use super::inputs::{Engine, InputKind, Inputs, key_and_value};
 use super::run::Json;
-use super::{BAD_INPUT, progress, tell};
+use super::signals::StoppableRun;
+use super::{BAD_INPUT, tell};
+
+const MAX_NOTES: usize = 5;
+/// A merge runs nothing, so any other option would only seem to have been heeded.
+const MERGE_OPTIONS: [&str; 6] = ["merge", "paths", "csv", "html", "json", "threads"];
 
 #[derive(clap::Args)]
 #[command(mut_arg("set", |set| set.value_name("KEY=A,B,C").help("Values to try for one key. Every combination is run")))]
 #[command(mut_arg("threads", |threads| threads.help("The points to run at once [default: one for each host core]")))]
+#[command(mut_args(|option| if MERGE_OPTIONS.contains(&option.get_id().as_str()) { option } else { option.conflicts_with("merge") }))]
 pub struct Arguments {
     /// Write the points as CSV
     #[arg(long, value_name = "FILE")]
@@ -32,8 +39,8 @@ pub struct Arguments {
     /// Run only the Ith of N shares of the points, with I from 1
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
-    /// Run nothing: the inputs are the JSON reports of all of a sweep's shards
-    #[arg(long, conflicts_with_all = ["shard", "each", "set", "machine"])]
+    /// Run nothing: the inputs are the JSON reports or journals of all of a sweep's shards
+    #[arg(long)]
     merge: bool,
     #[command(flatten)]
     inputs: Inputs,
@@ -41,17 +48,27 @@ pub struct Arguments {
     engine: Engine,
 }
 
+impl Arguments {
+    fn outputs(&self) -> impl Iterator<Item = &Path> {
+        [self.json.file(), self.csv.as_deref(), self.html.as_deref()].into_iter().flatten()
+    }
+
+    fn check_outputs(&self, mut files: output::Plan) -> Result<(), Error> {
+        for path in self.outputs() {
+            files.write(path, Content::Report);
+        }
+        files.check()
+    }
+}
+
 pub fn sweep(arguments: &Arguments) -> Result<ExitCode, Error> {
-    let outputs: Vec<_> =
-        [arguments.json.file(), arguments.csv.as_deref(), arguments.html.as_deref()].into_iter().flatten().collect();
-    files::check_all_writable(&outputs)?;
+    if arguments.merge {
+        return merge(arguments);
+    }
     if arguments.engine.log.is_wanted() {
         return Err(Error::new(
             "a sweep makes many runs, and --log holds one; give it to `run` with that point's --set",
         ));
-    }
-    if arguments.merge {
-        return conclude(arguments, &Results::merge(arguments.inputs.paths())?);
     }
     let axis = |setting: &String| {
         let (key, list) = key_and_value(setting)?;
@@ -59,11 +76,17 @@ pub fn sweep(arguments: &Arguments) -> Result<ExitCode, Error> {
     };
     let axes = arguments.engine.set.iter().map(axis).collect::<Result<_, _>>()?;
     let options = arguments.engine.options_with(&[])?;
-    let threads = options.thread_count();
-    let plan = Plan::new(jobs(arguments, &options)?, axes, options, arguments.shard.unwrap_or(Shard::WHOLE))?;
+    let jobs = jobs(arguments, &options)?;
+    let mut files = options.file_plan();
+    // No point writes a job's own outputs, but they are still the job's.
+    for file in jobs.iter().flat_map(|(_, job)| job.files()) {
+        files.read(&file.path);
+    }
+    arguments.check_outputs(files)?;
 
-    let folder =
-        outputs.iter().find(|path| !files::is_device(path)).map_or(Path::new("."), |path| files::folder_of(path));
+    let threads = options.thread_count();
+    let plan = Plan::new(jobs, axes, options, arguments.shard.unwrap_or(Shard::WHOLE))?;
+    let folder = arguments.outputs().find(|path| !output::is_stream(path)).map_or(Path::new("."), files::folder_of);
     let (mut journal, mut points) = match Journal::open(folder, &plan) {
         Ok((journal, points)) => (Some(journal), points),
         Err(error) => {
@@ -71,40 +94,64 @@ pub fn sweep(arguments: &Arguments) -> Result<ExitCode, Error> {
             (None, BTreeMap::new())
         }
     };
-    let (total, left) =
-        (plan.indices().count(), Vec::from_iter(plan.indices().filter(|index| !points.contains_key(index))));
-    if left.len() < total {
-        tell("note", &format!("resuming: {} of {total} points are done", total - left.len()));
-    }
+    run_missing_points(&plan, threads, &mut points, journal.as_mut())?;
 
+    let total = plan.indices().count();
+    if points.len() < total {
+        let mut message = format!("interrupted after {} of {total} points", points.len());
+        if let Some(journal) = journal.filter(|_| !points.is_empty()) {
+            message += &format!(", which {} holds; the same command resumes", journal.path().display());
+        }
+        tell("error", &message);
+        return Ok(Verdict::Interrupted.exit_status().into());
+    }
+    let status = conclude(arguments, &Results::new(&plan, points))?;
+    if let Some(journal) = journal {
+        journal.remove();
+    }
+    Ok(status)
+}
+
+/// Adds them to `points` and to the journal, until all have run or Ctrl-C comes.
+fn run_missing_points(
+    plan: &Plan,
+    threads: usize,
+    points: &mut BTreeMap<usize, Point>,
+    mut journal: Option<&mut Journal>,
+) -> Result<(), Error> {
+    let missing: Vec<_> = plan.indices().filter(|index| !points.contains_key(index)).collect();
+    if !points.is_empty() {
+        tell("note", &format!("resuming: {} of {} points are done", points.len(), points.len() + missing.len()));
+    }
     let style = ProgressStyle::with_template("[{bar:24}] {human_pos}/{human_len} points, {eta} left");
     let bar =
-        ProgressBar::new(left.len() as u64).with_style(style.expect("the template is valid").progress_chars("=> "));
-    let interrupted = progress::interruption()?;
-    let ran = plan.run(&left, threads, &interrupted, |point| {
-        journal.iter_mut().try_for_each(|journal| journal.add(&point))?;
+        ProgressBar::new(missing.len() as u64).with_style(style.expect("the template is valid").progress_chars("=> "));
+    let run = StoppableRun::begin();
+    let keep = |point: Point| {
+        if let Some(journal) = &mut journal {
+            journal.add(&point)?;
+        }
         points.insert(point.index, point);
         bar.inc(1);
         Ok(())
-    });
+    };
+    let ran = plan.run(&missing, threads, || run.is_interrupted(), keep);
     bar.finish_and_clear();
-    ran?;
+    ran
+}
 
-    if interrupted.load(Ordering::Relaxed) && points.len() < total {
-        let mut message = format!("interrupted after {} of {total} points", points.len());
-        match journal {
-            Some(journal) if points.is_empty() => journal.remove(),
-            Some(journal) => {
-                message += &format!(", which {} holds; the same command resumes", journal.path().display())
-            }
-            None => {}
-        }
-        tell("error", &message);
-        return Ok(ExitCode::from(130));
+fn merge(arguments: &Arguments) -> Result<ExitCode, Error> {
+    let paths = arguments.inputs.paths();
+    let mut files = output::Plan::default();
+    for path in paths {
+        files.read(path);
     }
-    let status = conclude(arguments, &Results::new(&plan, points))?;
-    journal.into_iter().for_each(Journal::remove);
-    Ok(status)
+    arguments.check_outputs(files)?;
+    let results = Results::merge(paths)?;
+    if paths.iter().all(|path| Results::is_journal(path)) {
+        tell("note", "a journal holds only the points that had finished, so the sweep may have more");
+    }
+    conclude(arguments, &results)
 }
 
 /// Each with its name.
@@ -113,6 +160,7 @@ fn jobs(arguments: &Arguments, options: &Options) -> Result<Vec<(String, Job)>, 
     let kinds = paths.iter().map(|path| InputKind::of(path)).collect::<Result<Vec<_>, _>>()?;
     let go_together = [InputKind::Dump, InputKind::Source].iter().any(|kind| kinds.iter().all(|other| other == kind));
     let job = |paths: &[PathBuf]| {
+        Export::check_order(paths)?;
         let name = paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(" ");
         Ok((name, arguments.inputs.job_of(paths, options)?))
     };
@@ -120,11 +168,12 @@ fn jobs(arguments: &Arguments, options: &Options) -> Result<Vec<(String, Job)>, 
 }
 
 fn conclude(arguments: &Arguments, results: &Results) -> Result<ExitCode, Error> {
+    let mut unsaved = Batch::default();
     if let Some(path) = &arguments.csv {
-        files::write_whole(path, |file| results.write_csv(file))?;
+        unsaved.write(path, |file| results.write_csv(file))?;
     }
     if let Some(path) = &arguments.html {
-        files::write_whole(path, |file| file.write_all(results.page().as_bytes()))?;
+        unsaved.write(path, |file| file.write_all(results.page().as_bytes()))?;
     }
     let table = results.table();
     let align = |column: usize| if column == 0 && table.has_inputs { Align::Left } else { Align::Right };
@@ -132,16 +181,35 @@ fn conclude(arguments: &Arguments, results: &Results) -> Result<ExitCode, Error>
     text.extend(
         [&arguments.csv, &arguments.html].into_iter().flatten().map(|path| format!("wrote {}\n", path.display())),
     );
-    arguments.json.deliver(|| results.to_json(), &text)?;
+    arguments.json.deliver(|| results.to_json(), text.as_bytes(), unsaved)?;
+    tell_notes(results);
 
-    let (status, message) = match results.status() {
-        Status::Mismatch => (1, "a result differs"),
-        Status::Fault => (3, "a kernel faulted or hung"),
-        // A shard may well have only such points.
-        Status::Refused if arguments.shard.is_none() => (BAD_INPUT, "no point can run"),
-        _ => return Ok(ExitCode::SUCCESS),
-    };
     let worst = results.points.iter().find(|point| point.status == results.status());
-    tell("error", &format!("{message}: {}", worst.and_then(|point| point.problem()).unwrap_or_default()));
+    let (status, message) = match (results.status(), worst.and_then(Point::worst_finding)) {
+        (Status::Fault, _) => (Verdict::Fault.exit_status(), "a kernel faulted or hung".to_owned()),
+        (Status::Flagged | Status::Mismatch, finding) => {
+            let message = match finding.and_then(|finding| finding["kind"].as_str()) {
+                None | Some("mismatch") => "a result differs".to_owned(),
+                Some(kind) => format!("--check found a fault ({kind})"),
+            };
+            (Verdict::Mismatch.exit_status(), message)
+        }
+        // A shard may well have only such points, and the merge judges the whole.
+        (Status::Refused, _) if arguments.shard.is_none_or(|shard| shard == Shard::WHOLE) => {
+            (BAD_INPUT, "no point can run".to_owned())
+        }
+        (Status::Refused | Status::Ok, _) => return Ok(ExitCode::SUCCESS),
+    };
+    tell("error", &format!("{message}: {}", worst.and_then(Point::problem).unwrap_or_default()));
     Ok(ExitCode::from(status))
+}
+
+fn tell_notes(results: &Results) {
+    let notes = results.notes();
+    for (message, points) in notes.iter().take(MAX_NOTES) {
+        tell("note", &format!("at {points} of {} points: {message}", results.points.len()));
+    }
+    if notes.len() > MAX_NOTES {
+        tell("note", "more notes are in the report that --json writes");
+    }
 }

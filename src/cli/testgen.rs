@@ -5,13 +5,14 @@ use std::process::{Command, ExitCode, Stdio};
 
 use indicatif::HumanCount;
 use ventus_emu::machine::Revision;
+use ventus_emu::output::Batch;
 use ventus_emu::validate::{Case, Coverage, Export, Recipe};
-use ventus_emu::{Error, Mode, Options, Verdict};
+use ventus_emu::{Error, Mode, Options, Verdict, temporary};
 
 use super::export::wrote;
 use super::inputs::Engine;
 use super::run::{Json, run_in_terminal};
-use super::{summary, tell};
+use super::{signals, summary, tell};
 
 const MAX_INSTRUCTIONS: i64 = 20_000;
 /// What a shell returns for a command that it cannot run.
@@ -58,8 +59,9 @@ pub fn testgen(arguments: &Arguments) -> Result<ExitCode, Error> {
     let recipe =
         Recipe { seed, instructions, warps, groups, known_faults, with: with.clone(), without: without.clone() };
     let options = arguments.engine.options()?;
-    arguments.json.check()?;
     let mut case = Case::generate(&recipe, &options)?;
+    let whole_job = case.job()?;
+    Export::new(&whole_job, &options, output)?.check(arguments.json.file_plan(&whole_job, &options))?;
     let mut text = String::new();
     if let Some(command) = &arguments.shrink {
         case = shrink(case, command, &options, arguments)?;
@@ -68,7 +70,8 @@ pub fn testgen(arguments: &Arguments) -> Result<ExitCode, Error> {
 
     let job = case.job()?;
     let export = Export::new(&job, &options, output)?;
-    let outcome = run_in_terminal(&job, &options)?;
+    let mut outcome = run_in_terminal(&job, &options)?;
+    let mut unsaved = outcome.take_unsaved();
     let (mut report, coverage) = (outcome.report().clone(), case.coverage()?);
     text += &summary::text(&report, &job);
     if report.verdict() == Verdict::Success {
@@ -76,27 +79,32 @@ pub fn testgen(arguments: &Arguments) -> Result<ExitCode, Error> {
         if options.revision() == Revision::Ventus2026 && arguments.shrink.is_none() && with.is_empty() {
             text += "left out  what the RTL lacks: --with 2026 adds shuffles, 16-bit floats, SFU functions and mma\n";
         }
-        text += &wrote(&export.write(&outcome, &comment(arguments))?);
+        text += &wrote(&export.write(&outcome, &subject(arguments), &mut unsaved)?);
     }
     report.coverage = serde_json::to_value(coverage).ok();
-    arguments.json.conclude(&report, &text)
+    arguments.json.conclude(&report, &text, unsaved)
 }
 
 /// The smallest failing case so far is always at the output, so an interrupted search loses nothing.
 fn shrink(case: Case, command: &str, options: &Options, arguments: &Arguments) -> Result<Case, Error> {
+    let options = options.without_log().mode(Mode::Functional);
     let write = |case: &Case, stem: &Path| {
-        let (job, options) = (case.job()?, options.clone().mode(Mode::Functional));
-        Export::new(&job, &options, stem)?.write(&job.run(&options)?, &comment(arguments)).map(drop)
+        let (job, mut unsaved) = (case.job()?, Batch::default());
+        Export::new(&job, &options, stem)?.write(&job.run(&options)?, &subject(arguments), &mut unsaved)?;
+        unsaved.commit()
     };
-    let folder = tempfile::tempdir().map_err(|cause| Error::new(format!("cannot make a temporary folder: {cause}")))?;
-    let stem = folder.path().join("case");
     let status_of = |case: &Case| {
+        // In a folder that was used before, a command could judge a case by the log of an earlier one.
+        let folder = temporary::Folder::new()?;
+        let stem = folder.path().join("case");
         write(case, &stem)?;
         let mut shell = Command::new("sh");
         shell.args(["-c", command, "sh"]).arg(&stem).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-        shell.status().map_err(|cause| Error::new(format!("cannot run sh: {cause}")))
+        let status = shell.status().map_err(|cause| Error::new(format!("cannot run sh: {cause}")));
+        // A command that Ctrl-C ended has not failed.
+        signals::end_if_signalled();
+        status
     };
-    Export::new(&case.job()?, options, &arguments.output)?;
     let failure = status_of(&case)?;
     if failure.success() || failure.code().is_some_and(|code| NOT_RUN.contains(&code)) {
         let why = if failure.success() { "succeeds on the whole launch" } else { "cannot be run" };
@@ -113,9 +121,9 @@ fn shrink(case: Case, command: &str, options: &Options, arguments: &Arguments) -
     })
 }
 
-fn comment(arguments: &Arguments) -> String {
+fn subject(arguments: &Arguments) -> String {
     let shrunk = if arguments.shrink.is_some() { ", shrunk" } else { "" };
-    format!("A random launch from seed {}{shrunk}, and what it leaves in memory on ventus-emu.", arguments.seed)
+    format!("A random launch from seed {}{shrunk}, and what it leaves", arguments.seed)
 }
 
 fn describe(coverage: &Coverage) -> String {

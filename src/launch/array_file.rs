@@ -46,11 +46,6 @@ impl Array {
         if array.contents.size() == 0 { Err(Error::in_file(path, "holds no data")) } else { Ok(array) }
     }
 
-    pub fn write(&self, path: &Path) -> Result<(), Error> {
-        Format::of(path)?;
-        files::write_whole(path, |file| self.write_as(path, file))
-    }
-
     /// Fills `file` in the format that the ending of `path` names.
     pub fn write_as(&self, path: &Path, file: &mut dyn Write) -> io::Result<()> {
         write(path, &self.layout, self.contents.size(), |range| Ok(self.contents.read(range)?.into_owned()), file)

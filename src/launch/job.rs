@@ -15,11 +15,12 @@ use super::grid::{Extents, Grid};
 use super::layout::Heap;
 use super::named_file::{NamedFile, Role};
 use super::program::{Kernel, Program};
+use crate::Error;
 use crate::compiler::signature::{Parameter, Passing};
 use crate::exec::{Launch, Memory};
 use crate::machine::MachineSpec;
+use crate::output::is_same_file;
 use crate::toolchain::BuildFlags;
-use crate::{Error, files};
 
 /// Kernels to run one after another on one memory, with their inputs and expected results.
 #[derive(Debug, Clone, Default)]
@@ -119,11 +120,6 @@ impl Job {
         self.add_output(Output { address, size, layout: Layout::default(), path, is_buffer: false })
     }
 
-    /// Refuses, before a long run, files that could not be written after it.
-    pub fn check_outputs(&self) -> Result<(), Error> {
-        self.outputs.iter().try_for_each(|output| files::check_writable(&output.path))
-    }
-
     pub fn first_program(&self) -> Option<&Program> {
         self.programs().next()
     }
@@ -188,7 +184,7 @@ impl Job {
     /// that an earlier one's result goes to: it would get what the previous run left there.
     fn check_not_stale(&self, path: &Path) -> Result<(), Error> {
         for output in &self.outputs {
-            if (output.path == path || files::is_same(&output.path, path))
+            if is_same_file(&output.path, path)
                 && let Some(number) = self.first_launch_given(output.address)
             {
                 let why = format!(
@@ -277,9 +273,6 @@ impl Job {
 
     fn add_output(&mut self, output: Output) -> Result<(), Error> {
         Format::of(&output.path)?;
-        if self.outputs.iter().any(|other| other.path == output.path) {
-            return Err(Error::in_file(&output.path, "two results would be written to this one file"));
-        }
         self.outputs.push(output);
         Ok(())
     }

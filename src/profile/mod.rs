@@ -33,6 +33,7 @@ use self::sources::Sources;
 pub use self::trace::{CycleRange, Selection, Window};
 use self::trace::{Perfetto, Timeline, Traces, Vcd};
 use crate::exec::{Execution, Stop};
+use crate::output::Batch;
 use crate::timing::Gpu;
 use crate::{Error, Job, LaunchReport, Mode, Options, Progress, Report};
 
@@ -63,12 +64,14 @@ pub struct Profile {
     pub report: Report,
     /// One for each of the report's.
     pub launches: Vec<LaunchProfile>,
+    /// The traces and the files of the job, which take their names when this is committed.
+    pub unsaved: Batch,
     detailed: Vec<Detailed>,
     sources: Sources,
 }
 
 impl Profile {
-    /// Runs the job as [`Job::run_with_progress`] does. Traces hold whatever ran, even if a kernel faults.
+    /// Runs the job as [`Job::run_with_timer`] does. Traces hold whatever ran, even if a kernel faults.
     pub fn run(
         job: &Job,
         options: &Options,
@@ -95,7 +98,7 @@ impl Profile {
             detailed: Vec::new(),
         };
         let mut refusal = Ok(());
-        let outcome = job.run_with_timer(options, monitor, &mut |gpu, execution| {
+        let mut outcome = job.run_with_timer(options, monitor, &mut |gpu, execution| {
             session.launch(gpu, execution).unwrap_or_else(|error| {
                 refusal = Err(error);
                 (0, Err(Stop::Interrupted))
@@ -103,11 +106,15 @@ impl Profile {
         })?;
         refusal?;
         let Session { sources, perfetto, vcd, launches, detailed, .. } = session;
-        perfetto.map(Perfetto::finish).transpose()?;
-        vcd.map(Vcd::finish).transpose()?;
+        let mut unsaved = outcome.take_unsaved();
+        // A fault may come before the first timed launch, and there is then nothing to draw.
+        if !launches.is_empty() {
+            perfetto.map(|trace| trace.finish(&mut unsaved)).transpose()?;
+            vcd.map(|trace| trace.finish(&mut unsaved)).transpose()?;
+        }
         let mut report = outcome.report().clone();
         report.launches.retain(|launch| launch.cycles.is_some());
-        Ok(Self { report, launches, detailed, sources })
+        Ok(Self { report, launches, unsaved, detailed, sources })
     }
 
     /// The index of the launch that took the most cycles. Of equals it is the first.

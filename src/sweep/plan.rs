@@ -1,12 +1,12 @@
 //! The points of a sweep, in their order, and each shard's share of them.
 
-use std::fmt::{self, Write};
-use std::hash::{DefaultHasher, Hasher};
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Point;
+use super::fingerprint::id_of;
 use crate::machine::find_key;
 use crate::{Error, Job, Options};
 
@@ -90,11 +90,17 @@ impl Plan {
         let uses: Option<Vec<_>> = inputs.iter().map(|(_, job)| job.use_of_2026()).collect();
         let options = options.suited_to(uses.and_then(|uses| uses.into_iter().next()))?;
         inputs.iter_mut().for_each(|(_, job)| job.outputs.clear());
-        let mut digest = Digest(DefaultHasher::new());
-        let run =
-            (env!("CARGO_PKG_VERSION"), options.mode, &options.timed, &options.machine, options.instruction_limit());
-        write!(digest, "{inputs:?}{axes:?}{run:?}").map_err(Error::new)?;
-        Ok(Self { inputs, axes, options, shard, points, id: format!("{:016x}", digest.0.finish()) })
+        let id = id_of(&inputs, &axes, &options);
+        Ok(Self { inputs, axes, options, shard, points, id })
+    }
+
+    /// Whether a point of a journal is one of this shard's.
+    pub(super) fn has(&self, point: &Point) -> bool {
+        if point.index >= self.points || point.index % self.shard.of != self.shard.number - 1 {
+            return false;
+        }
+        let (input, _, values) = self.point(point.index);
+        point.input == input && point.set.values().eq(values)
     }
 
     /// Those of this shard.
@@ -112,14 +118,5 @@ impl Plan {
             values.push(&axis.values[index / stride % axis.values.len()]);
         }
         (name, job, values)
-    }
-}
-
-struct Digest(DefaultHasher);
-
-impl Write for Digest {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        self.0.write(text.as_bytes());
-        Ok(())
     }
 }

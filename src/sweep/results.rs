@@ -1,21 +1,20 @@
 //! What a sweep found. It is also the JSON report, which a merge reads back, so fields are only ever added.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{Axis, Plan, Shard};
+use super::{Axis, Plan, Shard, remarks};
 use crate::page::{self, Script};
 use crate::profile::{self, Backing, Global, LaunchProfile, Stalls, ratio};
-use crate::{Error, Report, Verdict, files};
+use crate::{Error, Kind, Report, Verdict};
 
-const MAX_BYTES: u64 = 1 << 30;
+pub(super) const SCHEMA: u32 = 1;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Results {
-    schema: u32,
+    pub(super) schema: u32,
     version: String,
     /// Before the points' settings.
     machine: Value,
@@ -27,12 +26,12 @@ pub struct Results {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Outline {
-    id: String,
+    pub(super) id: String,
     pub inputs: Vec<String>,
     pub axes: Vec<Axis>,
     /// In all the shards together.
-    points: usize,
-    shard: Shard,
+    pub(super) points: usize,
+    pub(super) shard: Shard,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -47,7 +46,7 @@ pub struct Point {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub totals: Option<Totals>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    launches: Option<Value>,
+    pub(super) launches: Option<Value>,
     pub findings: Vec<Value>,
     pub notes: Vec<Value>,
 }
@@ -58,6 +57,8 @@ pub enum Status {
     /// The machine cannot be built, or cannot hold the launch.
     Refused,
     Ok,
+    /// Checking found something, and no expected result differs.
+    Flagged,
     Mismatch,
     Fault,
 }
@@ -118,17 +119,35 @@ impl Point {
         point.notes = report.notes.iter().map(|note| json!(note)).collect();
         point.status = match report.verdict() {
             Verdict::Interrupted => return None,
-            Verdict::Fault => return Some(Self { status: Status::Fault, error: point.problem(), ..point }),
-            Verdict::Mismatch => Status::Mismatch,
-            _ => Status::Ok,
+            Verdict::Fault => Status::Fault,
+            _ if report.findings.iter().any(|finding| finding.kind == Kind::Mismatch) => Status::Mismatch,
+            Verdict::Mismatch => Status::Flagged,
+            Verdict::Success => Status::Ok,
         };
+        if point.status == Status::Fault {
+            return Some(Self { error: point.problem(), ..point });
+        }
         Some(Self { totals: Some(totals), launches: Some(json!(report.launches)), ..point })
+    }
+
+    /// The finding that gave it its status.
+    pub fn worst_finding(&self) -> Option<&Value> {
+        // A fault ends the run, so it is the last.
+        if self.status == Status::Fault {
+            return self.findings.last();
+        }
+        self.findings.iter().find(|finding| finding["kind"] == "mismatch").or(self.findings.first())
     }
 
     /// What went wrong, in one line.
     pub fn problem(&self) -> Option<String> {
-        let message = self.error.as_deref().or_else(|| self.findings.first()?["message"].as_str())?;
+        let message = self.error.as_deref().or_else(|| self.worst_finding()?["message"].as_str())?;
         message.lines().next().map(str::to_owned)
+    }
+
+    /// Its totals, if they may be held against those of other points. A run that went wrong may be fast because of that.
+    pub(super) fn sound_totals(&self) -> Option<&Totals> {
+        self.totals.as_ref().filter(|_| self.status == Status::Ok)
     }
 }
 
@@ -137,42 +156,19 @@ impl Results {
         let inputs = plan.inputs.iter().map(|(name, _)| name.clone()).collect();
         let sweep =
             Outline { id: plan.id.clone(), inputs, axes: plan.axes.clone(), points: plan.points, shard: plan.shard };
-        let (version, machine) = (env!("CARGO_PKG_VERSION").to_owned(), json!(plan.options.machine.base()));
-        Self { schema: 1, version, machine, sweep, points: Vec::new(), findings: Vec::new() }.with(points)
+        Self::empty(json!(plan.options.machine.base()), sweep).with(points)
     }
 
-    fn with(self, points: BTreeMap<usize, Point>) -> Self {
-        let findings = points.values().flat_map(|point| point.findings.clone()).collect();
-        Self { points: points.into_values().collect(), findings, ..self }
+    pub(super) fn empty(machine: Value, sweep: Outline) -> Self {
+        let version = env!("CARGO_PKG_VERSION").to_owned();
+        Self { schema: SCHEMA, version, machine, sweep, points: Vec::new(), findings: Vec::new() }
     }
 
-    /// Joins the reports of a sweep's shards, which must all be there.
-    pub fn merge(paths: &[PathBuf]) -> Result<Self, Error> {
-        let (first, others) = paths.split_first().ok_or_else(|| Error::new("no report is named"))?;
-        let read = |path: &PathBuf| {
-            let refuse = |cause| Error::in_file(path, format!("not a report that `sweep --json` wrote: {cause}"));
-            serde_json::from_str::<Self>(&files::read_text_within(path, MAX_BYTES)?).map_err(refuse)
-        };
-        let mut whole = read(first)?;
-        let mut points = std::mem::take(&mut whole.points);
-        for path in others {
-            let shard = read(path)?;
-            if shard.sweep.id != whole.sweep.id {
-                let why = "their inputs, settings or versions differ";
-                return Err(Error::in_file(path, format!("is not of the same sweep as {}: {why}", first.display())));
-            }
-            points.extend(shard.points);
-        }
-        let points: BTreeMap<_, _> = points.into_iter().map(|point| (point.index, point)).collect();
-        if let Some(missing) = (0..whole.sweep.points).find(|index| !points.contains_key(index)) {
-            let (of, total) = (whole.sweep.shard.of.max(1), whole.sweep.points);
-            let (number, held) = (missing % of + 1, points.len());
-            return Err(Error::new(format!(
-                "shard {number}/{of} is missing: the reports have {held} of {total} points"
-            )));
-        }
-        whole.sweep.shard = Shard::WHOLE;
-        Ok(whole.with(points))
+    pub(super) fn with(self, points: BTreeMap<usize, Point>) -> Self {
+        let mut points: Vec<Point> = points.into_values().collect();
+        remarks::note_launches_that_differ(&mut points);
+        let findings = points.iter().flat_map(|point| point.findings.clone()).collect();
+        Self { points, findings, ..self }
     }
 
     /// The worst of the points'. It is `Refused` only if none could run.
@@ -187,24 +183,31 @@ impl Results {
     /// Its data is as `web/types.d.ts` declares it.
     pub fn page(&self) -> String {
         let point = |(point, speedup): (&Point, Option<f64>)| {
-            let Point { input, set, totals, .. } = point;
-            json!({ "input": input, "set": set, "totals": totals, "speedup": speedup, "problem": point.problem() })
+            json!({
+                "input": point.input,
+                "set": point.set,
+                "local_size": point.local_sizes(),
+                "totals": point.sound_totals(),
+                "speedup": speedup,
+                "problem": point.problem(),
+            })
         };
         let data = json!({
             "version": self.version,
             "legend": profile::legend(),
             "inputs": self.sweep.inputs,
             "axes": self.sweep.axes,
+            "launches_differ": self.launches_differ(),
             "points": self.points.iter().zip(self.speedups()).map(point).collect::<Vec<_>>(),
         });
         page::render(Script::Sweep, &data)
     }
 
-    /// For each point, over the first of its input that ran.
+    /// For each point, over the first of its input that ran rightly. A point that went wrong has none.
     pub(super) fn speedups(&self) -> impl Iterator<Item = Option<f64>> {
         let mut firsts = BTreeMap::new();
         self.points.iter().map(move |point| {
-            let cycles = point.totals.as_ref()?.cycles?;
+            let cycles = point.sound_totals()?.cycles?;
             ratio(*firsts.entry(&point.input).or_insert(cycles), cycles)
         })
     }

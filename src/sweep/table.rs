@@ -36,11 +36,14 @@ impl Results {
     pub fn table(&self) -> Table {
         let has_inputs = self.sweep.inputs.len() > 1;
         let figures = ["cycles", "speed-up", "IPC", "occupancy", "L1 hits", "L2 hits", "DRAM", ""];
-        let headings = has_inputs.then_some("input").into_iter().chain(self.keys()).chain(figures);
+        let has_local_sizes = self.launches_differ();
+        let headings = has_inputs.then_some("input").into_iter().chain(self.keys());
+        let headings = headings.chain(has_local_sizes.then_some("local size")).chain(figures);
         let mut rows = vec![headings.map(str::to_owned).collect()];
         for (point, speedup) in self.points.iter().zip(self.speedups()) {
             let mut row: Vec<_> =
                 has_inputs.then(|| point.input.clone()).into_iter().chain(self.settings(point)).collect();
+            row.extend(has_local_sizes.then(|| point.local_sizes()));
             let (timed, functional): (Vec<_>, Vec<_>) = point.totals.iter().partition(|totals| totals.cycles.is_some());
             row.extend(timed.into_iter().flat_map(|totals| {
                 [
@@ -66,13 +69,14 @@ impl Results {
         let stalls = Cause::ALL.map(|cause| format!("stalls_{}", cause.key()));
         let mut csv = csv::Writer::from_writer(file);
         let headings = ["input"].into_iter().chain(self.keys()).chain(["status", "error"]).chain(FIGURES);
-        csv.write_record(headings.chain(stalls.iter().map(String::as_str)))?;
+        csv.write_record(headings.chain(stalls.iter().map(String::as_str)).chain(["local_size"]))?;
         for (point, speedup) in self.points.iter().zip(self.speedups()) {
             let status = plain(&serde_json::json!(point.status));
             let texts =
                 [vec![point.input.clone()], self.settings(point), vec![status, point.problem().unwrap_or_default()]];
             let mut figures = point.totals.as_ref().map(|totals| figures(totals, speedup)).unwrap_or_default();
             figures.resize(FIGURES.len() + stalls.len(), String::new());
+            figures.push(inert(point.local_sizes()));
             csv.write_record(texts.concat().into_iter().map(inert).chain(figures))?;
         }
         csv.flush()

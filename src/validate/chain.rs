@@ -27,22 +27,29 @@ pub fn data_buffers<'a>(
     dumps: &'a [(Dump, u32)],
     outcome: &Outcome,
 ) -> Result<Vec<(&'a DumpedBuffer, Vec<u8>)>, Error> {
-    // A later launch may use the place of an earlier one's buffer for something else.
-    let buffers = dumps.iter().flat_map(|(dump, _)| &dump.buffers);
-    let by_address: BTreeMap<_, _> = buffers.map(|buffer| (buffer.base, buffer)).collect();
     let mut filled = Vec::new();
-    for (address, buffer) in by_address {
-        let holds_data = !(IMAGE.contains(&address.into())
-            || LOCAL_WINDOW.contains(&address)
-            || [ARGUMENTS_NAME, METADATA_NAME, PRINT_NAME, PRIVATE_NAME].contains(&buffer.name.as_str()));
-        if let Some(size) = outcome.size_at(address).filter(|_| holds_data) {
-            let mut bytes = outcome.read(address, size)?;
-            let used = bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
-            bytes.resize(used.max(buffer.held.len()).next_multiple_of(4), 0);
-            filled.extend((!bytes.is_empty()).then_some((buffer, bytes)));
+    for buffer in possible_data_buffers(dumps) {
+        let Some(size) = outcome.size_at(buffer.base) else { continue };
+        let mut bytes = outcome.read(buffer.base, size)?;
+        let used = bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
+        bytes.resize(used.max(buffer.held.len()).next_multiple_of(4), 0);
+        if !bytes.is_empty() {
+            filled.push((buffer, bytes));
         }
     }
     Ok(filled)
+}
+
+/// The buffers of `dumps` that hold neither code nor what describes a launch, by address.
+pub fn possible_data_buffers(dumps: &[(Dump, u32)]) -> impl Iterator<Item = &DumpedBuffer> {
+    // A later launch may use the place of an earlier one's buffer for something else.
+    let buffers = dumps.iter().flat_map(|(dump, _)| &dump.buffers);
+    let by_address: BTreeMap<_, _> = buffers.map(|buffer| (buffer.base, buffer)).collect();
+    by_address.into_values().filter(|buffer| {
+        !(IMAGE.contains(&buffer.base.into())
+            || LOCAL_WINDOW.contains(&buffer.base)
+            || [ARGUMENTS_NAME, METADATA_NAME, PRINT_NAME, PRIVATE_NAME].contains(&buffer.name.as_str()))
+    })
 }
 
 /// The launch of `step`, after the buffers of `first`.

@@ -8,9 +8,10 @@ use super::log::LogWriter;
 use crate::exec::{Launch, Observer};
 use crate::launch::{DESCRIPTOR_VALUES, Dump, Program};
 use crate::machine::{Machine, Needs};
+use crate::output::Batch;
 use crate::run::{Hooks, Run};
 use crate::timing::Gpu;
-use crate::{Error, Kind, LogFormat, Options, Report, files};
+use crate::{Error, Kind, LogFormat, Options, Report};
 
 /// Folders for a file of each launch, named `KERNEL_N` as PoCL names them.
 #[derive(Debug, Clone, Default)]
@@ -87,7 +88,9 @@ impl Driver {
             dump.push(&buffer.name, buffer.base, buffer.size.into(), &memory.read(buffer.base, held.into())?)?;
         }
         launch.local_contents.iter().try_for_each(|(base, bytes)| dump.push("a local buffer", *base, 0, bytes))?;
-        files::write_whole(&stem.with_extension("metadata"), |file| dump.write_metadata(file))?;
-        files::write_whole(&stem.with_extension("data"), |file| dump.write_data(file))
+        let mut files = Batch::default();
+        files.write(&stem.with_extension("metadata"), |file| dump.write_metadata(file))?;
+        files.write(&stem.with_extension("data"), |file| dump.write_data(file))?;
+        files.commit()
     }
 }

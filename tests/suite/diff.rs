@@ -140,7 +140,58 @@ fn a_log_that_ends_early_is_a_difference_unless_partial() {
                 message(&diff(&sandbox, &arguments, 1)),
                 &[if length == 0 { "no line about an instruction" } else { "ends" }],
             );
-            assert!(diff(&sandbox, &format!("{arguments} --partial"), 0)["log"]["unfinished_warps"].as_u64() > Some(0));
+            let partial = diff(&sandbox, &format!("{arguments} --partial"), if length == 0 { 1 } else { 0 });
+            assert!(partial["log"]["unfinished_warps"].as_u64() > Some(0));
+        }
+    }
+}
+
+#[test]
+fn a_partial_log_passes_only_if_it_was_compared() {
+    let sandbox = Sandbox::new();
+    let partial = |log: &str| {
+        sandbox.write("cut.log", log);
+        diff(&sandbox, &format!("{} --against cut.log --partial", probe("gcd_32t1w1g0n")), 1);
+    };
+    partial("./simulate: error while loading shared libraries\n");
+    let spike = real_log("gcd_32t1w1g0n", "spike");
+    let first = spike.iter().position(|line| pc_of(line).is_some()).unwrap();
+    // The boot ROM, and the fetch of an instruction that never commits.
+    partial(&joined(&spike[..first]));
+    partial(&joined(&spike[first + 2..]).replace("core   0", "core   7"));
+    for format in FORMATS {
+        partial(&joined(&real_log("stream_32t1w1g0n", format)));
+    }
+
+    sandbox.write("whole.log", joined(&spike)).write("empty.log", "");
+    let dump = probe("gcd_32t1w1g0n");
+    let chain = format!("diff {dump} {dump} --against whole.log --against empty.log --partial");
+    sandbox.refuses(&chain, &["empty.log", "no line about an instruction"]);
+}
+
+#[test]
+fn lines_that_a_partial_log_has_past_a_lost_warp_are_not_passed_over() {
+    let sandbox = Sandbox::new();
+    sandbox.succeeds("run reduce.toml --log ours.log --log-format rtl");
+    let lines: Vec<String> = sandbox.text("ours.log").lines().map(str::to_owned).collect();
+    // The first launch loses the end of one warp, on a slot that the second does not use.
+    let end = lines
+        .iter()
+        .rposition(|line| line.contains("endprg") && words_of(line)[..4] != words_of(&lines[lines.len() - 1])[..4]);
+    let mut cut = lines.clone();
+    cut.remove(end.unwrap());
+    sandbox.write("cut.log", joined(&cut));
+    diff(&sandbox, "reduce.toml --against cut.log --partial", 1);
+}
+
+#[test]
+fn a_log_in_utf_16_reads_like_any_other() {
+    let sandbox = Sandbox::new();
+    for (name, format) in REAL_LOGS {
+        let text = format!("\u{feff}{}\r\n", real_log(name, format).join("\r\n"));
+        for to_bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+            sandbox.write("wide.log", text.encode_utf16().flat_map(to_bytes).collect::<Vec<_>>());
+            agrees_in_full(&sandbox, &format!("{} --against wide.log", probe(name)));
         }
     }
 }

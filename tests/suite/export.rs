@@ -59,8 +59,47 @@ fn a_repeated_launch_does_not_load_its_buffers_again() {
     let launch = "[[launch]]\nglobal = 32\nargs = ['x', 'x', 'x']\nrepeat = 3\n";
     sandbox.write("double.toml", format!("program = 'vecadd.riscv'\n{buffer}{launch}"));
     sandbox.succeeds("export double.toml -o out");
-    assert_has(&sandbox.text("out.toml"), &["out_1.metadata", "repeat = 2", &format!("{:#x}", 8f32.to_bits())]);
+    assert_has(&sandbox.text("out.toml"), &[&format!("{:#x}", 8f32.to_bits())]);
     assert_eq!(sandbox.report("out.toml", 0)["launches"].as_array().unwrap().len(), 3);
+}
+
+/// Exports a job that doubles a 1 so many times, and returns the names of the `.metadata` files, sorted.
+fn export_doubling(sandbox: &Sandbox, times: u32) -> Vec<String> {
+    write_doubling(sandbox, times);
+    sandbox.succeeds("export double.toml -o out");
+    let names = fs::read_dir(sandbox.path("")).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let mut dumps: Vec<_> = names.filter(|name| name.ends_with(".metadata")).collect();
+    dumps.sort();
+    dumps
+}
+
+fn write_doubling(sandbox: &Sandbox, times: u32) {
+    let buffer = "[[buffer]]\nname = 'x'\ntype = 'f32'\nvalues = [1]\n";
+    let launch = format!("[[launch]]\nglobal = 1\nargs = ['x', 'x', 'x']\nrepeat = {times}\n");
+    sandbox.write("double.toml", format!("program = 'vecadd.riscv'\n{buffer}{launch}"));
+}
+
+#[test]
+fn the_dumps_alone_in_the_order_of_their_names_are_the_whole_job() {
+    let sandbox = Sandbox::new();
+    // Each export takes the place of the one before, which may have had more dumps or wider numbers.
+    for times in [5, 12, 3] {
+        let dumps = export_doubling(&sandbox, times);
+        sandbox.succeeds(&format!("run {} --dump 0x90000000:4=x.bin", dumps.join(" ")));
+        assert_eq!(sandbox.words("x.bin"), [2f32.powi(times as i32).to_bits()]);
+    }
+    sandbox.refuses("run out_1.metadata out_2.metadata out.metadata", &["out.toml", "another order"]);
+    write_doubling(&sandbox, 3001);
+    sandbox.refuses("export double.toml -o out", &["3001 launches", "limit is 3000"]);
+}
+
+#[test]
+fn an_export_removes_only_files_that_an_earlier_one_wrote_and_this_one_does_not_read() {
+    let sandbox = Sandbox::new();
+    export_doubling(&sandbox, 3);
+    sandbox.refuses("export out_2.metadata -o out", &["out_2.", "is an input"]);
+    sandbox.write("mine.metadata", "0\n").write("out.toml", sandbox.text("out.toml").replace("out_2", "mine"));
+    assert_eq!(export_doubling(&sandbox, 1), ["mine.metadata", "out.metadata", "out_2.metadata"]);
 }
 
 #[test]

@@ -153,6 +153,6 @@ fn npy_files() {
         "a.npy",
         4000,
         |bytes, random| damage_bytes(bytes, random),
-        |_| Array::read(&sandbox.path("a.npy"))?.write(&sandbox.path("b.npy")),
+        |_| Array::read(&sandbox.path("a.npy")).map(|array| array.write_as("b.npy".as_ref(), &mut Vec::new()).unwrap()),
     );
 }

@@ -7,6 +7,7 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 
 use crate::support::kernel::Kernel;
+use crate::support::project_file;
 use crate::support::sandbox::{Sandbox, assert_has};
 
 const SWEEP: &str = "sweep vecadd.toml reduce.toml --set sms=1,2,4 --set L1D-Design=stalling,Replaying";
@@ -147,5 +148,105 @@ fn bad_usage_is_refused() {
         ),
     ] {
         sandbox.refuses(&format!("sweep vecadd.toml {flags}"), fragments);
+    }
+}
+
+/// Every group stores its own number to one word.
+fn write_race(sandbox: &Sandbox) {
+    sandbox.write_dump("race", &Kernel::new("li x1, 0x90400000; csrrs x2, 0x808, x0; sw x2, 0(x1)").groups([4, 1, 1]));
+}
+
+/// The report cannot be delivered, so the journal stays, as it does after a kill.
+fn leave_journal(sandbox: &Sandbox, sweep: &str) {
+    assert_eq!(sandbox.run(&format!("{sweep} --csv /dev/full")).status, 2);
+}
+
+#[test]
+fn only_the_same_options_resume_or_merge() {
+    let sandbox = Sandbox::new();
+    let sweep = "sweep vecadd.toml --set sms=1,2";
+    sandbox.write("zero.hex", "00000000\n".repeat(512));
+    leave_journal(&sandbox, sweep);
+    sandbox.succeeds(&format!("{sweep} --shard 1/2 --json 1.json"));
+    for option in [
+        "--check",
+        "--shuffle 3",
+        "--mode functional",
+        "--max-instructions 100000",
+        "--machine ventus-2025",
+        "--abi g1",
+        "--expect sum=zero.hex",
+    ] {
+        assert!(!sandbox.run(&format!("{sweep} {option}")).stderr.contains("resuming"), "{option}");
+        sandbox.run(&format!("{sweep} {option} --shard 2/2 --json 2.json"));
+        sandbox.refuses("sweep --merge 1.json 2.json", &["not of the same sweep"]);
+        assert_has(&sandbox.run(&format!("sweep --merge 1.json {option}")).stderr, &["cannot be used with"]);
+    }
+    assert_has(&sandbox.succeeds(&format!("{sweep} --threads 3")).stderr, &["resuming: 2 of 2"]);
+}
+
+#[test]
+fn a_finding_of_the_checker_is_called_by_its_name() {
+    let sandbox = Sandbox::new();
+    write_race(&sandbox);
+    let ran = sandbox.run("sweep race.metadata --set sms=1,2 --check --csv out.csv");
+    assert_eq!(ran.status, 1);
+    assert_has(&ran.stderr, &["--check found a fault (race)"]);
+    assert_eq!(&read_csv(&sandbox, "out.csv")[0][2], "flagged");
+
+    sandbox.write("wrong.hex", "12345678\n");
+    let both = sandbox.run("sweep race.metadata --set sms=1 --check --expect 0x90400000=wrong.hex");
+    assert_has(&both.stderr, &["a result differs: 0x90400000"]);
+}
+
+#[test]
+fn a_point_with_wrong_results_has_no_speed_up_and_is_no_base_for_one() {
+    let sandbox = Sandbox::new();
+    // It stores where its group's local memory begins, which for the second group is 0 only on an SM of its own.
+    let code = "csrrs x2, 0x808, x0; beq x2, x0, done; li x1, 0x90400000; csrrs x2, 0x806, x0; sw x2, 0(x1); done: addi x0, x0, 0";
+    sandbox.write_dump("slots", &Kernel::new(code).groups([2, 1, 1]));
+    sandbox.succeeds("run slots.metadata --set sms=2 --dump 0x90400000:4=apart.hex");
+    let sweep = "sweep slots.metadata --set sms=1,2 --expect 0x90400000=apart.hex --csv out.csv --html out.html";
+    assert_eq!(sandbox.run(sweep).status, 1);
+    let rows = read_csv(&sandbox, "out.csv");
+    assert_eq!([&rows[0][2], &rows[0][6], &rows[1][2], &rows[1][6]], ["mismatch", "", "ok", "1.0000"]);
+    assert_has(&sandbox.text("out.html"), &[r#""totals":null,"speedup":null"#]);
+}
+
+#[test]
+fn launches_that_follow_the_machine_are_shown_everywhere() {
+    let sandbox = Sandbox::new();
+    let sweep = "sweep collatz.riscv --global 256 --arg zero:1024 --set warps_per_sm=2,8";
+    for shard in 1..=2 {
+        sandbox.succeeds(&format!("{sweep} --shard {shard}/2 --json {shard}.json"));
+    }
+    for command in [sweep, "sweep --merge 1.json 2.json"] {
+        let ran = sandbox.succeeds(&format!("{command} --csv out.csv --html out.html --json out.json"));
+        assert_has(&ran.stdout, &["local size"]);
+        assert_has(&ran.stderr, &["different launches", "--local"]);
+        assert_has(&sandbox.text("out.json"), &["launch-differs"]);
+        assert_has(&sandbox.text("out.html"), &[r#""launches_differ":true"#]);
+        let rows = read_csv(&sandbox, "out.csv");
+        assert_eq!(Vec::from_iter(rows.iter().map(|row| row.iter().next_back().unwrap())), ["64", "256"]);
+    }
+    let ran = sandbox.succeeds(&format!("{sweep} --local 64"));
+    assert!(!ran.stdout.contains("local size") && !ran.stderr.contains("different launches"));
+    assert_has(&sandbox.succeeds("sweep vecadd.toml --set lanes=8,32").stderr, &["1 of 2 points: warps_per_sm is 32"]);
+}
+
+#[test]
+fn the_shards_and_journal_of_release_0_1_open() {
+    let sandbox = Sandbox::new();
+    for entry in fs::read_dir(project_file("tests/data/sweeps")).unwrap().map(Result::unwrap) {
+        fs::copy(entry.path(), sandbox.path(entry.file_name().to_str().unwrap())).unwrap();
+    }
+    let journal = journals(&sandbox)[0].display().to_string();
+    let stored = |name: &str| serde_json::from_str::<Value>(&sandbox.text(name)).unwrap()["points"][0].clone();
+    let merged = sandbox.json("sweep --merge shard-1.json shard-2.json", 0);
+    assert_eq!(points(&merged), [stored("shard-1.json"), stored("shard-2.json")]);
+    for files in [journal.clone(), format!("shard-1.json {journal}")] {
+        let opened = sandbox.json(&format!("sweep --merge {files}"), 0);
+        assert_eq!(opened["sweep"], merged["sweep"]);
+        assert_eq!(points(&opened)[1]["totals"], points(&merged)[1]["totals"]);
     }
 }

@@ -34,9 +34,13 @@ const dimensions = [
 ];
 const varied = dimensions.filter(({ values }) => values.length > 1);
 
+/** What tells one point from another. @type {Pick<Dimension, "name" | "of">[]} */
+const columns = [...varied];
+if (sweep.launches_differ) columns.push({ name: "local size", of: (point) => point.local_size });
+
 /** @param {Point} point */
 function settingsOf(point) {
-  return varied.map(({ name, of }) => `${name} = ${of(point)}`).join(", ");
+  return columns.map(({ name, of }) => `${name} = ${of(point)}`).join(", ");
 }
 
 function headlineFigures() {
@@ -105,7 +109,8 @@ function plotsSection() {
     );
   };
   draw();
-  return section("Plots", "Speed-up is over the first point of each input that ran.", body);
+  const caveat = sweep.launches_differ ? " The local size follows the machine, so the launches differ." : "";
+  return section("Plots", `Speed-up is over the first point of each input that ran rightly.${caveat}`, body);
 }
 
 function pointsSection() {
@@ -113,7 +118,7 @@ function pointsSection() {
   const longest = greatest(sweep.points.map(({ totals }) => totals?.cycles ?? 0));
   /** @param {Point} point */
   const row = (point) => {
-    const settings = varied.map(({ of }) => span("mono", of(point)));
+    const settings = columns.map(({ of }) => span("mono", of(point)));
     const { stalls, cycles } = point.totals ?? {};
     if (point.problem) return [...settings, span("worse", point.problem)];
     const bar = stalls && cycles ? stallBar(sweep.legend, stalls, (total(stalls) * longest) / cycles) : "";
@@ -132,7 +137,7 @@ function pointsSection() {
       ),
     );
     body.replaceChildren(
-      table([...varied.map(({ name }) => name), "Cycles by cause", ...sorters], points.map(row), varied.length + 1),
+      table([...columns.map(({ name }) => name), "Cycles by cause", ...sorters], points.map(row), columns.length + 1),
     );
   };
   draw();

@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
 use ventus_emu::launch::DESCRIPTOR_VALUES;
 use ventus_emu::validate::Driver;
-use ventus_emu::{Error, files};
+use ventus_emu::{Error, output};
 
 use crate::settings::Settings;
 use crate::{guarded, tell};
@@ -80,6 +80,6 @@ impl Open {
         self.launches_saved = report.launches.len();
         self.json
             .iter()
-            .try_for_each(|path| files::write_whole(path, |file| file.write_all(report.to_json().as_bytes())))
+            .try_for_each(|path| output::write_whole(path, |file| file.write_all(report.to_json().as_bytes())))
     }
 }

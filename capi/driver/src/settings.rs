@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use ventus_emu::validate::Records;
-use ventus_emu::{Error, LogFormat, Mode, Options, files};
+use ventus_emu::{Error, LogFormat, Mode, Options, output};
 
 pub struct Settings {
     pub options: Options,
@@ -32,7 +32,7 @@ impl Settings {
         let format = choice("VENTUS_EMU_LOG_FORMAT", [("spike", LogFormat::Spike), ("rtl", LogFormat::Rtl)])?;
         let json = path("VENTUS_EMU_JSON");
         json.iter()
-            .try_for_each(|path| files::check_writable(path))
+            .try_for_each(|path| output::check_writable(path))
             .map_err(|error| error.within("VENTUS_EMU_JSON"))?;
         Ok(Self {
             options,

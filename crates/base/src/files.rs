@@ -1,9 +1,7 @@
-//! Reading files within a size limit, and writing them whole or not at all.
+//! Reading files within a size limit.
 
-use std::collections::HashSet;
 use std::fs;
-use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue};
@@ -85,87 +83,4 @@ pub fn extension(path: &Path) -> String {
 
 pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-/// Whether both exist and are one file.
-pub fn is_same(a: &Path, b: &Path) -> bool {
-    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
-}
-
-/// Refuses an output before a long run rather than after it.
-pub fn check_writable(path: &Path) -> Result<(), Error> {
-    if path.is_dir() {
-        return Err(Error::in_file(path, "is a folder"));
-    }
-    if is_device(path) {
-        return Ok(());
-    }
-    draft_for(path).map(drop).map_err(|cause| unwritable(path, &cause))
-}
-
-/// The same, for outputs that must not overwrite each other.
-pub fn check_all_writable(paths: &[&Path]) -> Result<(), Error> {
-    let mut targets = HashSet::new();
-    for path in paths.iter().filter(|path| !is_device(path) || path.is_dir()) {
-        check_writable(path)?;
-        if !targets.insert((folder_of(path).canonicalize().ok(), path.file_name())) {
-            return Err(Error::in_file(path, "two results would be written to this one file"));
-        }
-    }
-    Ok(())
-}
-
-/// Leaves `path` as it was unless `fill` and every write succeed.
-pub fn write_whole(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
-    let mut draft = Draft::new(path)?;
-    let filled = fill(&mut draft.writer);
-    draft.finish(filled)
-}
-
-/// A file that is written bit by bit, and takes its name only when it is finished.
-pub struct Draft {
-    pub writer: BufWriter<fs::File>,
-    path: PathBuf,
-    /// The temporary name and the final one. A device has neither.
-    names: Option<(tempfile::TempPath, PathBuf)>,
-}
-
-impl Draft {
-    pub fn new(path: &Path) -> Result<Self, Error> {
-        let opened = if is_device(path) {
-            fs::File::create(path).map(|file| (file, None))
-        } else {
-            draft_for(path).map(|(draft, target)| {
-                let (file, name) = draft.into_parts();
-                (file, Some((name, target)))
-            })
-        };
-        let (file, names) = opened.map_err(|cause| unwritable(path, &cause))?;
-        Ok(Self { writer: BufWriter::new(file), path: path.to_owned(), names })
-    }
-
-    /// `written` is how the writes went.
-    pub fn finish(mut self, written: io::Result<()>) -> Result<(), Error> {
-        let rename = || self.names.map_or(Ok(()), |(name, target)| Ok(name.persist(target)?));
-        written
-            .and_then(|()| self.writer.flush())
-            .and_then(|()| rename())
-            .map_err(|cause| unwritable(&self.path, &cause))
-    }
-}
-
-pub fn unwritable(path: &Path, cause: &io::Error) -> Error {
-    Error::in_file(path, format!("cannot be written: {}", cause.kind()))
-}
-
-/// Renaming over `/dev/null` or a pipe would replace it.
-pub fn is_device(path: &Path) -> bool {
-    path.exists() && !path.is_file()
-}
-
-/// A temporary file beside the file that `path` finally names, and that name.
-fn draft_for(path: &Path) -> io::Result<(tempfile::NamedTempFile, PathBuf)> {
-    let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let draft = tempfile::Builder::new().make_in(folder_of(&target), |name| fs::File::create_new(name))?;
-    Ok((draft, target))
 }

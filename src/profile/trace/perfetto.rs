@@ -13,8 +13,8 @@ use super::perfetto_format::*;
 use super::{Residence, View};
 use crate::Error;
 use crate::exec::Launch;
-use crate::files::Draft;
 use crate::machine::Machine;
+use crate::output::{Batch, Draft};
 use crate::profile::cause::Cause;
 use crate::profile::record::{Site, Sites, Span};
 use crate::profile::sources::Source;
@@ -154,8 +154,8 @@ impl Perfetto {
         Ok(trace)
     }
 
-    pub fn finish(self) -> Result<(), Error> {
-        self.draft.finish(self.written)
+    pub fn finish(self, batch: &mut Batch) -> Result<(), Error> {
+        self.draft.finish(self.written, batch)
     }
 
     pub fn begin_launch(&mut self, launch: &Launch, machine: &Machine, source: Arc<Source>, view: &View) {

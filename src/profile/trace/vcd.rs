@@ -8,8 +8,8 @@ use vcd::{IdCode, TimescaleUnit, Value, VarType, Writer};
 
 use super::{Residence, View};
 use crate::Error;
-use crate::files::Draft;
 use crate::machine::Machine;
+use crate::output::{Batch, Draft};
 use crate::profile::record::Wait;
 use crate::timing::{Event, Kind, Port, Stage, members};
 
@@ -106,8 +106,8 @@ impl Vcd {
         })
     }
 
-    pub fn finish(self) -> Result<(), Error> {
-        self.draft.finish(self.written)
+    pub fn finish(self, batch: &mut Batch) -> Result<(), Error> {
+        self.draft.finish(self.written, batch)
     }
 
     pub fn begin_launch(&mut self, machine: &Machine, view: &View) {

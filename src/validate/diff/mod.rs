@@ -17,7 +17,7 @@ mod shadow;
 mod stage;
 
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use divergence::Divergence;
 use in_order::InOrder;
@@ -25,10 +25,11 @@ use reorder::Reorder;
 use stage::Stage;
 
 use super::chain::chain_of;
-use super::log::{Body, LogReader};
+use super::log::{Body, LogReader, Next};
 use crate::exec::Progress;
+use crate::output::Plan;
 use crate::report::{Finding, Kind};
-use crate::{Error, Job, LogFormat, Options, Report, files};
+use crate::{Error, Job, LogFormat, Options, Report};
 
 const LINES_BETWEEN_POLLS: u64 = 1 << 12;
 
@@ -38,20 +39,21 @@ pub struct Diff {
     pub logs: Vec<PathBuf>,
     /// How many floats away from ours a result may be.
     pub ulps: u64,
-    /// Whether the log may end early.
+    /// Whether the log may end early. Each of its files must still have an instruction to compare.
     pub partial: bool,
     /// The launches that ran before the log begins.
     pub skipped_launches: u64,
 }
 
 impl Diff {
-    /// Refuses, before a long run, what could not be compared after it.
-    pub fn check(&self, job: &Job, options: &Options) -> Result<(), Error> {
-        if let Some((ours, _)) = &options.log
-            && self.logs.iter().any(|log| files::is_same(log, ours))
-        {
-            return Err(Error::in_file(ours, "is a log to compare, and our own would overwrite it"));
+    pub fn add_logs_to(&self, plan: &mut Plan) {
+        for log in &self.logs {
+            plan.read(if log.as_os_str() == "-" { Path::new("/dev/stdin") } else { log });
         }
+    }
+
+    /// Refuses, before a long run, what could not be compared after it.
+    pub fn check(&self, job: &Job) -> Result<(), Error> {
         let launches: u64 = job.steps.iter().map(|(_, repeats)| u64::from(*repeats)).sum();
         if self.skipped_launches >= launches {
             let skipped = self.skipped_launches;
@@ -76,42 +78,101 @@ impl Diff {
         let options = &options.suited_to(job.use_of_2026())?;
         let dumps = chain_of(job, options)?;
         let mut stage = Stage::new(self, job, options, &dumps)?;
-        let (mut spike, mut rtl) = (InOrder::default(), Reorder::default());
-        let mut found = None;
-        'logs: for path in &self.logs {
-            let mut reader = LogReader::open(path)?;
-            let lines_before = stage.begin_log(path);
-            while let Some(line) = reader.next_line()? {
-                stage.report.lines = lines_before + reader.lines_read();
-                if stage.report.lines.is_multiple_of(LINES_BETWEEN_POLLS) && monitor(stage.progress()).is_break() {
-                    report.findings.push(Finding::new(Kind::Interrupted, "the comparison was interrupted".to_owned()));
-                    return Ok(());
-                }
-                let Some(mut line) = line else { continue };
-                let format = if matches!(line.body, Body::Rtl { .. }) { LogFormat::Rtl } else { LogFormat::Spike };
-                if *stage.report.format.get_or_insert(format) != format {
-                    let why = "the log has lines of both Spike and the RTL; compare one at a time";
-                    return Err(Error::at_line(path, line.number as usize, why));
-                }
-                line.number += lines_before;
-                found = match format {
-                    LogFormat::Spike => spike.take(line, &mut stage).err(),
-                    LogFormat::Rtl => rtl.take(line, &mut stage).err(),
-                };
-                if found.is_some() {
-                    break 'logs;
-                }
+        let mut comparison = Comparison::default();
+        let mut ending = Ending::Whole;
+        for path in &self.logs {
+            ending = self.follow(path, &mut comparison, &mut stage, &mut monitor)?;
+            if !matches!(ending, Ending::Whole) {
+                break;
             }
         }
-        let found = found.or_else(|| {
-            let unfinished = match stage.report.format {
-                Some(LogFormat::Rtl) => rtl.finish(&mut stage),
-                _ => Ok(spike.finish(&stage)),
-            };
-            unfinished.map_or_else(Some, |stuck| Divergence::early_end(stuck, &mut stage).filter(|_| !self.partial))
-        });
+        let found = match ending {
+            Ending::Interrupted => {
+                report.findings.push(Finding::new(Kind::Interrupted, "the comparison was interrupted".to_owned()));
+                return Ok(());
+            }
+            Ending::Departed(divergence) => Some(divergence),
+            Ending::Whole => self.conclude(comparison, &mut stage),
+        };
         report.findings.splice(0..0, found.map(|divergence| divergence.into_finding(&stage)));
         report.log = Some(stage.report);
         Ok(())
     }
+
+    /// Compares the lines of one file.
+    fn follow(
+        &self,
+        path: &Path,
+        comparison: &mut Comparison,
+        stage: &mut Stage,
+        monitor: &mut impl FnMut(Progress) -> ControlFlow<()>,
+    ) -> Result<Ending, Error> {
+        let mut reader = LogReader::open(path);
+        let lines_before = stage.begin_log(path);
+        let mut has_instruction = false;
+        loop {
+            let next = reader.next_line()?;
+            stage.report.lines = lines_before + reader.lines_read();
+            // A log may have ended only because the same Ctrl-C ended its simulator.
+            let polls =
+                matches!(next, Next::Pause | Next::End) || stage.report.lines.is_multiple_of(LINES_BETWEEN_POLLS);
+            if polls && monitor(stage.progress()).is_break() {
+                return Ok(Ending::Interrupted);
+            }
+            let mut line = match next {
+                Next::Instruction(line) => line,
+                Next::Noise | Next::Pause => continue,
+                Next::End => break,
+            };
+            has_instruction = true;
+            let format = if matches!(line.body, Body::Rtl { .. }) { LogFormat::Rtl } else { LogFormat::Spike };
+            if *stage.report.format.get_or_insert(format) != format {
+                let why = "the log has lines of both Spike and the RTL; compare one at a time";
+                return Err(Error::at_line(path, line.number as usize, why));
+            }
+            line.number += lines_before;
+            let taken = match format {
+                LogFormat::Spike => comparison.spike.take(line, stage),
+                LogFormat::Rtl => comparison.rtl.take(line, stage),
+            };
+            if let Err(divergence) = taken {
+                return Ok(Ending::Departed(divergence));
+            }
+        }
+        if self.partial && self.logs.len() > 1 && !has_instruction {
+            return Err(Error::in_file(path, "has no line about an instruction"));
+        }
+        Ok(Ending::Whole)
+    }
+
+    /// What is wrong once every line has been read, if anything.
+    fn conclude(&self, mut comparison: Comparison, stage: &mut Stage) -> Option<Divergence> {
+        let stuck = match stage.report.format {
+            Some(LogFormat::Rtl) => match comparison.rtl.finish(stage) {
+                Ok(stuck) => stuck,
+                Err(divergence) => return Some(divergence),
+            },
+            _ => comparison.spike.finish(stage),
+        };
+        let early_end = Divergence::early_end(stuck, stage);
+        if !self.partial || stage.report.instructions == 0 {
+            return early_end;
+        }
+        // Lines that could not be compared show that the log goes on past the place where it seems to end.
+        if comparison.rtl.has_lines_left() { early_end } else { None }
+    }
+}
+
+/// A follower for each format, of which the log's first instruction chooses one.
+#[derive(Default)]
+struct Comparison {
+    spike: InOrder,
+    rtl: Reorder,
+}
+
+/// How the reading of a file ended.
+enum Ending {
+    Whole,
+    Departed(Divergence),
+    Interrupted,
 }

@@ -49,8 +49,7 @@ pub struct Stage<'a> {
 impl<'a> Stage<'a> {
     pub fn new(diff: &Diff, job: &'a Job, options: &Options, dumps: &'a [(Dump, u32)]) -> Result<Self, Error> {
         let launches = dumps.iter().flat_map(|(dump, repeats)| std::iter::repeat_n(dump, *repeats as usize));
-        let mut quiet = options.clone();
-        quiet.log = None;
+        let quiet = options.without_log();
         let mut stage = Self {
             launch: &dumps[0].0.launch,
             launch_index: 0,

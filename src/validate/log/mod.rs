@@ -2,10 +2,11 @@
 
 mod read;
 mod rtl;
+mod source;
 mod spike;
 mod write;
 
-pub use read::LogReader;
+pub use read::{LogReader, Next};
 pub use write::LogWriter;
 
 use crate::exec::{Lanes, Seat};

@@ -11,8 +11,8 @@ use flate2::write::GzEncoder;
 
 use super::{rtl, spike};
 use crate::exec::{Executed, Flow, Launch, Memory, Observer, Warp, WarpId};
-use crate::files::{self, Draft};
-use crate::{Error, LogFormat};
+use crate::output::{self, Batch, Draft};
+use crate::{Error, LogFormat, files};
 
 const CHUNK_BYTES: usize = 64 << 10;
 
@@ -48,9 +48,8 @@ impl Output {
 
 impl LogWriter {
     pub fn create(path: &Path, format: LogFormat) -> Result<Self, Error> {
-        files::check_writable(path)?;
         let draft = Draft::new(path)?;
-        let file = draft.writer.get_ref().try_clone().map_err(|cause| files::unwritable(path, &cause))?;
+        let file = draft.writer.get_ref().try_clone().map_err(|cause| output::unwritable(path, &cause))?;
         let output = if files::extension(path) == "gz" {
             Output::Compressed(BufWriter::with_capacity(CHUNK_BYTES, GzEncoder::new(file, Compression::fast())))
         } else {
@@ -59,9 +58,16 @@ impl LogWriter {
         Ok(Self { format, draft, output, text: Vec::new(), sequencer: Sequencer::default(), written: Ok(()) })
     }
 
-    pub fn finish(mut self) -> Result<(), Error> {
+    /// For a log that is the only output of its run.
+    pub fn finish(self) -> Result<(), Error> {
+        let mut batch = Batch::default();
+        self.finish_into(&mut batch)?;
+        batch.commit()
+    }
+
+    pub fn finish_into(mut self, batch: &mut Batch) -> Result<(), Error> {
         let written = self.written.and_then(|()| self.sequencer.release_all(self.output.writer()));
-        self.draft.finish(written.and_then(|()| self.output.finish()))
+        self.draft.finish(written.and_then(|()| self.output.finish()), batch)
     }
 
     fn write(&mut self, executed: &Executed, warp: &Warp) -> io::Result<()> {

@@ -79,6 +79,11 @@ impl Reorder {
         }
     }
 
+    /// Whether any line is still waiting for its instruction.
+    pub fn has_lines_left(&self) -> bool {
+        self.slots.values().any(|slot| !slot.pending.is_empty())
+    }
+
     fn advance_all(&mut self, stage: &mut Stage) {
         self.slots.keys().copied().collect::<Vec<_>>().into_iter().for_each(|seat| self.advance(seat, stage));
     }
