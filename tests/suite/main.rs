@@ -33,6 +33,7 @@ mod outputs;
 mod pages;
 mod planted;
 mod profiles;
+mod released;
 mod signals;
 mod simt;
 mod source_lines;
