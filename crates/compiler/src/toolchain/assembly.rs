@@ -5,11 +5,11 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use tracing::debug_span;
-use ventus_base::{Error, files};
+use ventus_base::Error;
 
 use super::runner::{Arguments, as_operand};
 use super::scratch::quoted;
-use super::source::{self, Source};
+use super::source::{self, Origin, Source};
 use super::{Build, prelude};
 use crate::Translation;
 
@@ -44,13 +44,17 @@ impl Build<'_> {
     }
 
     /// Assembles what people wrote, and the functions that it may call.
-    pub(super) fn assemble_written(&mut self, paths: &[&Path], needs_start_up: bool) -> Result<Vec<PathBuf>, Error> {
+    pub(super) fn assemble_written(
+        &mut self,
+        sources: &[&Source],
+        needs_start_up: bool,
+    ) -> Result<Vec<PathBuf>, Error> {
         let _span = debug_span!("assemble").entered();
         self.clang.start_ahead(2 + usize::from(needs_start_up))?;
         self.linker.start_ahead(1)?;
         let mut objects = Vec::new();
-        for path in paths {
-            objects.push(self.assemble_file(path)?);
+        for source in sources {
+            objects.push(self.assemble_file(source)?);
         }
         if needs_start_up {
             objects.push(self.assemble_embedded(&START_UP)?);
@@ -66,10 +70,9 @@ impl Build<'_> {
         self.assemble(arguments, name, &unit)
     }
 
-    fn assemble_file(&mut self, path: &Path) -> Result<PathBuf, Error> {
-        let (flags, source) = (self.flags, Source::read(path)?);
-        let mut folders = vec![files::folder_of(path)];
-        folders.extend(flags.include_folders.iter().map(PathBuf::as_path));
+    fn assemble_file(&mut self, source: &Source) -> Result<PathBuf, Error> {
+        let (flags, path) = (self.flags, &source.path);
+        let mut folders = source.folders(&flags.include_folders);
         let mut arguments = Arguments::default();
         arguments.add("-g");
         for folder in &folders {
@@ -82,7 +85,7 @@ impl Build<'_> {
         }
 
         // People who wrote Ventus assembly before have their own macros for it, and LLVM refuses a second definition.
-        let texts = source::with_includes(&source, &folders);
+        let texts = source::with_includes(source, &folders);
         let own_macros = texts.iter().flat_map(|text| prelude::macro_names(text)).map(str::to_owned).collect();
         // The assembler looks in the current folder first.
         folders.insert(0, Path::new(""));
@@ -150,7 +153,7 @@ impl Build<'_> {
         including.push(path.to_owned());
         let readable = self.with_readable_includes(&source.bytes, folders, including)?;
         including.pop();
-        if !source.is_converted && readable == source.bytes {
+        if source.origin == Origin::File && readable == source.bytes {
             return Ok(None);
         }
         let copy = self.scratch.write("inc", readable)?;

@@ -57,8 +57,14 @@ impl Default for BuildFlags {
 }
 
 impl BuildFlags {
-    /// Adds options as `clBuildProgram` takes them, already split into words. `-O` with a level is taken too.
-    pub fn add_options(&mut self, words: impl IntoIterator<Item = impl AsRef<str>>) -> Result<(), Error> {
+    /// Adds options as `clBuildProgram` takes them, with quotes as in a shell. `-O` with a level is taken too.
+    pub fn add_options(&mut self, options: &str) -> Result<(), Error> {
+        let unclosed = || Error::new(format!("a quote is not closed in the build options `{options}`"));
+        self.add_option_words(shlex::split(options).ok_or_else(unclosed)?)
+    }
+
+    /// As [`Self::add_options`], for options that are already split into words.
+    pub fn add_option_words(&mut self, words: impl IntoIterator<Item = impl AsRef<str>>) -> Result<(), Error> {
         let mut words = words.into_iter().map(|word| word.as_ref().to_owned());
         while let Some(word) = words.next() {
             let mut value_after = |flag: &str| match &word[flag.len()..] {

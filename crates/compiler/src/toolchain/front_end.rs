@@ -4,12 +4,13 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use tracing::debug_span;
-use ventus_base::{Error, files};
+use ventus_base::{Error, ErrorKind};
 
 use super::opencl::{TARGET, UNOPTIMISED};
 use super::runner::{Arguments, as_operand};
-use super::source::{self, Source};
-use super::{Build, ir_text, library};
+use super::scratch::{IN_MEMORY_NAME, quoted};
+use super::source::{self, Origin, Source};
+use super::{Build, in_sources, ir_text, library};
 use crate::extensions;
 
 /// Under this, IR keeps its own layout, which shows what it was made for.
@@ -100,44 +101,37 @@ impl Reading {
 
 impl Build<'_> {
     /// If the source `is_alone`, no other one calls its functions.
-    pub(super) fn read_opencl(&mut self, path: &Path, is_alone: bool) -> Result<String, Error> {
-        let _span = debug_span!("front_end", source = %path.display()).entered();
-        let source = Source::read(path)?;
-        let skips_unused_functions = is_alone && self.may_be_large(path, &source);
+    pub(super) fn read_opencl(&mut self, source: &Source, is_alone: bool) -> Result<String, Error> {
+        let _span = debug_span!("front_end", source = %source.path.display()).entered();
+        let skips_unused_functions = is_alone && self.may_be_large(source);
         let mut reading = Reading { skips_unused_functions, lent_functions: Vec::new(), has_lacking_features: false };
         let earlier_warnings = self.clang.warnings.len();
         loop {
-            match self.try_reading(path, &source, &reading) {
-                Ok((module, headers)) if reading.skips_unused_functions && sees_kernel_macro(&module, &headers) => {
+            match self.try_reading(source, &reading) {
+                Ok((module, files)) if reading.skips_unused_functions && sees_kernel_macro(source, &files, &module) => {
                     self.clang.warnings.truncate(earlier_warnings);
                     reading.skips_unused_functions = false;
                 }
                 Ok((module, _)) => return Ok(module),
+                Err(error) if *error.kind() == ErrorKind::BadInput => return Err(error),
                 Err(error) => match reading.after_failure(&error.to_string()) {
-                    same if same == reading => return Err(with_remedies(&error)),
+                    same if same == reading => return Err(in_sources(with_remedies(&error))),
                     next => reading = next,
                 },
             }
         }
     }
 
-    fn may_be_large(&self, path: &Path, source: &Source) -> bool {
-        let mut folders = vec![files::folder_of(path)];
-        folders.extend(self.flags.include_folders.iter().map(PathBuf::as_path));
-        let texts = source::with_includes(source, &folders);
+    fn may_be_large(&self, source: &Source) -> bool {
+        let texts = source::with_includes(source, &source.folders(&self.flags.include_folders));
         let mut includes = texts.iter().flat_map(|text| source::operands_of(text, "#include"));
         let includes_by_macro = includes.any(|operand| source::file_name_in(operand).is_none());
         includes_by_macro || texts.iter().map(String::len).sum::<usize>() >= LARGE_PROGRAM_BYTES
     }
 
     /// Returns the module, and the user's files that went into it.
-    fn try_reading(
-        &mut self,
-        path: &Path,
-        source: &Source,
-        reading: &Reading,
-    ) -> Result<(String, Vec<PathBuf>), Error> {
-        let (flags, operand, rule_file) = (self.flags, as_operand(path), self.scratch.new_path("d"));
+    fn try_reading(&mut self, source: &Source, reading: &Reading) -> Result<(String, Vec<PathBuf>), Error> {
+        let (flags, rule_file) = (self.flags, self.scratch.new_path("d"));
         let mut arguments = Arguments::default();
         arguments.add_all([TARGET, "-cl-std=CL1.2", "-gline-tables-only", "-cl-kernel-arg-info"]);
         arguments.add_all(UNOPTIMISED).add_all(self.scratch.debug_flags()).add_all(MACROS);
@@ -152,45 +146,60 @@ impl Build<'_> {
         arguments.add("-Xclang").add(format!("-cl-ext=-all,+{}", extensions.join(",+")));
         arguments.add_all(reading.lent_functions.iter().map(|name| format!("-D__VENTUS_DECLARE_{name}")));
 
-        let mut header = library::text_of("ventus.h")?.to_owned() + &extensions::declarations();
-        let mut contents = source.bytes.clone();
+        let (mut header, mut ending) = (library::text_of("ventus.h")?.to_owned() + &extensions::declarations(), "");
         if reading.skips_unused_functions {
             header += library::text_of("skip_unused.h")?;
-            contents.extend(b"\n\n#pragma clang attribute __ventus.pop\n");
+            ending = "\n\n#pragma clang attribute __ventus.pop\n";
         }
         arguments.add("-include").add(self.scratch.write("h", header)?);
-        if source.is_converted || reading.skips_unused_functions {
-            // The source keeps its name and its folder, and only its contents come from the copy.
-            let mut remapping = OsString::from(&operand);
-            remapping.push(";");
-            remapping.push(self.scratch.write("cl", contents)?);
-            arguments.add_all(["-Xclang", "-remap-file", "-Xclang"]).add(remapping);
-        }
 
         arguments.add_all(&flags.opencl).add_all(flags.defines.iter().map(|define| format!("-D{define}")));
-        arguments.add("-iquote").add(as_operand(files::folder_of(path)));
-        for folder in &flags.include_folders {
-            arguments.add("-I").add(as_operand(folder));
+        for (index, folder) in source.folders(&flags.include_folders).into_iter().enumerate() {
+            arguments.add(if index == 0 { "-iquote" } else { "-I" }).add(as_operand(folder));
         }
-        arguments.add_all(["-MD", "-MT", "unit", "-MF"]).add(&rule_file).add_all(["-x", "cl"]).add(operand);
-        let module = self.emit_text(arguments, path)?;
+        arguments.add_all(["-MD", "-MT", "unit", "-MF"]).add(&rule_file);
+        self.add_source(&mut arguments, source, &[&source.bytes, ending.as_bytes()].concat())?;
+        let module = self.emit_text(arguments, &source.path)?;
         Ok((module, self.inputs.add_dependencies(&rule_file, self.scratch)?))
     }
 
-    /// Reads a file of LLVM IR, as text or as bitcode.
-    pub(super) fn read_spir(&mut self, path: &Path) -> Result<String, Error> {
-        let _span = debug_span!("front_end", source = %path.display()).entered();
-        let copy = self.scratch.write("ll", Source::read(path)?.bytes)?;
-        self.clang.alias(&copy, path);
+    /// Has clang read `contents` as if they were in the source's own file, beside the files that it includes.
+    fn add_source(&self, arguments: &mut Arguments, source: &Source, contents: &[u8]) -> Result<(), Error> {
+        let (path, copy) = if source.origin == Origin::Memory {
+            // clang demands that its main file exists, but not that an included one does.
+            arguments.add_all(["-include", IN_MEMORY_NAME]).add(self.scratch.write("cl", "")?);
+            let naming = format!("#line 1 {}\n", quoted(&source.path));
+            (Path::new(".").join(IN_MEMORY_NAME), Some([naming.as_bytes(), contents].concat()))
+        } else {
+            let operand = as_operand(&source.path);
+            arguments.add_all(["-x", "cl"]).add(&operand);
+            let is_as_in_file = source.origin == Origin::File && contents == source.bytes;
+            (operand, (!is_as_in_file).then(|| contents.to_vec()))
+        };
+        if let Some(copy) = copy {
+            let mut remapping = OsString::from(path);
+            remapping.push(";");
+            remapping.push(self.scratch.write("cl", copy)?);
+            arguments.add_all(["-Xclang", "-remap-file", "-Xclang"]).add(remapping);
+        }
+        Ok(())
+    }
+
+    /// Reads LLVM IR, as text or as bitcode.
+    pub(super) fn read_spir(&mut self, source: &Source) -> Result<String, Error> {
+        let _span = debug_span!("front_end", source = %source.path.display()).entered();
+        let copy = self.scratch.write("ll", &source.bytes)?;
+        self.clang.alias(&copy, &source.path);
         let mut arguments = Arguments::default();
         arguments.add_all([SPIR, "-Wno-override-module"]).add_all(UNOPTIMISED).add(copy);
-        ir_text::from_spir(&self.emit_text(arguments, path)?).map_err(|why| Error::in_file(path, why))
+        let module = self.emit_text(arguments, &source.path)?;
+        ir_text::from_spir(&module).map_err(|why| in_sources(Error::in_file(&source.path, why)))
     }
 }
 
 /// Whether the program could tell that `skip_unused.h` made a macro of `kernel`: by testing or changing the macro, or
 /// by making a string or a name from it.
-fn sees_kernel_macro(module: &str, files: &[PathBuf]) -> bool {
+fn sees_kernel_macro(source: &Source, files: &[PathBuf], module: &str) -> bool {
     let is_kernel = |word: &str| matches!(word, "kernel" | "__kernel");
     let handles_macro = |line: &str| {
         let Some(directive) = line.trim_start().strip_prefix('#') else { return false };
@@ -201,8 +210,9 @@ fn sees_kernel_macro(module: &str, files: &[PathBuf]) -> bool {
             _ => false,
         }
     };
-    let handles_it_in = |path: &PathBuf| Source::read(path).map_or(true, |file| file.text().lines().any(handles_macro));
-    module.contains(KERNEL_MARK) || files.iter().any(handles_it_in)
+    let handles_it = |file: &Source| file.text().lines().any(handles_macro);
+    let mut included = files.iter().filter(|&path| *path != source.path).map(|path| Source::read(path));
+    module.contains(KERNEL_MARK) || handles_it(source) || included.any(|file| file.as_ref().map_or(true, handles_it))
 }
 
 fn with_remedies(error: &Error) -> Error {

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use ventus_base::{Error, files};
 
-use super::scratch::Scratch;
+use super::scratch::{IN_MEMORY_NAME, Scratch};
 
 /// The header that clang puts before every source in OpenCL C. It is part of the tool, and not the user's.
 const CLANG_HEADER: &str = "opencl-c-base.h";
@@ -37,7 +37,7 @@ impl Inputs {
     /// Adds the user's files among those in the rule for `make` that clang's `-MD` wrote, and returns them.
     pub fn add_dependencies(&mut self, rule_file: &Path, scratch: &Scratch) -> Result<Vec<PathBuf>, Error> {
         let mut paths = prerequisites(&files::read_text(rule_file)?);
-        paths.retain(|path| !path.starts_with(scratch.path()));
+        paths.retain(|path| !path.starts_with(scratch.path()) && !path.ends_with(IN_MEMORY_NAME));
         paths.retain(|path| !(path.is_absolute() && path.ends_with(Path::new("include").join(CLANG_HEADER))));
         self.files.extend(paths.iter().cloned());
         Ok(paths)

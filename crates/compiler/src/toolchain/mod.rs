@@ -28,6 +28,7 @@ pub use flags::BuildFlags;
 use inputs::{Inputs, Snapshot};
 use runner::{Arguments, Runner};
 use scratch::Scratch;
+use source::{Origin, Source};
 use tool::{ASSEMBLER, COMPILER, Installed, LINKER};
 
 /// A symbol that only our start-up code has.
@@ -81,20 +82,38 @@ pub fn is_source(path: &Path) -> bool {
     matches!(files::extension(path).as_str(), "s" | "cl" | "ll" | "bc")
 }
 
-fn is_assembly(path: &Path) -> bool {
-    files::extension(path) == "s"
+/// Builds the sources into one program, or takes that from the cache.
+pub fn build(paths: &[PathBuf], flags: &BuildFlags) -> Result<Built, Error> {
+    let started = SystemTime::now();
+    if paths.is_empty() {
+        return Err(Error::new("no source is named"));
+    }
+    let mut sources = Vec::new();
+    for path in paths {
+        sources.push(Source::read(path)?);
+        if !is_source(path) {
+            return Err(Error::in_file(path, "a source must end in .cl, .ll, .bc, .s or .S"));
+        }
+    }
+    build_sources(&sources, flags, started)
 }
 
-/// Builds the sources into one program, or takes that from the cache.
-pub fn build(sources: &[PathBuf], flags: &BuildFlags) -> Result<Built, Error> {
-    let _span = debug_span!("build", ?sources).entered();
-    let started = SystemTime::now();
+/// Builds OpenCL C that is in no file. Diagnostics call it `name`, and it includes files from the current folder.
+pub fn build_text(name: &Path, text: &[u8], flags: &BuildFlags) -> Result<Built, Error> {
+    build_sources(&[Source::in_memory(name, text)], flags, SystemTime::now())
+}
+
+/// The sources were read after the time `started`.
+fn build_sources(sources: &[Source], flags: &BuildFlags, started: SystemTime) -> Result<Built, Error> {
+    let _span = debug_span!("build", source = %sources[0].path.display()).entered();
     let lookup_span = debug_span!("look_up").entered();
-    let contents = read_sources(sources)?;
-    let clang = if sources.iter().all(|path| is_assembly(path)) { &ASSEMBLER } else { &COMPILER }.find(None)?;
+    let clang = if sources.iter().all(|source| source.kind() == "s") { &ASSEMBLER } else { &COMPILER }.find(None)?;
     let linker = LINKER.find(clang.path.parent())?;
     let (cache, toolchain_key) = (Cache::of_user(), toolchain_key(&clang, &linker)?);
-    let key = contents.iter().fold(toolchain_key.clone().with(format!("{sources:?} {flags:?}")), Key::with);
+    let mut key = toolchain_key.clone().with(format!("{flags:?}"));
+    for Source { path, bytes, origin } in sources {
+        key = key.with(format!("{path:?} {origin:?}")).with(bytes);
+    }
     if let Some(built) = cache.get(&key).and_then(|entry| Built::from_cache_entry(&entry)) {
         tracing::debug!("the cache has this build");
         return Ok(built);
@@ -105,10 +124,7 @@ pub fn build(sources: &[PathBuf], flags: &BuildFlags) -> Result<Built, Error> {
     let (clang, linker) = (Runner::new(&clang, scratch), Runner::new(&linker, scratch));
     let inputs = first_inputs(sources, flags);
     let mut build = Build { flags, scratch, clang, linker, cache: &cache, toolchain_key, inputs };
-    let built = build.program(sources).map_err(|error| {
-        let log = error.to_string();
-        error.of_kind(ErrorKind::Build { log })
-    })?;
+    let built = build.program(sources)?;
     let _span = debug_span!("store").entered();
     if let Some(entry) = build.inputs.snapshot(started).and_then(|snapshot| built.to_cache_entry(&snapshot)) {
         cache.put(&key, &entry);
@@ -116,18 +132,10 @@ pub fn build(sources: &[PathBuf], flags: &BuildFlags) -> Result<Built, Error> {
     Ok(built)
 }
 
-fn read_sources(sources: &[PathBuf]) -> Result<Vec<Vec<u8>>, Error> {
-    if sources.is_empty() {
-        return Err(Error::new("no source is named"));
-    }
-    let mut contents = Vec::new();
-    for path in sources {
-        contents.push(files::read_bytes(path, files::MAX_TEXT_BYTES)?);
-        if !is_source(path) {
-            return Err(Error::in_file(path, "a source must end in .cl, .ll, .bc, .s or .S"));
-        }
-    }
-    Ok(contents)
+/// Marks an error as the fault of the sources, and not of a tool or a missing file.
+fn in_sources(error: Error) -> Error {
+    let log = error.to_string();
+    error.of_kind(ErrorKind::Build { log })
 }
 
 fn toolchain_key(clang: &Installed, linker: &Installed) -> Result<Key, Error> {
@@ -142,9 +150,14 @@ fn toolchain_key(clang: &Installed, linker: &Installed) -> Result<Key, Error> {
 }
 
 /// The inputs that are known before any tool has run.
-fn first_inputs(sources: &[PathBuf], flags: &BuildFlags) -> Inputs {
+fn first_inputs(sources: &[Source], flags: &BuildFlags) -> Inputs {
     let mut inputs = Inputs::default();
-    inputs.files.extend(sources.iter().cloned());
+    for source in sources {
+        match source.origin {
+            Origin::Memory => inputs.note_text(&source.text()),
+            _ => inputs.files.extend([source.path.clone()]),
+        }
+    }
     inputs.folders.extend(flags.include_folders.iter().cloned());
     for folders in INCLUDE_VARIABLES.into_iter().filter_map(env::var_os) {
         inputs.folders.extend(env::split_paths(&folders));
@@ -154,19 +167,18 @@ fn first_inputs(sources: &[PathBuf], flags: &BuildFlags) -> Inputs {
 }
 
 impl Build<'_> {
-    fn program(&mut self, sources: &[PathBuf]) -> Result<Built, Error> {
-        let (written, compiled): (Vec<&Path>, Vec<&Path>) =
-            sources.iter().map(PathBuf::as_path).partition(|path| is_assembly(path));
+    fn program(&mut self, sources: &[Source]) -> Result<Built, Error> {
+        let (written, compiled): (Vec<_>, Vec<_>) = sources.iter().partition(|source| source.kind() == "s");
         let (mut objects, mut kernel_warnings) = (Vec::new(), Vec::new());
         if let Some(&first) = compiled.first() {
             let translation = self.compile(&compiled, !written.is_empty())?;
-            objects = self.assemble_compiled(first, &translation)?;
+            objects = self.assemble_compiled(&first.path, &translation)?;
             kernel_warnings = translation.kernel_warnings;
         }
         if !written.is_empty() {
             objects.extend(self.assemble_written(&written, compiled.is_empty())?);
         }
-        let elf = self.link(&objects, &sources[0])?;
+        let elf = self.link(&objects, &sources[0].path)?;
         let warnings = [&self.clang.warnings[..], &self.linker.warnings, &kernel_warnings].concat();
         Ok(Built { elf, warnings, kernel_warnings, inputs: self.inputs.files.iter().cloned().collect() })
     }

@@ -11,7 +11,8 @@ use ventus_base::{Error, files};
 use ventus_machine::Revision;
 
 use super::runner::Arguments;
-use super::{Build, ir_text, library};
+use super::source::Source;
+use super::{Build, in_sources, ir_text, library};
 use crate::{Settings, Translation, demangle, extensions};
 
 pub const TARGET: &str = "--target=nvptx--";
@@ -24,21 +25,23 @@ const MAX_IR_BYTES: u64 = 256 << 20;
 const LIBCLC: &str = "/usr/lib/clc/nvptx--.bc";
 
 impl Build<'_> {
-    pub(super) fn compile(&mut self, sources: &[&Path], links_assembly: bool) -> Result<Translation, Error> {
+    pub(super) fn compile(&mut self, sources: &[&Source], links_assembly: bool) -> Result<Translation, Error> {
         // Reading, optimising and assembling take a run each.
         self.clang.start_ahead(3)?;
         let (mut modules, mut first_calls) = (Vec::new(), HashMap::new());
-        for &source in sources {
-            let kind = files::extension(source);
-            let module =
-                if kind == "cl" { self.read_opencl(source, sources.len() == 1) } else { self.read_spir(source) };
-            modules.push(ir_text::with_whole_kernels(&module?));
-            if kind == "ll" {
-                for (symbol, line) in ir_text::calls(&files::read_text(source)?) {
-                    first_calls.entry(symbol.to_owned()).or_insert_with(|| format!("{}:{line}", source.display()));
+        for source in sources {
+            let module = match source.kind().as_str() {
+                "cl" => self.read_opencl(source, sources.len() == 1)?,
+                _ => self.read_spir(source)?,
+            };
+            modules.push(ir_text::with_whole_kernels(&module));
+            if source.kind() == "ll" {
+                for (symbol, line) in ir_text::calls(&source.text()) {
+                    first_calls.entry(symbol.to_owned()).or_insert_with(|| format!("{}:{line}", source.path.display()));
                 }
             }
         }
+        let sources = &sources.iter().map(|source| source.path.as_path()).collect::<Vec<_>>();
         let modules = ir_text::without_unused_functions(&modules);
         if !self.flags.has_option("-w") {
             self.warn_of_plain_inline_functions(sources, &modules);
@@ -51,7 +54,7 @@ impl Build<'_> {
         let revision = if uses_extensions { Revision::Ventus2026 } else { self.flags.revision };
         let beyond_rtl = self.flags.allows_instructions_of_2026();
         let settings = Settings { source: sources[0].to_owned(), revision, beyond_rtl, links_assembly, first_calls };
-        crate::translate(&linked, settings, |symbols| self.runtime(symbols, sources[0]))
+        crate::translate(&linked, settings, |symbols| self.runtime(symbols, sources[0])).map_err(in_sources)
     }
 
     fn warn_of_plain_inline_functions(&mut self, sources: &[&Path], modules: &[String]) {

@@ -134,7 +134,7 @@ impl<'a> Runner<'a> {
             return Err(if errors.is_empty() {
                 Error::in_file(source, format!("{} failed with {status}", self.tool.path.display()))
             } else {
-                Error::new(errors.join("\n"))
+                super::in_sources(Error::new(errors.join("\n")))
             });
         }
         if !self.has_known_version {

@@ -9,6 +9,8 @@ use ventus_base::temporary::Folder;
 
 /// The preprocessor looks for an included file beside the including one, so no name here may be one that people use.
 const NAME_PREFIX: &str = "ventus-emu~";
+/// A source that is in no file is read under this name, in the current folder.
+pub const IN_MEMORY_NAME: &str = "ventus-emu~source.cl";
 
 pub struct Scratch {
     folder: Folder,
@@ -43,7 +45,7 @@ impl Scratch {
     }
 }
 
-/// A path as a string for the assembler.
+/// A path as a string for the assembler or the preprocessor.
 pub fn quoted(path: &Path) -> String {
     format!("\"{}\"", path.to_string_lossy().replace(['"', '\\', '\n', '\r'], "_"))
 }

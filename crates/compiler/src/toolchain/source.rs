@@ -7,20 +7,49 @@ use encoding_rs::{Encoding, UTF_8};
 use ventus_base::{Error, files};
 
 pub struct Source {
-    /// The file's bytes without a byte-order mark. Only UTF-16, which clang refuses, is converted.
+    /// For a source that is only in memory, this is the name that diagnostics give it.
+    pub path: PathBuf,
+    /// These lack any byte-order mark. Only UTF-16, which clang refuses, is converted.
     pub bytes: Vec<u8>,
-    /// Whether the file itself holds other bytes than these.
-    pub is_converted: bool,
+    pub origin: Origin,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    File,
+    /// The file itself holds other bytes.
+    ConvertedFile,
+    /// It is OpenCL C that a host program gave.
+    Memory,
 }
 
 impl Source {
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let bytes = files::read_bytes(path, files::MAX_TEXT_BYTES)?;
-        Ok(match Encoding::for_bom(&bytes) {
-            None => Self { bytes, is_converted: false },
-            Some((encoding, mark)) if encoding == UTF_8 => Self { bytes: bytes[mark..].to_vec(), is_converted: true },
-            Some((encoding, _)) => Self { bytes: encoding.decode(&bytes).0.as_bytes().to_vec(), is_converted: true },
-        })
+        Ok(Self::of(path, files::read_bytes(path, files::MAX_TEXT_BYTES)?))
+    }
+
+    pub fn in_memory(name: &Path, text: &[u8]) -> Self {
+        Self { origin: Origin::Memory, ..Self::of(name, text.to_vec()) }
+    }
+
+    fn of(path: &Path, bytes: Vec<u8>) -> Self {
+        let (bytes, origin) = match Encoding::for_bom(&bytes) {
+            None => (bytes, Origin::File),
+            Some((encoding, mark)) if encoding == UTF_8 => (bytes[mark..].to_vec(), Origin::ConvertedFile),
+            Some((encoding, _)) => (encoding.decode(&bytes).0.as_bytes().to_vec(), Origin::ConvertedFile),
+        };
+        Self { path: path.to_owned(), bytes, origin }
+    }
+
+    /// The ending that says which language it is in.
+    pub fn kind(&self) -> String {
+        if self.origin == Origin::Memory { "cl".to_owned() } else { files::extension(&self.path) }
+    }
+
+    /// The folders in which its includes are looked for: its own, and then the others.
+    pub fn folders<'a>(&'a self, others: &'a [PathBuf]) -> Vec<&'a Path> {
+        let own = if self.origin == Origin::Memory { Path::new(".") } else { files::folder_of(&self.path) };
+        std::iter::once(own).chain(others.iter().map(PathBuf::as_path)).collect()
     }
 
     /// The text for us to search. It is never given to a tool.
