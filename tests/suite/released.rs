@@ -79,6 +79,16 @@ fn losses(path: &str, old: &Value, new: &Value) -> Vec<String> {
     found
 }
 
+/// Whether a file that was just written equals the release's. A table may have more columns at its end.
+fn has_released_contents(sandbox: &Sandbox, name: &str) -> bool {
+    if !name.ends_with(".csv") {
+        return sandbox.read(name) == fs::read(released(name)).unwrap();
+    }
+    let (old, new) = (fs::read_to_string(released(name)).unwrap(), sandbox.text(name));
+    old.lines().count() == new.lines().count()
+        && old.lines().zip(new.lines()).all(|(old, new)| new == old || new.starts_with(&format!("{old},")))
+}
+
 #[test]
 fn the_comparison_notices_what_is_lost_and_allows_what_is_added() {
     let old = released_report("opencl-2025");
@@ -90,7 +100,10 @@ fn the_comparison_notices_what_is_lost_and_allows_what_is_added() {
     assert_eq!(count_losses(|report| report["launches"][0]["cycles"] = 1.into()), 1);
     assert_eq!(count_losses(|report| report["launches"][0]["host_seconds"] = Value::Null), 1);
     assert_eq!(count_losses(|report| report["notes"][0]["kind"] = "another".into()), 1);
-    assert_eq!(count_losses(|report| report["machine"] = serde_json::json!({})), old["machine"].as_object().unwrap().len());
+    assert_eq!(
+        count_losses(|report| report["machine"] = serde_json::json!({})),
+        old["machine"].as_object().unwrap().len()
+    );
     assert_eq!(count_losses(|report| report["launches"][0]["added"] = 1.into()), 0);
 }
 
@@ -107,7 +120,7 @@ fn stored_files_give_the_reports_and_results_of_the_release() {
         }
         found.extend(losses(&name, &released_report(&name), &sandbox.json(&arguments, status)));
         for file in &writes {
-            if sandbox.read(file) != fs::read(released(file)).unwrap() {
+            if !has_released_contents(&sandbox, file) {
                 found.push(format!("{name} writes another {file}"));
             }
         }
