@@ -1,6 +1,8 @@
 //! Floats. The hardware has single precision. Doubles go to the functions of `crt0/opencl/arithmetic.cl`, and halves to
 //! `half.rs`.
 
+mod double;
+
 use super::bits::{ZERO, low_ones};
 use super::{Lowered, Lowering};
 use crate::ir::{Op, Operand, Words};
@@ -120,10 +122,7 @@ impl Lowering<'_, '_> {
         let is_number = |lowering: &mut Self, side: &[Operand]| match *side {
             [Operand::Constant(bits)] => Operand::Constant((!f32::from_bits(bits).is_nan()).into()),
             [float] => lowering.b.float(Eq, &[float, float]),
-            _ => {
-                let magnitude = lowering.b.resize(side, 63);
-                lowering.b.compare_wide("ule", &magnitude, &[ZERO, Operand::Constant(0x7ff0_0000)], 64)
-            }
+            _ => lowering.b.is_double_a_number(side),
         };
         Ok(match (predicate, bits) {
             (_, 16) => {
@@ -135,11 +134,7 @@ impl Lowering<'_, '_> {
                 let (first, second) = (is_number(self, a), is_number(self, b));
                 self.b.int(IntOp::And, first, second)
             }
-            (_, 64) => {
-                let outcome = self.in_software("fcmp", &[a, b], 4)[0];
-                let matched = self.b.int(IntOp::And, outcome, outcomes as u32);
-                self.b.int(IntOp::Ne, matched, 0)
-            }
+            (_, 64) => self.b.compare_doubles(&predicate[1..], a, b),
             ("oeq", _) => self.b.float(Eq, &[a[0], b[0]]),
             ("olt", _) => self.b.float(Lt, &[a[0], b[0]]),
             ("ole", _) => self.b.float(Le, &[a[0], b[0]]),
@@ -157,7 +152,7 @@ impl Lowering<'_, '_> {
         let class = match bits {
             16 => self.class_of_half(a[0]),
             32 => self.b.float(Class, a),
-            _ => self.in_software("class", &[a], 10)[0],
+            _ => self.b.class_of_double(a),
         };
         let matched = self.b.int(IntOp::And, class, classes >> 2 | (classes & 3) << 8);
         self.b.int(IntOp::Ne, matched, 0)

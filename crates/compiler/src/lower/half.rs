@@ -1,7 +1,7 @@
 //! Halves, which lie in the low 16 bits of a word. Every operation rounds its result to a half.
 //!
-//! In software an operation is done in single precision. That has more than twice the bits, so rounding twice gives what
-//! rounding once would, except for `fma`. Beyond the RTL, the packed and conversion instructions of 2026 do the work.
+//! In software an operation is done in single precision. That has more than twice the bits, so rounding twice gives
+//! what rounding once would, except for `fma`. Beyond the RTL, the packed and conversion instructions of 2026 are used.
 
 use ventus_isa::FloatOp::{self, *};
 use ventus_isa::{Format, IntOp, Meaning, PackedOp, ROWS};
@@ -72,9 +72,10 @@ impl<'a> Lowering<'a, '_> {
         b.int(IntOp::Or, truncated, is_inexact)
     }
 
-    /// Does an operation on two elements at a time, if there are instructions for it that may be used.
+    /// Does an operation on two elements at a time, if there are instructions for it that may be used. The packed
+    /// multiply-add rounds twice, so it does not serve for `fma`.
     pub(super) fn packed_operation(&mut self, name: &str, operands: &'a [Typed<'a>]) -> Lowered<Option<Words>> {
-        let has_instructions = matches!(name, "fadd" | "fsub" | "fmul" | "fma" | "fmuladd");
+        let has_instructions = matches!(name, "fadd" | "fsub" | "fmul" | "fmuladd");
         let is_on_halves = operands.first().is_some_and(|first| *first.ty.element() == Type::Float(16));
         if !(self.program.settings.beyond_rtl && has_instructions && is_on_halves) {
             return Ok(None);
@@ -93,7 +94,6 @@ impl<'a> Lowering<'a, '_> {
             results.push(match (name, &pairs[..]) {
                 ("fadd", &[_, _]) => self.packed(PackedOp::Add, &pairs, ones),
                 ("fmul", &[_, _]) => self.packed(PackedOp::Mul, &pairs, ones),
-                ("fma", &[_, _, _]) => self.packed(PackedOp::MulAdd, &pairs, ones),
                 ("fsub", &[a, b]) => {
                     let negated = self.b.int(IntOp::Xor, b, (SIGN << 16 | SIGN) & ones);
                     self.packed(PackedOp::Add, &[a, negated], ones)
