@@ -113,6 +113,11 @@ pub fn build(arguments: &Arguments) -> Result<(), Error> {
     files.check()?;
 
     let built = toolchain::build(&arguments.sources, &arguments.flags.get()?)?;
+    // Only the build shows which files the sources include.
+    for input in &built.inputs {
+        files.read(input);
+    }
+    files.check()?;
     for warning in &built.warnings {
         super::tell("warning", warning);
     }

@@ -1,7 +1,9 @@
 //! The `testgen` command.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{Command, ExitCode, ExitStatus, Stdio};
+use std::time::Duration;
+use std::{io, thread};
 
 use indicatif::HumanCount;
 use ventus_emu::machine::Revision;
@@ -15,6 +17,7 @@ use super::run::{Json, run_in_terminal};
 use super::{signals, summary, tell};
 
 const MAX_INSTRUCTIONS: i64 = 20_000;
+const POLL_INTERVAL: Duration = Duration::from_millis(1);
 /// What a shell returns for a command that it cannot run.
 const NOT_RUN: [i32; 2] = [126, 127];
 
@@ -100,7 +103,7 @@ fn shrink(case: Case, command: &str, options: &Options, arguments: &Arguments) -
         write(case, &stem)?;
         let mut shell = Command::new("sh");
         shell.args(["-c", command, "sh"]).arg(&stem).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-        let status = shell.status().map_err(|cause| Error::new(format!("cannot run sh: {cause}")));
+        let status = run_to_end(&mut shell).map_err(|cause| Error::new(format!("cannot run sh: {cause}")));
         // A command that Ctrl-C ended has not failed.
         signals::end_if_signalled();
         status
@@ -119,6 +122,17 @@ fn shrink(case: Case, command: &str, options: &Options, arguments: &Arguments) -
         }
         Ok(still_fails)
     })
+}
+
+/// As a [`temporary::Process`], the command does not outlive a signal that ends us.
+fn run_to_end(command: &mut Command) -> io::Result<ExitStatus> {
+    let (process, _) = temporary::Process::spawn(command)?;
+    loop {
+        if let Some(status) = process.try_wait()? {
+            return Ok(status);
+        }
+        thread::sleep(POLL_INTERVAL);
+    }
 }
 
 fn subject(arguments: &Arguments) -> String {

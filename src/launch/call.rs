@@ -20,7 +20,7 @@ pub struct Call {
     pub program: Arc<Program>,
     pub kernel: Kernel,
     pub arguments: Vec<Argument>,
-    grid: Grid,
+    pub grid: Grid,
 }
 
 impl Call {

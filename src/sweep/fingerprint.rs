@@ -6,7 +6,7 @@ use std::fmt::Debug;
 
 use super::Axis;
 use crate::exec::Simd;
-use crate::launch::{Dump, Program, Step};
+use crate::launch::{Call, Dump, Program, Step};
 use crate::{Job, Options};
 
 const ID_DIGITS: usize = 16;
@@ -50,7 +50,10 @@ impl Fingerprint {
             self.add_value(repeats);
             match step {
                 Step::Dump(dump) => self.add_dump(dump),
-                Step::Call(call) => self.add_value(call),
+                Step::Call(Call { program, kernel, arguments, grid }) => {
+                    self.add_value((&kernel.name, arguments, grid));
+                    self.add_program(program);
+                }
             }
         }
     }

@@ -94,6 +94,9 @@ impl Export {
 
     /// Refuses all the dumps of an export in another order than its own, as a shell's pattern may give them.
     pub fn check_order(dumps: &[PathBuf]) -> Result<(), Error> {
+        if dumps.len() < 2 {
+            return Ok(());
+        }
         for job_path in dumps.iter().map(|dump| dump.with_extension("toml")) {
             let JobFile::Exported { dumps: chain, .. } = JobFile::at(&job_path) else { continue };
             let mut places = Vec::new();

@@ -7,6 +7,7 @@ use std::process::Command;
 
 use ventus_emu::{Job, LogFormat, Options};
 
+use crate::support::has_compiler;
 use crate::support::kernel::Kernel;
 use crate::support::sandbox::{BINARY, Ran, Sandbox, assert_has};
 
@@ -99,6 +100,20 @@ fn each_kind_of_input_is_kept() {
         ["diff vecadd.toml --against - --log ours.log < ours.log", "run vecadd.toml --json /dev/stdout >> vecadd.toml"]
     {
         assert_has(&shell(&sandbox, &format!("emu {script}")).stderr, &["is an input"]);
+    }
+}
+
+#[test]
+fn an_included_file_is_an_input() {
+    if !has_compiler() {
+        return;
+    }
+    let sandbox = sandbox();
+    sandbox
+        .write("table.txt", "7\n")
+        .write("k.cl", "kernel void k(global int *o) { *o =\n#include \"table.txt\"\n; }\n");
+    for arguments in ["build k.cl -o table.txt", "run k.cl --global 1 --arg zero:4 --json table.txt"] {
+        refuses_and_changes_nothing(&sandbox, arguments, &["table.txt", "is an input"]);
     }
 }
 

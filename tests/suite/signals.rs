@@ -8,6 +8,7 @@ use std::process::{Child, ExitStatus, Stdio};
 use std::time::Duration;
 
 use crate::outputs::{contents, shell};
+use crate::support::has_toolchain;
 use crate::support::kernel::Kernel;
 use crate::support::sandbox::Sandbox;
 
@@ -81,6 +82,21 @@ fn shrinking_leaves_no_folder() {
         let command = format!("'touch started-{signal}; while test -e \"$1.toml\"; do sleep 0.01; done'");
         let mut child = start(&sandbox, &format!("testgen --seed 1 --instructions 5 -o case --shrink {command}"));
         wait_until(&mut child, || sandbox.path(&format!("started-{signal}")).exists());
+        end(child, signal);
+        assert_eq!(temporaries_in(&sandbox.path("")), 0);
+    }
+}
+
+#[test]
+fn a_build_leaves_no_folder() {
+    if !has_toolchain() {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write("slow.s", ".rept 1000\n.rept 1000\nnop\n.endr\n.endr\n");
+    for signal in SIGNALS {
+        let mut child = start(&sandbox, "build slow.s");
+        wait_until(&mut child, || temporaries_in(&sandbox.path("")) > 0);
         end(child, signal);
         assert_eq!(temporaries_in(&sandbox.path("")), 0);
     }

@@ -235,18 +235,31 @@ fn launches_that_follow_the_machine_are_shown_everywhere() {
 }
 
 #[test]
-fn the_shards_and_journal_of_release_0_1_open() {
+fn a_journal_of_the_last_release_opens_and_one_of_ours_stands_in_for_its_shard() {
     let sandbox = Sandbox::new();
-    for entry in fs::read_dir(project_file("tests/data/sweeps")).unwrap().map(Result::unwrap) {
-        fs::copy(entry.path(), sandbox.path(entry.file_name().to_str().unwrap())).unwrap();
-    }
-    let journal = journals(&sandbox)[0].display().to_string();
-    let stored = |name: &str| serde_json::from_str::<Value>(&sandbox.text(name)).unwrap()["points"][0].clone();
-    let merged = sandbox.json("sweep --merge shard-1.json shard-2.json", 0);
-    assert_eq!(points(&merged), [stored("shard-1.json"), stored("shard-2.json")]);
-    for files in [journal.clone(), format!("shard-1.json {journal}")] {
-        let opened = sandbox.json(&format!("sweep --merge {files}"), 0);
-        assert_eq!(opened["sweep"], merged["sweep"]);
-        assert_eq!(points(&opened)[1]["totals"], points(&merged)[1]["totals"]);
-    }
+    let stored = fs::read_to_string(project_file("tests/data/released/interrupted.journal")).unwrap();
+    sandbox.write("old.journal", &stored);
+    let stored: Vec<Value> = stored.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(points(&sandbox.json("sweep --merge old.journal", 0)), stored);
+    fs::remove_file(sandbox.path("old.journal")).unwrap();
+
+    let sweep = "sweep vecadd.toml --set sms=1,2";
+    sandbox.succeeds(&format!("{sweep} --shard 1/2 --json 1.json"));
+    leave_journal(&sandbox, &format!("{sweep} --shard 2/2"));
+    let merged = sandbox.json(&format!("sweep --merge 1.json '{}'", journals(&sandbox)[0].display()), 0);
+    assert_eq!(points(&merged)[1]["set"], json!({"sms": 2}));
+}
+
+#[test]
+fn one_changed_byte_of_a_large_buffer_makes_another_sweep() {
+    let sandbox = Sandbox::new();
+    let mut bytes = vec![0; 5 << 20];
+    let id = |bytes: &[u8]| {
+        sandbox.write("large.bin", bytes);
+        sandbox.json("sweep collatz.riscv --global 1 --arg in:large.bin --set sms=1", 0)["sweep"]["id"].clone()
+    };
+    let before = id(&bytes);
+    assert_eq!(id(&bytes), before);
+    bytes[4 << 20] = 1;
+    assert_ne!(id(&bytes), before);
 }
