@@ -34,7 +34,7 @@ pub fn has_toolchain() -> bool {
 /// Likewise, for what OpenCL C needs.
 pub fn has_compiler() -> bool {
     static FOUND: LazyLock<bool> = LazyLock::new(|| can_build("examples/saxpy.cl"));
-    is_installed(*FOUND, "clang-19, lld-19 and libclc-19")
+    is_installed(*FOUND, "clang 18 to 22, and lld")
 }
 
 /// Likewise for any tool, which is there if `probe` succeeds.

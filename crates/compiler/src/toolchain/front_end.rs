@@ -201,14 +201,18 @@ impl Build<'_> {
 /// by making a string or a name from it.
 fn sees_kernel_macro(source: &Source, files: &[PathBuf], module: &str) -> bool {
     let is_kernel = |word: &str| matches!(word, "kernel" | "__kernel");
+    let is_outside_word = |character: char| !character.is_alphanumeric() && character != '_';
     let handles_macro = |line: &str| {
-        let Some(directive) = line.trim_start().strip_prefix('#') else { return false };
-        let mut words = directive.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
-        match words.next() {
+        let code = line.split("//").next().unwrap_or_default().trim_start();
+        let mut first_arguments =
+            code.split('(').skip(1).filter_map(|list| list.trim_start().split(is_outside_word).next());
+        let mut words = code.split(is_outside_word).filter(|word| !word.is_empty());
+        let is_named_by_directive = match words.next().filter(|_| code.starts_with('#')) {
             Some("define") => words.next().is_some_and(is_kernel),
             Some("if" | "ifdef" | "ifndef" | "elif" | "undef") => words.any(is_kernel),
             _ => false,
-        }
+        };
+        is_named_by_directive || first_arguments.any(is_kernel)
     };
     let handles_it = |file: &Source| file.text().lines().any(handles_macro);
     let mut included = files.iter().filter(|&path| *path != source.path).map(|path| Source::read(path));

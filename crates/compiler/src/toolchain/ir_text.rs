@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
+use crate::RUNTIME_PREFIX;
 use crate::llvm::globals_in;
-use crate::{RUNTIME_PREFIX, demangle};
 
 const INLINE_ONLY: &str = "define available_externally ";
 /// From clang 21 on, a kernel is a stub that calls a function with this before its name.
@@ -21,9 +21,6 @@ const SPIR_TO_NVPTX: [(&str, &str); 7] = [
     (" optnone", ""),
     ("target(\"spirv.Event\")", "ptr"),
 ];
-
-/// libclc's versions of these are intrinsics for hardware that Ventus lacks.
-const NATIVE: [&str; 10] = ["cos", "sin", "tan", "exp", "exp2", "exp10", "log", "log2", "log10", "powr"];
 
 fn symbol_in(line: &str) -> Option<&str> {
     globals_in(line).next()
@@ -171,21 +168,7 @@ pub fn with_private_names(module: &str, exported: &[&str]) -> String {
     text
 }
 
-/// Keeps the bodies of plain `inline` functions, and steers some built-in functions around libclc's.
-pub fn for_linking(module: &str) -> String {
-    let mut text = module.replace(&format!("\n{INLINE_ONLY}"), "\ndefine linkonce_odr ");
-    for (symbol, _) in declarations(module).filter(|(symbol, _)| !super::library::provides(symbol)) {
-        let replacement = match demangle(symbol) {
-            // libclc works these out from other work-item functions, the size by way of a division.
-            ("get_global_id" | "get_global_size", _) => format!("{symbol}.own"),
-            (name, types) => match name.strip_prefix("native_").filter(|name| NATIVE.contains(name)) {
-                Some(exact) => format!("_Z{}{exact}{types}", exact.len()),
-                None => continue,
-            },
-        };
-        text = text.replace(&format!("@{symbol}("), &format!("@{replacement}("));
-    }
-    // Renaming can declare a function twice.
-    let mut seen = HashSet::new();
-    text.split_inclusive('\n').filter(|line| !line.starts_with("declare ") || seen.insert(symbol_in(line))).collect()
+/// Keeps the bodies of plain `inline` functions, which the optimiser would drop where it does not inline them.
+pub fn with_inline_bodies(module: &str) -> String {
+    module.replace(&format!("\n{INLINE_ONLY}"), "\ndefine linkonce_odr ")
 }

@@ -22,7 +22,6 @@ pub const UNOPTIMISED: [&str; 3] = ["-O2", "-Xclang", "-disable-llvm-passes"];
 const TUNING: [&str; 6] =
     ["-fno-vectorize", "-fno-slp-vectorize", "-mllvm", "-unroll-runtime=false", "-mllvm", "-keep-loops"];
 const MAX_IR_BYTES: u64 = 256 << 20;
-const LIBCLC: &str = "/usr/lib/clc/nvptx--.bc";
 
 impl Build<'_> {
     pub(super) fn compile(&mut self, sources: &[&Source], links_assembly: bool) -> Result<Translation, Error> {
@@ -84,16 +83,6 @@ impl Build<'_> {
             let bitcode = self.built_ins(&unit, sources[0])?;
             linking.add_all(["-Xclang", "-mlink-builtin-bitcode", "-Xclang"]).add(bitcode);
         }
-        let is_missing = |symbol: &str| {
-            symbol.starts_with("_Z")
-                && !library::provides(symbol)
-                && !["get_", "barrier", "sub_group", "intel_", "work_group"]
-                    .iter()
-                    .any(|it| demangle(symbol).0.starts_with(it))
-        };
-        if modules.iter().flat_map(|module| ir_text::declarations(module)).any(|(symbol, _)| is_missing(symbol)) {
-            linking.add_all(["-Xclang", "-mlink-builtin-bitcode", "-Xclang", LIBCLC]);
-        }
 
         let _span = debug_span!("optimise").entered();
         self.linker.start_ahead(1)?;
@@ -105,7 +94,7 @@ impl Build<'_> {
         let mut arguments = Arguments::default();
         arguments
             .add_all([TARGET, "-Wno-override-module"])
-            .add(self.scratch.write("ll", ir_text::for_linking(module))?);
+            .add(self.scratch.write("ll", ir_text::with_inline_bodies(module))?);
         Ok(arguments)
     }
 

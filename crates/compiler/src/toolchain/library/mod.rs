@@ -102,10 +102,6 @@ pub fn unpack(scratch: &Scratch) -> Result<PathBuf, Error> {
     Ok(folder)
 }
 
-pub fn provides(symbol: &str) -> bool {
-    unit_for([(symbol, "declare void @f()")].into_iter()).is_some()
-}
-
 /// The source that defines the built-in functions among these symbols, if any. Each comes with its `declare` line.
 pub fn unit_for<'a>(declarations: impl Iterator<Item = (&'a str, &'a str)>) -> Option<String> {
     let (mut includes, mut entries) = (BTreeSet::new(), String::new());
