@@ -5,6 +5,17 @@
 #   tp  0, the start of each work-item's private memory
 # and returns through ra.
 
+# The last group in a dimension has only what is left of the global size. The metadata block is at t0.
+.macro shrink_to_global_size size, dimension
+    csrr t4, (CSR_GID_X + \dimension)
+    lw t5, KNL_GLOBAL_SIZE + 4 * \dimension(t0)
+    mul t4, t4, \size
+    sub t5, t5, t4
+    bgeu t5, \size, 1f
+    mv \size, t5
+1:
+.endm
+
 .section .ventus.start, "ax"
 .weak _start                            # a program may bring its own
 .type _start, @function
@@ -37,6 +48,11 @@ __ventus_emu_start:
     lw t1, KNL_LOCAL_SIZE(t0)
     lw t2, KNL_LOCAL_SIZE + 4(t0)
     lw t3, KNL_LOCAL_SIZE + 8(t0)
+.ifdef .Lallows_partial_groups
+    shrink_to_global_size t1, 0
+    shrink_to_global_size t2, 1
+    shrink_to_global_size t3, 2
+.endif
     lw t4, KNL_ENTRY(t0)
     lw a0, KNL_ARGUMENTS(t0)
 
@@ -44,6 +60,10 @@ __ventus_emu_start:
     mul t1, t1, t2
     mul t1, t1, t3
     csrr t2, CSR_TID
+.ifdef .Lallows_partial_groups
+    # The hardware gives a partial group all its warps, and some may have no work-item.
+    bgeu t2, t1, .Lend_warp
+.endif
     sub t1, t1, t2
     vid.v v0
     vmv.v.x v1, t1
@@ -52,6 +72,7 @@ __ventus_emu_start:
     jalr t4
 .Ldone:
     join
+.Lend_warp:
     endprg
 
     # Spike runs on after the last warp's endprg.

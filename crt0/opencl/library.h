@@ -37,17 +37,4 @@ enum { ROUND_BY_DEFAULT, ROUND_RTE, ROUND_RTZ, ROUND_RTP, ROUND_RTN };
 
 QUERY size_t get_local_size(uint);
 QUERY size_t get_local_linear_id(void);
-QUERY uint get_num_sub_groups(void);
-QUERY uint get_sub_group_id(void);
-QUERY uint get_sub_group_local_id(void);
-QUERY uint get_sub_group_size(void);
-QUERY uint get_max_sub_group_size(void);
 PRIMITIVE void barrier(cl_mem_fence_flags);
-
-#define DECLARE_EXCHANGES(T) PRIMITIVE T intel_sub_group_shuffle(T, uint); PRIMITIVE T sub_group_broadcast(T, uint);
-DECLARE_EXCHANGES(int)
-DECLARE_EXCHANGES(uint)
-DECLARE_EXCHANGES(long)
-DECLARE_EXCHANGES(ulong)
-DECLARE_EXCHANGES(float)
-DECLARE_EXCHANGES(double)

@@ -8,6 +8,14 @@
 #undef __opencl_c_device_enqueue
 #endif
 
+// clang would warn of a pragma that enables one of these.
+#pragma OPENCL EXTENSION cl_ext_float_atomics : begin
+#pragma OPENCL EXTENSION cl_khr_subgroup_ballot : begin
+#pragma OPENCL EXTENSION cl_khr_subgroup_extended_types : begin
+#pragma OPENCL EXTENSION cl_khr_subgroup_non_uniform_vote : begin
+#pragma OPENCL EXTENSION cl_khr_subgroup_shuffle : begin
+#pragma OPENCL EXTENSION cl_khr_subgroup_shuffle_relative : begin
+
 #define __VENTUS_FUNCTION __attribute__((overloadable))
 #define __VENTUS_QUERY __attribute__((overloadable, const))
 

@@ -12,6 +12,8 @@ const MAX_DATA_BYTES: u64 = 128 << 20;
 pub struct Data {
     /// Of the module that is being lowered.
     pub symbols: HashMap<String, usize>,
+    /// The compiler's own variables, which all modules share.
+    own_symbols: HashMap<&'static str, usize>,
     count: usize,
     bytes: u64,
     pub assembly: String,
@@ -47,6 +49,17 @@ impl Data {
         self.write(&variable.ty, initial, module, &mut text)?;
         self.assembly += &text;
         Ok(symbol)
+    }
+
+    /// A variable of the compiler's own. `contents` is a directive for the assembler.
+    pub fn own_symbol(&mut self, name: &'static str, contents: &str) -> usize {
+        *self.own_symbols.entry(name).or_insert_with(|| {
+            let label = label(self.count);
+            self.assembly += &format!(".data\n.balign 4\n{label}:\n.type {name}, @object\n{name}:\n{contents}\n");
+            self.assembly += &format!(".size {name}, . - {name}\n");
+            self.count += 1;
+            self.count - 1
+        })
     }
 
     fn write(&mut self, ty: &Type, value: &Value, module: &Module, text: &mut String) -> Result<(), String> {

@@ -33,6 +33,8 @@ use ventus_machine::Revision;
 
 /// Starts the name of each function that does in software what the hardware cannot.
 const RUNTIME_PREFIX: &str = "__ventus_";
+/// The symbol of the locks that atomics of 64 bits take. A launch must start with all its bytes 0.
+pub const ATOMIC_LOCKS: &str = "__ventus_atomic_locks";
 /// As far as `jal` reaches.
 const MAX_CODE_BYTES: usize = 1 << 20;
 const RTL_LANES: u32 = 32;
@@ -56,6 +58,8 @@ pub struct Settings {
 
 pub struct Translation {
     pub assembly: String,
+    /// Whether the start-up code must look for partial groups.
+    pub allows_partial_groups: bool,
     /// The assembly numbers this many source files, from 1.
     pub file_count: usize,
     /// The warnings in the kernels' signatures, and why any kernel cannot run.
@@ -91,6 +95,7 @@ pub fn translate(
     };
     linker.lower_callees(&module, true)?;
     linker.lower_runtime(&mut runtime)?;
+    lower::generic_pointers::settle_private_bytes(&mut linker.program);
 
     linker.interfaces.resize(linker.program.callees.len(), None);
     let (mut codes, mut kernel_warnings) = (Vec::new(), Vec::new());
@@ -120,7 +125,12 @@ pub fn translate(
         ));
     }
     let assembly = output.finish(&program.files, &program.data.assembly);
-    Ok(Translation { assembly, file_count: program.files.len(), kernel_warnings })
+    Ok(Translation {
+        assembly,
+        allows_partial_groups: program.allows_partial_groups,
+        file_count: program.files.len(),
+        kernel_warnings,
+    })
 }
 
 /// The signature of the kernel with this index, as far as it is known yet, and its entry.
@@ -131,6 +141,7 @@ fn lower_kernel(
     program: &mut Program,
 ) -> Result<(Signature, Function), Error> {
     let mut signature = Signature::of(kernel, &module.metadata);
+    signature.allows_partial_groups = program.allows_partial_groups;
     signature.refusal = refusal::reason(kernel, index, module, program);
     let line = program.line(module, kernel.attachments.get("dbg").copied());
     let mut warn = |text: String| signature.warnings.push(program.placed(line, format!("`{}` {text}", kernel.name)));

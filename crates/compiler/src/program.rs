@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::Settings;
 use super::data::Data;
 use super::ir::Line;
-use super::llvm::{Function, LOCAL_SPACE, Module};
+use super::llvm::{Function, LOCAL_SPACE, Module, Type};
 use super::signature::{Object, Storage};
 
 /// Lies between two objects, so that checking can tell an overrun.
@@ -19,6 +19,9 @@ const MAX_LOCAL_BYTES: u64 = 16 << 20;
 pub struct Program {
     pub settings: Settings,
     pub has_generic_pointers: bool,
+    pub has_local_memory: bool,
+    /// Whether the last group in a dimension may be smaller. The work-item functions of assembly do not know of that.
+    pub allows_partial_groups: bool,
     pub data: Data,
     /// The first is the first source.
     pub files: Vec<PathBuf>,
@@ -48,7 +51,11 @@ struct Warning {
 
 impl Program {
     pub fn new(settings: Settings, module: &Module, kernels: &[&Function]) -> Result<Self, String> {
+        let mut parameters = kernels.iter().flat_map(|kernel| &kernel.parameters);
+        let has_local_parameter = parameters.any(|parameter| parameter.ty == Type::Pointer(LOCAL_SPACE));
         let mut program = Self {
+            has_local_memory: has_local_parameter || module.variables.values().any(|it| it.space == LOCAL_SPACE),
+            allows_partial_groups: module.allows_partial_groups == Some(true) && !settings.links_assembly,
             has_generic_pointers: module.metadata.has_generic_pointers(),
             data: Data::default(),
             files: vec![settings.source.clone()],

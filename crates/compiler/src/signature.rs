@@ -20,6 +20,8 @@ pub struct Signature {
     pub private_bytes: u32,
     pub prints: bool,
     pub links_assembly: bool,
+    /// Whether it may be launched with a global size that the local size does not divide.
+    pub allows_partial_groups: bool,
     /// All that it has in local and private memory, but for its local parameters.
     pub objects: Vec<Object>,
     /// From `intel_reqd_sub_group_size`.

@@ -18,6 +18,8 @@ pub struct Module<'a> {
     pub functions: Vec<Function<'a>>,
     pub variables: HashMap<&'a str, Variable<'a>>,
     pub metadata: Metadata<'a>,
+    /// Whether every kernel that says so may have a global size that its local size does not divide.
+    pub allows_partial_groups: Option<bool>,
 }
 
 pub struct Variable<'a> {
@@ -56,7 +58,7 @@ pub struct Block<'a> {
 pub struct Instruction<'a> {
     pub result: Option<&'a str>,
     pub opcode: &'a str,
-    /// A comparison's predicate, an atomic's operation, or the function that is called.
+    /// A comparison's predicate, an atomic's operation, the function that is called, or `atomic` for such a load or store.
     pub detail: &'a str,
     /// What a cast, load, call or phi gives, or what `alloca` and `getelementptr` point to.
     pub ty: Type,

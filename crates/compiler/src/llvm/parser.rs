@@ -42,6 +42,9 @@ pub fn parse(text: &str) -> Result<Module<'_>, &str> {
         if line.starts_with('@') {
             let (name, variable) = Parser::new(tokens(line), &named).variable().ok_or(line)?;
             module.variables.insert(name, variable);
+        } else if line.starts_with("attributes ") && line.contains(r#""uniform-work-group-size""#) {
+            let is_allowed = line.contains(r#""uniform-work-group-size"="false""#);
+            *module.allows_partial_groups.get_or_insert(true) &= is_allowed;
         } else if line.starts_with("define ") {
             let mut function = Parser::new(tokens(line), &named).header().ok_or(line)?;
             read_body(&mut function, &mut lines, &named);
@@ -337,8 +340,9 @@ impl<'a, 'n> Parser<'a, 'n> {
         let _ = ["tail", "musttail", "notail"].map(|word| self.eat(Token::Word(word)));
         let opcode = self.word().unwrap_or_default();
         let has = |word| self.tokens.contains(&Token::Word(word));
-        let (is_volatile, excludes_nans) = (has("volatile") || has("atomic"), has("nnan") || has("fast"));
-        let mut instruction = Instruction { result, is_volatile, excludes_nans, ..blank(opcode) };
+        let (is_volatile, excludes_nans) = (has("volatile"), has("nnan") || has("fast"));
+        let detail = if has("atomic") { "atomic" } else { "" };
+        let mut instruction = Instruction { result, detail, is_volatile, excludes_nans, ..blank(opcode) };
         if self.operands(&mut instruction).is_none() {
             instruction = Instruction { detail: opcode, ..blank("unreadable") };
         }

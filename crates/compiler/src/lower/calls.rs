@@ -1,7 +1,7 @@
 //! Parameters and calls.
 
 use super::memory::Place;
-use super::{Lowered, Lowering, extensions, ones_of};
+use super::{Lowered, Lowering, atomics, extensions, ones_of};
 use crate::ir::{Op, Operand, Space};
 use crate::llvm::{Instruction, LOCAL_SPACE, Parameter, Type, demangle};
 use crate::signature::argument_alignment;
@@ -76,13 +76,15 @@ impl<'a> Lowering<'a, '_> {
                 }
             }
             None if name.starts_with(extensions::PREFIX) => return self.extension(name, &arguments, &ones),
+            None if name.starts_with(atomics::PREFIX) => {
+                return self.atomic(&name[atomics::PREFIX.len()..], &arguments, call.ty.bits());
+            }
             None if name == "printf" && !arguments.is_empty() => return self.printf(&call.operands, &arguments),
             None => match self.built_in(name, &arguments) {
                 Some(words) if words.len() == ones.len() => return Ok(words),
                 Some(_) => {
                     return Err(format!("the built-in `{name}` is declared with another result; size_t has 32 bits"));
                 }
-                _ if name.starts_with("atom_") => return Err(format!("`{name}`: Ventus has atomics only of 32 bits")),
                 _ if !self.program.settings.links_assembly => {
                     let advice = "define it, or add the source that does";
                     return Err(format!("the function `{name}` is called but never defined; {advice}"));

@@ -6,6 +6,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::generic_pointers::Origins;
 use super::{Lowered, Lowering};
 use crate::ir::{Op, Operand};
 use crate::llvm::{Function, Instruction, PRIVATE_SPACE, Type, Value};
@@ -19,6 +20,7 @@ pub struct Frame<'a> {
     /// The pointers that are offsets into interleaved memory.
     interleaved: HashSet<&'a str>,
     addresses: HashMap<&'a str, Operand>,
+    pub origins: Origins<'a>,
 }
 
 impl Frame<'_> {
@@ -29,6 +31,9 @@ impl Frame<'_> {
 
 impl<'a> Lowering<'a, '_> {
     pub(super) fn lay_out_frame(&mut self) -> Lowered<()> {
+        if self.program.has_generic_pointers {
+            self.frame.origins = Origins::of(self.source);
+        }
         let copies = self.source.parameters.iter().filter(|parameter| !parameter.read_only);
         let copies = copies.filter_map(|copy| Some((copy.name, copy.by_value.as_ref()?.size(), copy.alignment)));
         let mut objects: Vec<_> = copies.collect();

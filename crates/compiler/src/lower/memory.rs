@@ -2,8 +2,8 @@
 
 use super::bits::{ZERO, constant};
 use super::{Lowered, Lowering};
-use crate::ir::{Access, Exit, Op, Operand, Space, Words};
-use crate::llvm::{Instruction, LOCAL_SPACE, PRIVATE_SPACE, Type, Typed, Value};
+use crate::ir::{Access, Operand, Space, Words};
+use crate::llvm::{LOCAL_SPACE, PRIVATE_SPACE, Type, Typed, Value};
 use ventus_isa::IntOp::*;
 use ventus_isa::Width;
 
@@ -42,7 +42,10 @@ impl Place {
 impl<'a> Lowering<'a, '_> {
     pub(super) fn place(&mut self, pointer: &'a Typed<'a>, alignment: u32, is_volatile: bool) -> Lowered<Place> {
         let name = if let Value::Local(name) = pointer.value { name } else { "" };
-        let space = self.space_of(&pointer.ty, name);
+        let space = match self.space_of(&pointer.ty, name) {
+            Space::Generic => self.frame.origins.space(&pointer.value),
+            space => space,
+        };
         Ok(Place { is_volatile, ..Place::new(self.word(pointer)?, space, alignment) })
     }
 
@@ -105,7 +108,17 @@ impl<'a> Lowering<'a, '_> {
         let (to, length) = (self.place(to, to.alignment, is_volatile)?, self.word(length)?);
         let source =
             if name == "memset" { Err(self.word(from)?) } else { Ok(self.place(from, from.alignment, is_volatile)?) };
-        self.transfer(to, source, length, name == "memmove");
+        let may_overlap = name == "memmove";
+        self.for_each_space(to, &[], |lowering, to| {
+            let transfer = |lowering: &mut Self, source| {
+                lowering.transfer(to, source, length, may_overlap);
+                Vec::new()
+            };
+            match source {
+                Ok(from) => lowering.for_each_space(from, &[], |lowering, from| transfer(lowering, Ok(from))),
+                byte => transfer(lowering, byte),
+            }
+        });
         Ok(())
     }
 
@@ -148,42 +161,5 @@ impl<'a> Lowering<'a, '_> {
         write(self, offset, &words);
         self.jump(head, &[next]);
         self.b.block = after;
-    }
-
-    pub(super) fn atomic(&mut self, atomic: &'a Instruction<'a>) -> Lowered {
-        if atomic.operands[1].ty.bits() != 32 {
-            return Err("Ventus has atomics only of 32 bits".to_owned());
-        }
-        self.program.warn_once(self.b.line, "upstream's RTL has no atomics, so this kernel runs only in an emulator");
-        let (address, data) = (self.word(&atomic.operands[0])?, self.word(&atomic.operands[1])?);
-        let (op, data) = match (atomic.detail, atomic.operands.get(2)) {
-            (_, Some(new)) => return self.word(new).map(|new| self.compare_exchange(address, data, new)),
-            ("xchg", _) => (Copy, data),
-            ("add", _) => (Add, data),
-            ("sub", _) => (Add, self.b.int(Sub, 0, data)),
-            ("and", _) => (And, data),
-            ("or", _) => (Or, data),
-            ("xor", _) => (Xor, data),
-            ("min", _) => (Min, data),
-            ("max", _) => (Max, data),
-            ("umin", _) => (Minu, data),
-            ("umax", _) => (Maxu, data),
-            (other, _) => return Err(format!("Ventus has no atomic `{other}`")),
-        };
-        Ok(vec![self.b.value(Op::Atomic(op), &[address, Operand::Undefined, data])])
-    }
-
-    fn compare_exchange(&mut self, address: Operand, expected: Operand, new: Operand) -> Words {
-        let (attempt, after) = (self.b.new_block(), self.b.new_block());
-        self.b.end_block(Exit::Jump(attempt));
-        self.b.block = attempt;
-        let old = self.b.value(Op::LoadReserved, &[address]);
-        let matches = self.b.int(Eq, old, expected);
-        self.b.continue_if(matches, after);
-        let failure = self.b.value(Op::StoreConditional, &[address, Operand::Undefined, new]);
-        let has_failed = self.b.int(Ne, failure, 0);
-        self.b.branch(has_failed, [attempt, after]);
-        self.b.block = after;
-        vec![old, matches]
     }
 }

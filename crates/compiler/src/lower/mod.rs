@@ -2,17 +2,20 @@
 //!
 //! An integer that does not fill its last word has zeros above it.
 
+mod atomics;
 mod bits;
 mod calls;
 pub mod extensions;
 mod float;
 mod frame;
+pub mod generic_pointers;
 mod half;
 mod integer;
 mod intrinsics;
 mod memory;
 mod operations;
 mod printf;
+mod sub_groups;
 mod work_items;
 
 use std::collections::HashMap;

@@ -16,17 +16,20 @@ impl<'a> Lowering<'a, '_> {
             ("call", _) => self.call(instruction),
             ("alloca", _) => Ok(vec![self.object_address(instruction.result.unwrap_or_default())]),
             ("getelementptr", [base, steps @ ..]) => Ok(vec![self.element_address(ty, base, steps)?]),
+            ("atomicrmw" | "cmpxchg", _) => self.atomic_instruction(instruction),
+            ("load" | "store", _) if *detail == "atomic" => self.atomic_instruction(instruction),
             ("load", [pointer]) => {
                 let place = self.place(pointer, instruction.alignment, instruction.is_volatile)?;
-                super::ones_of(ty).map(|_| self.load(ty, place))
+                Ok(self.for_each_space(place, &super::ones_of(ty)?, |lowering, place| lowering.load(ty, place)))
             }
             ("store", [data, pointer]) => {
                 let (place, words) =
                     (self.place(pointer, instruction.alignment, instruction.is_volatile)?, self.words(data)?);
-                self.store(&data.ty, place, &words);
-                Ok(Vec::new())
+                Ok(self.for_each_space(place, &[], |lowering, place| {
+                    lowering.store(&data.ty, place, &words);
+                    Vec::new()
+                }))
             }
-            ("atomicrmw" | "cmpxchg", _) => self.atomic(instruction),
             ("fence", _) => Ok(self.b.emit(Op::Fence, &[], &[])),
             ("freeze", [value]) => Ok(self
                 .words(value)?

@@ -1,7 +1,11 @@
-//! The built-in functions that ask the hardware: ids and sizes, barriers, and exchanges within a sub-group.
+//! The built-in functions that ask the hardware: ids and sizes, and barriers.
+//!
+//! The metadata block has the local size that was enqueued. Where a launch may have partial groups, a group works out
+//! its own from what is left of the global size, and numbers its work-items by that, as `crt0/start.s` does.
 
 use super::Lowering;
 use super::bits::ZERO;
+use crate::RUNTIME_PREFIX;
 use crate::ir::{Access, Op, Operand, Space, Words};
 use Operand::Constant;
 use ventus_isa::IntOp::*;
@@ -9,12 +13,17 @@ use ventus_isa::csr;
 use ventus_isa::metadata::{GLOBAL_OFFSET, GLOBAL_SIZE, LOCAL_SIZE, WORK_DIM};
 use ventus_machine::Revision;
 
-/// `sp`. The warp's stack in local memory has no other use, so lanes exchange values through it.
-const SCRATCH: u8 = 2;
 const BOTH_FENCES: u32 = 3;
 
 impl Lowering<'_, '_> {
     pub(super) fn built_in(&mut self, name: &str, arguments: &[Words]) -> Option<Words> {
+        // The library uses reserved names, since a program may define a function of the plain name for itself.
+        let name = name.strip_prefix(RUNTIME_PREFIX).unwrap_or(name);
+        if let Some(words) =
+            self.sub_group_function(name, arguments).or_else(|| self.address_space_query(name, arguments))
+        {
+            return Some(words);
+        }
         let first = arguments.first().and_then(|words| words.first().copied());
         let word = match (name, first) {
             ("barrier" | "work_group_barrier", Some(flags)) => {
@@ -22,22 +31,11 @@ impl Lowering<'_, '_> {
                 return Some(self.b.emit(Op::Barrier, &[Constant(flags)], &[]));
             }
             // A warp's lanes are in step already.
-            ("mem_fence" | "read_mem_fence" | "write_mem_fence" | "sub_group_barrier", _) => {
+            (
+                "mem_fence" | "read_mem_fence" | "write_mem_fence" | "atomic_work_item_fence" | "sub_group_barrier",
+                _,
+            ) => {
                 return Some(self.b.emit(Op::Fence, &[], &[]));
-            }
-            ("sub_group_broadcast" | "sub_group_shuffle" | "intel_sub_group_shuffle", _) => {
-                let [words, lane] = arguments else { return None };
-                let lane = *lane.first()?;
-                return Some(words.iter().map(|&word| self.exchange(word, lane)).collect());
-            }
-            ("sub_group_any", Some(test)) => {
-                let is_idle = self.b.int(Eq, test, 0);
-                self.any_lane_has_zero(is_idle)
-            }
-            ("sub_group_all", Some(test)) => {
-                let holds = self.b.int(Ne, test, 0);
-                let any_fails = self.any_lane_has_zero(holds);
-                self.b.int(Xor, any_fails, 1)
             }
             (_, Some(dimension)) => self.for_dimension(name, dimension)?,
             (_, None) => self.without_arguments(name)?,
@@ -52,7 +50,8 @@ impl Lowering<'_, '_> {
             "get_group_id" => (|it, axis| it.csr(csr::GROUP_X + axis), 0),
             "get_global_offset" => (|it, axis| it.metadata(GLOBAL_OFFSET + 4 * axis), 0),
             "get_global_size" => (|it, axis| it.metadata(GLOBAL_SIZE + 4 * axis), 1),
-            "get_local_size" | "get_enqueued_local_size" => (Self::local_size, 1),
+            "get_local_size" => (Self::local_size, 1),
+            "get_enqueued_local_size" => (Self::enqueued_size, 1),
             "get_num_groups" => (Self::group_count, 1),
             _ => return None,
         };
@@ -73,13 +72,13 @@ impl Lowering<'_, '_> {
             }),
             "get_sub_group_id" => self.csr(csr::WARP),
             "get_sub_group_local_id" => self.b.value(Op::Lane, &[]),
+            "get_num_sub_groups" if self.program.allows_partial_groups => {
+                let (items, width) = (self.items_below(3), self.b.value(Op::WarpWidth, &[]));
+                self.divide_rounding_up(items, width)
+            }
             "get_num_sub_groups" | "get_enqueued_num_sub_groups" => self.csr(csr::WARPS),
             "get_max_sub_group_size" => self.b.value(Op::WarpWidth, &[]),
-            "get_sub_group_size" => {
-                let (items, before) = (self.items_below(3), self.csr(csr::FIRST_ITEM));
-                let (left, width) = (self.b.int(Sub, items, before), self.b.value(Op::WarpWidth, &[]));
-                self.b.int(Minu, left, width)
-            }
+            "get_sub_group_size" => self.sub_group_size(),
             _ => return None,
         })
     }
@@ -93,8 +92,24 @@ impl Lowering<'_, '_> {
         self.b.value(Op::Load(Access::word(Space::Launch)), &[block, Constant(offset)])
     }
 
-    fn local_size(&mut self, axis: u32) -> Operand {
+    pub(super) fn sub_group_size(&mut self) -> Operand {
+        let (items, before) = (self.items_below(3), self.csr(csr::FIRST_ITEM));
+        let (left, width) = (self.b.int(Sub, items, before), self.b.value(Op::WarpWidth, &[]));
+        self.b.int(Minu, left, width)
+    }
+
+    fn enqueued_size(&mut self, axis: u32) -> Operand {
         self.metadata(LOCAL_SIZE + 4 * axis)
+    }
+
+    fn local_size(&mut self, axis: u32) -> Operand {
+        let enqueued = self.enqueued_size(axis);
+        if !self.program.allows_partial_groups {
+            return enqueued;
+        }
+        let (global, start) = (self.metadata(GLOBAL_SIZE + 4 * axis), self.group_start(axis));
+        let left = self.b.int(Sub, global, start);
+        self.b.int(Minu, left, enqueued)
     }
 
     /// The work-items of a group that differ only in the dimensions before `axis`.
@@ -110,9 +125,11 @@ impl Lowering<'_, '_> {
         self.b.int(Add, first, lane)
     }
 
-    /// The CSRs of the global ids are not used, because the RTL cuts the offsets and sizes that go into them.
+    /// The CSRs of the global ids are not used, because the RTL cuts the offsets and sizes that go into them. Those of
+    /// the local ids know nothing of partial groups.
     pub(super) fn read_local_ids(&mut self) {
-        if self.b.function.is_kernel && self.program.settings.revision == Revision::Ventus2026 {
+        let has_ids = self.program.settings.revision == Revision::Ventus2026 && !self.program.allows_partial_groups;
+        if self.b.function.is_kernel && has_ids {
             self.local_ids =
                 Some([csr::LOCAL_X, csr::LOCAL_Y, csr::LOCAL_Z].map(|it| self.b.value(Op::LaneCsr(it), &[])));
         }
@@ -128,7 +145,7 @@ impl Lowering<'_, '_> {
     }
 
     fn group_start(&mut self, axis: u32) -> Operand {
-        let (group, size) = (self.csr(csr::GROUP_X + axis), self.local_size(axis));
+        let (group, size) = (self.csr(csr::GROUP_X + axis), self.enqueued_size(axis));
         self.b.int(Mul, group, size)
     }
 
@@ -138,30 +155,19 @@ impl Lowering<'_, '_> {
         self.b.int(Add, first, local)
     }
 
-    /// A launch is too small to meet the fault of the RTL's divider.
     fn group_count(&mut self, axis: u32) -> Operand {
-        let (global, local) = (self.metadata(GLOBAL_SIZE + 4 * axis), self.local_size(axis));
-        self.b.int(Divu, global, local)
+        let (global, local) = (self.metadata(GLOBAL_SIZE + 4 * axis), self.enqueued_size(axis));
+        if self.program.allows_partial_groups {
+            self.divide_rounding_up(global, local)
+        } else {
+            self.b.int(Divu, global, local)
+        }
     }
 
-    fn scratch_word(&mut self, index: Operand) -> (Access, Operand) {
-        let (base, offset) = (self.b.value(Op::Register(SCRATCH), &[]), self.b.int(Sll, index, 2));
-        (Access { is_volatile: true, ..Access::word(Space::Local) }, self.b.int(Add, base, offset))
-    }
-
-    /// The word that lane `source` has. If that lane is the same for all, so is the result, in a scalar register.
-    fn exchange(&mut self, word: Operand, source: Operand) -> Operand {
-        let (lane, source) = (self.b.value(Op::Lane, &[]), self.b.int(And, source, 31));
-        let ((access, own), (_, other)) = (self.scratch_word(lane), self.scratch_word(source));
-        self.b.store(access, own, word);
-        self.b.load(access, other)
-    }
-
-    /// `flag` is 0 or 1, and picks which of two words a lane marks.
-    fn any_lane_has_zero(&mut self, flag: Operand) -> Operand {
-        let ((access, first), (_, picked)) = (self.scratch_word(ZERO), self.scratch_word(flag));
-        self.b.store(access, first, ZERO);
-        self.b.store(access, picked, Constant(1));
-        self.b.load(access, first)
+    /// A launch is too small to overflow this, or to meet the fault of the RTL's divider.
+    fn divide_rounding_up(&mut self, items: Operand, size: Operand) -> Operand {
+        let last = self.b.int(Sub, items, 1);
+        let full = self.b.int(Divu, last, size);
+        self.b.int(Add, full, 1)
     }
 }

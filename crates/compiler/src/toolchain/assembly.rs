@@ -17,6 +17,8 @@ use crate::Translation;
 const TARGET: [&str; 4] = ["--target=riscv32", "-march=rv32ima_zve32x", "-mabi=ilp32", "-mno-relax"];
 const START_UP: Embedded = Embedded { name: "crt0/start.s", text: include_str!("../../crt0/start.s") };
 const WORK_ITEMS: Embedded = Embedded { name: "crt0/work_items.s", text: include_str!("../../crt0/work_items.s") };
+/// With this symbol set, the start-up code looks for partial groups.
+const PARTIAL_GROUPS: &str = ".Lallows_partial_groups";
 /// The directives with which the assembler itself reads a file.
 const READING_DIRECTIVES: [&str; 2] = [".include", ".incbin"];
 
@@ -37,9 +39,11 @@ impl Build<'_> {
         };
         // One unit saves a run of the assembler, but fails if the program uses a name of the start-up code's.
         let start_up = with_line_directives(&START_UP, compiled.file_count + 1);
-        match assemble(&format!("{}{}{start_up}", compiled.assembly, prelude::without(&HashSet::new()))) {
+        let symbols = Vec::from_iter(compiled.allows_partial_groups.then(|| PARTIAL_GROUPS.to_owned()));
+        let settings = symbols.iter().map(|symbol| setting_of(symbol)).collect::<Result<String, _>>()?;
+        match assemble(&format!("{}{}{settings}{start_up}", compiled.assembly, prelude::without(&HashSet::new()))) {
             Ok(object) => Ok(vec![object]),
-            Err(_) => Ok(vec![assemble(&compiled.assembly)?, self.assemble_embedded(&START_UP)?]),
+            Err(_) => Ok(vec![assemble(&compiled.assembly)?, self.assemble_embedded(&START_UP, &symbols)?]),
         }
     }
 
@@ -57,16 +61,16 @@ impl Build<'_> {
             objects.push(self.assemble_file(source)?);
         }
         if needs_start_up {
-            objects.push(self.assemble_embedded(&START_UP)?);
+            objects.push(self.assemble_embedded(&START_UP, &[])?);
         }
-        objects.push(self.assemble_embedded(&WORK_ITEMS)?);
+        objects.push(self.assemble_embedded(&WORK_ITEMS, &[])?);
         Ok(objects)
     }
 
-    fn assemble_embedded(&mut self, embedded: &Embedded) -> Result<PathBuf, Error> {
+    fn assemble_embedded(&mut self, embedded: &Embedded, symbols: &[String]) -> Result<PathBuf, Error> {
         let (mut arguments, name) = (Arguments::default(), Path::new(embedded.name));
         arguments.add("-g");
-        let unit = self.behind_prelude(name, embedded.text.as_bytes(), &HashSet::new(), &[])?;
+        let unit = self.behind_prelude(name, embedded.text.as_bytes(), &HashSet::new(), symbols)?;
         self.assemble(arguments, name, &unit)
     }
 

@@ -10,31 +10,16 @@ use super::opencl::{TARGET, UNOPTIMISED};
 use super::runner::{Arguments, as_operand};
 use super::scratch::{IN_MEMORY_NAME, quoted};
 use super::source::{self, Origin, Source};
-use super::{Build, in_sources, ir_text, library};
+use super::{Build, features, in_sources, ir_text, library};
 use crate::extensions;
 
 /// Under this, IR keeps its own layout, which shows what it was made for.
 const SPIR: &str = "--target=spir";
 const MACROS: [&str; 4] = ["-U__NVPTX__", "-U__PTX__", "-U__CUDA_ARCH__", "-D__VENTUS__"];
 const LEAST_DEVICE_VERSION: u32 = 120;
-const EXTENSIONS: [&str; 11] = [
-    "cl_khr_fp16",
-    "cl_khr_fp64",
-    "__opencl_c_fp64",
-    "__opencl_c_int64",
-    "cl_khr_byte_addressable_store",
-    "cl_khr_global_int32_base_atomics",
-    "cl_khr_global_int32_extended_atomics",
-    "cl_khr_local_int32_base_atomics",
-    "cl_khr_local_int32_extended_atomics",
-    "cl_khr_subgroups",
-    "__opencl_c_subgroups",
-];
-/// clang does not know these, so they are only macros.
-const OTHER_EXTENSIONS: [&str; 1] = ["cl_intel_subgroups"];
 
-/// The features that Ventus has no hardware for, and those that clang demands with them.
-const LACKING_FEATURES: [&str; 11] = [
+/// The features that Ventus has no hardware for.
+const LACKING_FEATURES: [&str; 9] = [
     "__opencl_c_images",
     "__opencl_c_read_write_images",
     "__opencl_c_3d_image_writes",
@@ -44,8 +29,6 @@ const LACKING_FEATURES: [&str; 11] = [
     "cl_khr_mipmap_image",
     "__opencl_c_pipes",
     "__opencl_c_device_enqueue",
-    "__opencl_c_generic_address_space",
-    "__opencl_c_program_scope_global_variables",
 ];
 /// An error about one of those features has one of these words.
 const WORDS_OF_LACKING_FEATURES: [&str; 8] =
@@ -66,11 +49,10 @@ const LARGE_PROGRAM_BYTES: usize = 32 << 10;
 const KERNEL_MARK: &str = "__used__";
 
 /// What to do about clang's errors that contain these words.
-const REMEDIES: [(&str, &str); 4] = [
+const REMEDIES: [(&str, &str); 3] = [
     ("can only be declared in the outermost scope", "move the __local declaration to the top of the kernel"),
     ("cannot be declared in local address space", "declare it at the top of the kernel, and pass a __local pointer"),
     ("cl_khr_fp16", "start the source with #pragma OPENCL EXTENSION cl_khr_fp16 : enable"),
-    ("to 'atom", "Ventus has atomics only of 32 bits"),
 ];
 
 /// How a source is read. Names and features beyond its language version are added only when it fails without them,
@@ -136,9 +118,10 @@ impl Build<'_> {
         arguments.add_all([TARGET, "-cl-std=CL1.2", "-gline-tables-only", "-cl-kernel-arg-info"]);
         arguments.add_all(UNOPTIMISED).add_all(self.scratch.debug_flags()).add_all(MACROS);
         arguments.add(format!("-D__OPENCL_VERSION__={}", flags.language_version().max(LEAST_DEVICE_VERSION)));
-        arguments.add_all(OTHER_EXTENSIONS.map(|name| format!("-D{name}=1")));
 
-        let mut extensions = EXTENSIONS.to_vec();
+        // Each version of clang knows only some of these. For the rest, the macro alone brings their declarations.
+        let mut extensions = features::of_version(flags.language_version());
+        arguments.add_all(extensions.iter().map(|name| format!("-D{name}=1")));
         if reading.has_lacking_features {
             extensions.extend(LACKING_FEATURES);
             arguments.add("-D__VENTUS_DECLARE_LACKING_FEATURES");

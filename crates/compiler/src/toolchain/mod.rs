@@ -3,6 +3,7 @@
 mod assembly;
 mod cache;
 mod diagnostics;
+pub mod features;
 mod flags;
 mod front_end;
 mod inputs;

@@ -127,7 +127,12 @@ impl<'a> Reader<'a> {
             return self.substitutions.get(index).cloned();
         }
         let compound = if self.eat("P") {
-            Type { is_pointer: true, ..self.next_type().filter(|pointee| !pointee.is_pointer)? }
+            let pointee = self.next_type().filter(|pointee| !pointee.is_pointer)?;
+            // The private or generic address space has no code, but the type that it qualifies still counts.
+            if pointee.qualifiers.is_empty() {
+                self.substitutions.push(pointee.clone());
+            }
+            Type { is_pointer: true, ..pointee }
         } else if self.eat("Dv") {
             let length = self.until_underscore()?.parse().ok().filter(|length| [2, 3, 4, 8, 16].contains(length))?;
             Type { length, ..self.next_type()? }
