@@ -23,6 +23,11 @@ pub fn label(symbol: usize) -> String {
     format!(".Lvariable{symbol}")
 }
 
+/// Whether this is the body of an OpenCL block. A block holds its address, but is always called by name.
+pub fn is_block_function(symbol: &str, module: &Module) -> bool {
+    symbol.contains("_block_invoke") && !module.variables.contains_key(symbol)
+}
+
 impl Data {
     pub fn symbol_for(&mut self, name: &str, module: &Module) -> Result<usize, String> {
         if let Some(&known) = self.symbols.get(name) {
@@ -97,6 +102,7 @@ impl Data {
         let number =
             |index: &Typed| if let Value::Bits(bits) = index.value { Ok(bits as i64) } else { Err(unsupported()) };
         match value {
+            Value::Global(name) if is_block_function(name, module) => Ok("0".to_owned()),
             Value::Global(name) => self.symbol_for(name, module).map(label),
             Value::Zero => Ok("0".to_owned()),
             Value::Bits(bits) => Ok((*bits as u32).to_string()),

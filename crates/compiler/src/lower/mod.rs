@@ -235,6 +235,9 @@ impl<'a> Lowering<'a, '_> {
     }
 
     fn address_of(&mut self, name: &str) -> Lowered<Operand> {
+        if crate::data::is_block_function(name, self.module) {
+            return Ok(Operand::Constant(0));
+        }
         let variable = self.module.variables.get(name);
         let variable = variable.ok_or_else(|| format!("the address of the function `{name}` is taken"))?;
         if variable.space == LOCAL_SPACE {

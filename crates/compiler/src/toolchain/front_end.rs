@@ -57,12 +57,14 @@ const REMEDIES: [(&str, &str); 3] = [
 
 /// How a source is read. Names and features beyond its language version are added only when it fails without them,
 /// because a valid program may use those names for its own ends, and test for those features.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 struct Reading {
     skips_unused_functions: bool,
     lent_functions: Vec<&'static str>,
     /// With them the file compiles, and only the kernels that need them are refused.
     has_lacking_features: bool,
+    /// Symbols have the target's number for an address space, so a private and a generic overload get the same one.
+    spells_address_spaces: bool,
 }
 
 impl Reading {
@@ -71,6 +73,8 @@ impl Reading {
         let lent_functions: Vec<_> = LENT_FUNCTIONS.into_iter().filter(is_named).collect();
         if lent_functions != self.lent_functions {
             Self { lent_functions, ..self.clone() }
+        } else if errors.contains("same mangled name") && !self.spells_address_spaces {
+            Self { spells_address_spaces: true, ..self.clone() }
         } else if self.skips_unused_functions {
             Self { skips_unused_functions: false, ..self.clone() }
         } else {
@@ -86,7 +90,7 @@ impl Build<'_> {
     pub(super) fn read_opencl(&mut self, source: &Source, is_alone: bool) -> Result<String, Error> {
         let _span = debug_span!("front_end", source = %source.path.display()).entered();
         let skips_unused_functions = is_alone && self.may_be_large(source);
-        let mut reading = Reading { skips_unused_functions, lent_functions: Vec::new(), has_lacking_features: false };
+        let mut reading = Reading { skips_unused_functions, ..Reading::default() };
         let earlier_warnings = self.clang.warnings.len();
         loop {
             match self.try_reading(source, &reading) {
@@ -127,6 +131,9 @@ impl Build<'_> {
             arguments.add("-D__VENTUS_DECLARE_LACKING_FEATURES");
         }
         arguments.add("-Xclang").add(format!("-cl-ext=-all,+{}", extensions.join(",+")));
+        if reading.spells_address_spaces {
+            arguments.add_all(["-Xclang", "-faddress-space-map-mangling=no"]);
+        }
         arguments.add_all(reading.lent_functions.iter().map(|name| format!("-D__VENTUS_DECLARE_{name}")));
 
         let (mut header, mut ending) = (library::text_of("ventus.h")?.to_owned() + &extensions::declarations(), "");

@@ -21,12 +21,17 @@ const SCALARS: [(&str, &str); 14] = [
     ("f", "float"),
     ("d", "double"),
 ];
-/// These are the numbers of `nvptx`. A private or generic pointer has none.
-const QUALIFIERS: [(&str, &str); 7] = [
+/// These are the numbers of `nvptx`. A private or generic pointer has none, unless the spaces are spelled out.
+const QUALIFIERS: [(&str, &str); 12] = [
     ("U3AS0", ""),
     ("U3AS1", "global "),
     ("U3AS3", "local "),
     ("U3AS4", "constant "),
+    ("U9CLprivate", ""),
+    ("U9CLgeneric", ""),
+    ("U8CLglobal", "global "),
+    ("U7CLlocal", "local "),
+    ("U10CLconstant", "constant "),
     ("r", ""),
     ("V", "volatile "),
     ("K", "const "),
@@ -127,9 +132,10 @@ impl<'a> Reader<'a> {
             return self.substitutions.get(index).cloned();
         }
         let compound = if self.eat("P") {
+            let is_bare = !QUALIFIERS.iter().any(|(code, _)| self.rest.starts_with(code));
             let pointee = self.next_type().filter(|pointee| !pointee.is_pointer)?;
             // The private or generic address space has no code, but the type that it qualifies still counts.
-            if pointee.qualifiers.is_empty() {
+            if is_bare {
                 self.substitutions.push(pointee.clone());
             }
             Type { is_pointer: true, ..pointee }
