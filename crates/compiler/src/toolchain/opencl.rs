@@ -86,6 +86,8 @@ impl Build<'_> {
 
         let _span = debug_span!("optimise").entered();
         self.linker.start_ahead(1)?;
+        // Doubles will need the runtime, which takes one more run before the assembler's.
+        self.clang.start_ahead(if modules.iter().any(|module| module.contains(" double")) { 3 } else { 2 })?;
         linking.add(format!("-O{}", self.flags.level)).add_all(TUNING);
         self.emit_text(linking, sources[0])
     }
@@ -132,7 +134,7 @@ impl Build<'_> {
         self.clang.start_ahead(1 + later_runs)?;
         let mut arguments = Arguments::default();
         arguments.add(TARGET).add_all(library::OPTIONS).add_all(options);
-        arguments.add("-I").add(library::unpack(self.scratch)?).add(self.scratch.write("cl", unit)?);
+        arguments.add("-I").add(library::unpack_for(unit, self.scratch)?).add(self.scratch.write("cl", unit)?);
         let output = files::read_bytes(&self.emit(arguments, source)?, MAX_IR_BYTES)?;
         self.cache.put(&key, &output);
         Ok(output)

@@ -17,6 +17,7 @@ use rust_embed::Embed;
 use ventus_base::Error;
 
 use super::scratch::Scratch;
+use super::source;
 use crate::demangle;
 use entry::{Entry, Suffixes};
 use mangling::Type;
@@ -91,13 +92,18 @@ pub fn text_of(name: &str) -> Result<&'static str, Error> {
     FILES.get(name).map(String::as_str).ok_or_else(|| Error::new(format!("the built-in library lacks {name}")))
 }
 
-/// Writes the library's files, and returns the folder that holds them.
-pub fn unpack(scratch: &Scratch) -> Result<PathBuf, Error> {
+/// Writes the files of the library that `unit` includes, and returns the folder that holds them.
+pub fn unpack_for(unit: &str, scratch: &Scratch) -> Result<PathBuf, Error> {
     let folder = scratch.new_path("library");
-    for (name, text) in files() {
-        let path = folder.join(name);
-        let written = fs::create_dir_all(path.parent().unwrap_or(&folder)).and_then(|()| fs::write(&path, text));
-        written.map_err(|cause| Error::in_file(&path, cause))?;
+    let (mut pending, mut written) = (vec![unit], BTreeSet::new());
+    while let Some(including) = pending.pop() {
+        for name in source::operands_of(including, "#include").filter_map(source::file_name_in) {
+            let Some(text) = FILES.get(name).filter(|_| written.insert(name)) else { continue };
+            let path = folder.join(name);
+            let write = fs::create_dir_all(path.parent().unwrap_or(&folder)).and_then(|()| fs::write(&path, text));
+            write.map_err(|cause| Error::in_file(&path, cause))?;
+            pending.push(text);
+        }
     }
     Ok(folder)
 }
