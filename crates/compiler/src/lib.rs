@@ -62,6 +62,8 @@ pub struct Translation {
     pub allows_partial_groups: bool,
     /// The assembly numbers this many source files, from 1.
     pub file_count: usize,
+    /// Whether the program has assembly of its own, which needs the macros for our instructions.
+    pub has_inline_assembly: bool,
     /// The warnings in the kernels' signatures, and why any kernel cannot run.
     pub kernel_warnings: Vec<String>,
 }
@@ -104,7 +106,7 @@ pub fn translate(
     }
     let Linker { program, mut output, .. } = linker;
     for (index, (kernel, (signature, code))) in kernels.iter().zip(codes).enumerate() {
-        let (local_bytes, private_bytes) = (program.local_bytes[index] as u32, program.private_bytes[index] as u32);
+        let (local_bytes, private_bytes) = (program.local_bytes[index] as u32, program.aligned_private_bytes(index));
         let (prints, objects) = (program.reaches(index, "printf"), program.objects_of(index));
         let links_assembly = program.settings.links_assembly;
         let warnings = [signature.warnings, program.warnings_of(index)].concat();
@@ -124,11 +126,14 @@ pub fn translate(
             format!("the code is over the limit of {} MiB; {advice}", MAX_CODE_BYTES >> 20),
         ));
     }
-    let assembly = output.finish(&program.files, &program.data.assembly);
+    let file_scope: String = module.assembly.iter().map(|line| readable(line) + "\n").collect();
+    let assembly = file_scope + &output.finish(&program.files, &program.data.assembly);
+    let has_inline_assembly = program.has_file_scope_assembly || program.assembly_statements > 0;
     Ok(Translation {
         assembly,
         allows_partial_groups: program.allows_partial_groups,
         file_count: program.files.len(),
+        has_inline_assembly,
         kernel_warnings,
     })
 }

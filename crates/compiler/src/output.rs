@@ -24,7 +24,7 @@ impl Output {
         let (symbol, end) = (quoted_symbol(symbol), format!(".Lend{}", self.functions));
         let section = if source_name.is_some() { ".text" } else { ".section .ventus.library.arithmetic, \"ax\"" };
         self.text += &format!("{section}\n.balign 4\n.type {symbol}, @function\n{symbol}:\n{label}:\n");
-        self.text += &format!("{}{end}:\n.size {symbol}, {}\n", code.assembly, code.bytes);
+        self.text += &format!("{}{end}:\n.size {symbol}, {end} - {label}\n", code.assembly);
         if let Some(name) = source_name {
             self.subprograms += &format!(".byte 2\n.asciz {}\n.word {label}, {end}\n", quoted(name.as_bytes()));
         }

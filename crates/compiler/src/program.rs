@@ -11,9 +11,12 @@ use super::signature::{Object, Storage};
 
 /// Lies between two objects, so that checking can tell an overrun.
 pub const GAP_BYTES: u64 = 16;
-/// Local memory serves a row at a time, so a warp's 32 words should not straddle two.
-const LOCAL_ROW_BYTES: u32 = 128;
+/// Local memory serves a row at a time, so a warp's 32 words should not straddle two. A group's local memory
+/// starts at a row, so only the running code can align a variable to more.
+pub const LOCAL_ROW_BYTES: u32 = 128;
 const MAX_PRIVATE_BYTES: u64 = 256 << 10;
+/// The private memory of a launch starts at a page.
+const MAX_PRIVATE_ALIGNMENT: u32 = 4096;
 const MAX_LOCAL_BYTES: u64 = 16 << 20;
 
 pub struct Program {
@@ -22,6 +25,9 @@ pub struct Program {
     pub has_local_memory: bool,
     /// Whether the last group in a dimension may be smaller. The work-item functions of assembly do not know of that.
     pub allows_partial_groups: bool,
+    pub has_file_scope_assembly: bool,
+    /// How many statements of inline assembly have been lowered.
+    pub assembly_statements: usize,
     pub data: Data,
     /// The first is the first source.
     pub files: Vec<PathBuf>,
@@ -36,6 +42,7 @@ pub struct Program {
     /// For each kernel, how much is taken.
     pub local_bytes: Vec<u64>,
     pub private_bytes: Vec<u64>,
+    private_alignments: Vec<u32>,
     local_offsets: HashMap<String, u32>,
     /// Each with the function or variable that it belongs to.
     objects: Vec<(String, Object)>,
@@ -57,6 +64,8 @@ impl Program {
             has_local_memory: has_local_parameter || module.variables.values().any(|it| it.space == LOCAL_SPACE),
             allows_partial_groups: module.allows_partial_groups == Some(true) && !settings.links_assembly,
             has_generic_pointers: module.metadata.has_generic_pointers(),
+            has_file_scope_assembly: !module.assembly.is_empty(),
+            assembly_statements: 0,
             data: Data::default(),
             files: vec![settings.source.clone()],
             callees: Vec::new(),
@@ -66,6 +75,7 @@ impl Program {
             users: users(module, kernels),
             local_bytes: vec![0; kernels.len()],
             private_bytes: vec![0; kernels.len()],
+            private_alignments: vec![4; kernels.len()],
             local_offsets: HashMap::new(),
             objects: Vec::new(),
             lines: HashMap::new(),
@@ -77,8 +87,9 @@ impl Program {
         for (name, variable) in locals {
             let users = program.users.get(*name).cloned().unwrap_or_default();
             let (size, row) = (variable.ty.size(), LOCAL_ROW_BYTES);
-            let alignment = variable.alignment.max(if size >= row.into() { row } else { 4 });
-            let offset = reserve(&mut program.local_bytes, &users, size, alignment, MAX_LOCAL_BYTES);
+            let alignment = variable.alignment.clamp(if size >= row.into() { row } else { 4 }, row);
+            let slack = u64::from(variable.alignment.saturating_sub(row));
+            let offset = reserve(&mut program.local_bytes, &users, size + slack, alignment, MAX_LOCAL_BYTES);
             let offset = offset.ok_or_else(|| {
                 format!("`{name}` takes local memory over the limit of {} MiB", MAX_LOCAL_BYTES >> 20)
             })?;
@@ -86,7 +97,13 @@ impl Program {
             let shown = format!("`{}`", name.split('.').nth(1).unwrap_or(name));
             program.record(
                 name,
-                Object { name: shown, storage: Storage::Local, offset, bytes: variable.ty.size() as u32 },
+                Object {
+                    name: shown,
+                    storage: Storage::Local,
+                    offset,
+                    bytes: size as u32,
+                    alignment: (slack > 0).then_some(variable.alignment),
+                },
             );
             program.local_offsets.insert((*name).to_owned(), offset);
         }
@@ -157,7 +174,13 @@ impl Program {
         let offset = self.reserve_private(function, size, 4)?;
         self.record(
             function,
-            Object { name: name.to_owned(), storage: Storage::Interleaved, offset, bytes: size as u32 },
+            Object {
+                name: name.to_owned(),
+                storage: Storage::Interleaved,
+                offset,
+                bytes: size as u32,
+                alignment: None,
+            },
         );
         Ok(offset)
     }
@@ -166,10 +189,21 @@ impl Program {
         self.local_offsets[variable]
     }
 
+    /// It is a multiple of every object's alignment, so that each group's share starts aligned too.
+    pub fn aligned_private_bytes(&self, kernel: usize) -> u32 {
+        (self.private_bytes[kernel] as u32).next_multiple_of(self.private_alignments[kernel])
+    }
+
     /// Bytes of each work-item's private memory, for this function alone. Any kernel may call our own library.
     pub fn reserve_private(&mut self, function: &str, size: u64, alignment: u32) -> Result<u32, String> {
         let users = self.users.get(function).cloned().unwrap_or_else(|| (0..self.private_bytes.len()).collect());
         let users = if size == 0 { BTreeSet::new() } else { users };
+        if alignment > MAX_PRIVATE_ALIGNMENT {
+            return Err(format!("a private object is aligned to more than the limit of {MAX_PRIVATE_ALIGNMENT} bytes"));
+        }
+        for &kernel in &users {
+            self.private_alignments[kernel] = self.private_alignments[kernel].max(alignment);
+        }
         reserve(&mut self.private_bytes, &users, size, alignment, MAX_PRIVATE_BYTES).ok_or_else(|| {
             format!("a work-item needs more private memory than the limit of {} KiB", MAX_PRIVATE_BYTES >> 10)
         })

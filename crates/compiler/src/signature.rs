@@ -39,6 +39,9 @@ pub struct Object {
     pub storage: Storage,
     pub offset: u32,
     pub bytes: u32,
+    /// If there is one, the object starts at the first address from its offset on that is so aligned.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub alignment: Option<u32>,
 }
 
 /// What an object's offset counts from.

@@ -10,7 +10,7 @@ use ventus_emu::{Job, Mode, Options};
 
 use super::{Built, at_level};
 use crate::support::sandbox::Sandbox;
-use crate::support::{has_compiler, project_file};
+use crate::support::{bytes, has_compiler, project_file};
 use crate::upstream;
 
 fn with_classics() -> Sandbox {
@@ -132,4 +132,68 @@ fn lanes_meet_again_at_the_nearest_point_despite_early_exits() {
     };
     let plain = cost_of_tail(0);
     (1..heads.len()).for_each(|index| assert_eq!(cost_of_tail(index), plain, "{}", heads[index]));
+}
+
+/// A product of matrices with a tile of 4 x 4 sums in each work-item.
+const TILED: &str = "kernel void k(int n, global const float *a, global const float *b, global float *c) {
+    for (int row = get_global_id(1) * 4; row < n; row += get_global_size(1) * 4) {
+        float sums[4][4] = {0};
+        int column = get_global_id(0);
+        #pragma unroll UNROLL
+        for (int k = 0; k < n; k++)
+            for (int i = 0; i < 4; i++)
+                for (int j = 0; j < 4; j++) sums[i][j] += a[(row + i) * n + k] * b[k * n + column + 16 * j];
+        for (int i = 0; i < 4; i++)
+            for (int j = 0; j < 4; j++) c[(row + i) * n + column + 16 * j] = sums[i][j];
+    }
+}";
+
+#[test]
+fn unrolling_a_tiled_product_saves_instructions_and_keeps_its_result() {
+    if !has_compiler() {
+        return;
+    }
+    let (sandbox, n) = (Sandbox::new(), 64);
+    let matrix: Vec<_> = (0..n * n).map(|index| (index * 7 % 13) as f32).collect();
+    let element = |at: usize| (0..n).map(|k| matrix[at / n * n + k] * matrix[k * n + at % n]).sum::<f32>().to_bits();
+    let expected: Vec<_> = (0..n * n).map(element).collect();
+    sandbox.write("tiled.cl", TILED).write("in.bin", bytes(&matrix.iter().map(|it| it.to_bits()).collect::<Vec<_>>()));
+    let buffers = format!("--arg i32:{n} --arg in:in.bin --arg in:in.bin --arg out:out.bin:f32:{}", n * n);
+    let [rolled, by_four, by_eight] = [1, 4, 8].map(|factor| {
+        let count = instructions(&sandbox, &format!("tiled.cl -DUNROLL={factor} --global 16,4 {buffers}"));
+        assert_eq!(sandbox.words("out.bin"), expected);
+        count
+    });
+    // Each of the 32 lanes of a warp does one multiply-add in an instruction.
+    let least = (n * n * n / 32) as u64;
+    assert!(rolled < 2 * least + least / 4 && by_four <= rolled && by_eight <= rolled, "{rolled} {by_four} {by_eight}");
+}
+
+#[test]
+fn loads_are_under_way_together() {
+    if !has_compiler() {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    let kernel = |name, statement| {
+        format!(
+            "kernel void {name}(global const float *restrict x, global float *restrict y, int n) {{ int id = get_global_id(0);
+             float sum = 0;\n#pragma unroll\nfor (int i = 0; i < 32; i++) {statement}; y[id] += sum; }}\n"
+        )
+    };
+    sandbox.write(
+        "loads.cl",
+        kernel("sum", "sum += x[i * n + id]") + &kernel("scale", "y[i * n + id] = 2 * x[i * n + id]"),
+    );
+    for name in ["sum", "scale"] {
+        let cycles = |latency| {
+            let launch = "--global 32 --arg zero:4096 --arg zero:4096 --arg i32:32 --set flush_at_group_end=false";
+            let report =
+                sandbox.report(&format!("loads.cl --kernel {name} {launch} --set memory_latency={latency}"), 0);
+            report["launches"][0]["cycles"].as_u64().unwrap()
+        };
+        // One after the other, the 32 loads would add as many waits, besides those for code and arguments.
+        let waits = (cycles(400) - cycles(200)) / 200;
+        assert!(waits < 32, "{name} waits for memory {waits} times");
+    }
 }

@@ -1,16 +1,23 @@
-//! Gives each value a place. Values that a copy would link are bundled, and the busiest bundles choose first.
+//! Gives each value a place.
+//!
+//! Only the first 32 registers of a file need no prefix, and the FPU of 2025 can write no others. So the bundles that
+//! gain most from those for each instruction of their life are admitted first, for as long as their number fits.
+//! Registers are chosen after that, for the longest lives first, which leaves the fewest gaps.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 
-use super::live_ranges::{CALLS, LiveRanges, Ranges, STEP, joined, overlap};
-use super::registers::{FIRST_EXTENDED, Interface, LANE_CSR_TARGET, Location, RETURN_ADDRESS, pool};
-use super::windows;
-use crate::ir::{BlockId, Exit, Function, Graph, Op, Operand, Value};
-use crate::simt::Divergence;
-use ventus_isa::{Field, IntOp, Meaning, ROWS};
+use ventus_isa::ROWS;
 
-/// How many times more often a loop's body is taken to run than what is around it.
-const LOOP_WEIGHT: f64 = 8.0;
+use super::bundles::{Bundle, Bundles};
+use super::live_ranges::{CALLS, LiveRanges, STEP};
+use super::registers::{BANKS, FIRST_EXTENDED, LANE_CSR_TARGET, Location, RETURN_ADDRESS, pool};
+use super::{Context, assembly, windows};
+use crate::ir::{BlockId, Function, Graph, Op, Operand, Value};
+
+/// How many times worse than a prefix it is to load or store a value at each use.
+const SLOT_COST: f64 = 8.0;
 
 pub struct Allocation {
     locations: Vec<Option<Location>>,
@@ -18,84 +25,67 @@ pub struct Allocation {
     /// For each place, the start and end of every range for which it is taken.
     taken: HashMap<Location, BTreeMap<u32, u32>>,
     block_starts: Vec<u32>,
-}
-
-#[derive(Default, Clone)]
-struct Bundle {
-    values: Vec<Value>,
-    ranges: Ranges,
-    /// The uses, by how often they run.
-    weight: f64,
-    is_used_in_loop: bool,
-    /// Places that would save a copy.
-    hints: Vec<Location>,
-    constant: Option<u32>,
-    /// It may be in a register that must keep its value.
-    stays_alone: bool,
+    /// Of its prefixes, copies and spills, by how often they run.
+    pub cost: f64,
+    /// The values of each bundle that a loop uses, but that has no low register.
+    pub crowded_out: Vec<Vec<Value>>,
+    /// The scalars that found no register at all.
+    pub homeless: Vec<Value>,
 }
 
 impl Allocation {
-    /// The error has the scalars that found no register.
-    pub fn of(
-        function: &Function,
-        graph: &Graph,
-        divergence: &Divergence,
-        callees: &[Option<Interface>],
-    ) -> Result<Self, Vec<Value>> {
-        let live = LiveRanges::new(function, graph, divergence);
+    pub fn of(function: &Function, live: LiveRanges, is_vector: &[bool], context: &Context) -> Self {
         let mut allocation = Self {
             locations: vec![None; function.value_count],
             slot_count: 0,
             taken: HashMap::new(),
             block_starts: live.of_block.iter().map(|range| range.start).collect(),
+            cost: 0.0,
+            crowded_out: Vec::new(),
+            homeless: Vec::new(),
         };
-        allocation.reserve_fixed_registers(function, &live, callees);
-        let mut bundles = weigh(function, graph, live.of_value, callees);
-        let owners = coalesce(&mut bundles, function, graph, divergence);
-        for (values, least) in matrices(function, graph, divergence) {
-            allocation.place_matrix(&values.iter().map(|&value| &bundles[owners[value]]).collect::<Vec<_>>(), least);
+        allocation.reserve_fixed_registers(function, &live, context);
+        let end = live.of_block.iter().map(|range| range.end).max().unwrap_or(0);
+        let bundles = Bundles::new(function, is_vector, live.of_value, context);
+        for (values, least) in matrices(function, context.graph, is_vector) {
+            allocation.place_matrix(&values.iter().map(|&value| bundles.of(value)).collect::<Vec<_>>(), least);
         }
-        bundles.retain(|bundle| !bundle.ranges.is_empty() && allocation.locations[bundle.values[0]].is_none());
-        bundles.sort_by_cached_key(|bundle| {
-            let length: u32 = bundle.ranges.iter().map(|range| range.end - range.start).sum();
-            (bundle.hints.is_empty(), std::cmp::Reverse((bundle.weight / f64::from(length)).to_bits()))
-        });
-
-        let (pools, mut homeless) = ([false, true].map(pool), Vec::new());
-        for bundle in &bundles {
-            let is_vector = divergence.is_vector[bundle.values[0]];
-            let hints = bundle.hints.iter().filter(|hint| matches!(hint, Location::Vector(_)) == is_vector);
-            // Outside loops, making a constant again costs about as much as a prefix.
-            let is_worthwhile =
-                |place: &&Location| !place.is_extended() || bundle.constant.is_none() || bundle.is_used_in_loop;
-            let registers = hints.chain(&pools[usize::from(is_vector)]).filter(is_worthwhile).copied();
-            let slots = (0..).map(Location::Slot).take_while(|_| is_vector);
-            let mut places = registers.chain(bundle.constant.map(Location::Constant)).chain(slots);
-            match places.find(|&place| allocation.has_room(place, bundle)) {
-                Some(place) => allocation.take(place, bundle),
-                None => homeless.extend(&bundle.values),
+        for bundle in bundles.all.iter().filter(|bundle| bundle.stays_alone && !bundle.ranges.is_empty()) {
+            if !is_vector[bundle.values[0]] && allocation.has_room(bundle.hints[0], bundle) {
+                allocation.take(bundle.hints[0], bundle);
             }
         }
-        if homeless.is_empty() { Ok(allocation) } else { Err(homeless) }
+        for file in [false, true] {
+            let is_waiting = |bundle: &&Bundle| {
+                !bundle.ranges.is_empty()
+                    && is_vector[bundle.values[0]] == file
+                    && allocation.locations[bundle.values[0]].is_none()
+            };
+            let waiting = bundles.all.iter().filter(is_waiting).collect();
+            allocation.fill_file(waiting, file, end);
+        }
+        allocation.count_cost(&bundles);
+        allocation
     }
 
-    /// Those that calls, `csrr.v` and `mma` change.
-    fn reserve_fixed_registers(&mut self, function: &Function, live: &LiveRanges, callees: &[Option<Interface>]) {
+    /// Those that calls, `csrr.v`, `mma` and inline assembly change.
+    fn reserve_fixed_registers(&mut self, function: &Function, live: &LiveRanges, context: &Context) {
         for (id, block) in function.blocks.iter().enumerate() {
             for (index, instruction) in block.body.iter().enumerate() {
                 let start = live.position(id, index);
-                let between = (start + CALLS, start + CALLS + 1);
-                let (registers, (start, end)): (Vec<_>, _) = match instruction.op {
+                let (between, throughout) = (start + CALLS..start + CALLS + 1, start..start + STEP);
+                let (registers, range): (Vec<_>, _) = match instruction.op {
                     Op::Call(callee) => {
-                        let changes = callees[callee].iter().flat_map(|callee| &callee.changes).copied();
+                        let changes = context.callee(callee).changes.iter().copied();
                         (changes.chain([Location::Scalar(RETURN_ADDRESS)]).collect(), between)
                     }
                     Op::LaneCsr(_) => (vec![Location::Vector(LANE_CSR_TARGET)], between),
-                    Op::Mma(_) => (windows::staging_registers().collect(), (start, start + STEP)),
+                    Op::Mma(_) => (windows::staging_registers().collect(), throughout),
+                    Op::Assembly(index) => (assembly::reserved_registers(&function.assembly[index]), throughout),
                     _ => continue,
                 };
                 for register in registers {
-                    self.taken.entry(register).or_default().insert(start, end);
+                    self.taken.entry(register).or_default().insert(range.start, range.end);
                 }
             }
         }
@@ -118,6 +108,96 @@ impl Allocation {
         for (&place, bundle) in pool.windows(bundles.len()).find(suits).into_iter().flatten().zip(bundles) {
             if self.locations[bundle.values[0]].is_none() {
                 self.take(place, bundle);
+            }
+        }
+    }
+
+    /// `end` lies past every position of the function.
+    fn fill_file(&mut self, mut bundles: Vec<&Bundle>, is_vector: bool, end: u32) {
+        let pool = pool(is_vector);
+        let low: Vec<_> = pool.iter().copied().filter(|register| !register.is_extended()).collect();
+        bundles.sort_by_cached_key(|bundle| Reverse((bundle.weight / f64::from(bundle.length())).to_bits()));
+
+        let mut admitted = self.admit(&bundles, &low, end);
+        admitted.sort_by_cached_key(|bundle| {
+            let is_in_one_stretch = bundle.values.len() == 1 && bundle.ranges.len() == 1;
+            (bundle.hints.is_empty(), is_in_one_stretch, Reverse(bundle.length()))
+        });
+        for bundle in admitted {
+            if let Some(register) = self.best_register(bundle, &low) {
+                self.take(register, bundle);
+            }
+        }
+        for bundle in bundles {
+            if self.locations[bundle.values[0]].is_some() {
+                continue;
+            }
+            // Outside loops, making a scalar constant again costs about as much as a prefix.
+            let is_made_afresh = !is_vector && bundle.constant.is_some() && bundle.depth == 0;
+            let register = self.best_register(bundle, if is_made_afresh { &low } else { &pool });
+            let slot = || (0..).map(Location::Slot).take_while(|_| is_vector).find(|&slot| self.has_room(slot, bundle));
+            match register.or(bundle.constant.map(Location::Constant)).or_else(slot) {
+                Some(place) => self.take(place, bundle),
+                None => self.homeless.extend(&bundle.values),
+            }
+        }
+    }
+
+    /// Those of the bundles, taken in their order, that never outnumber the registers.
+    fn admit<'b>(&self, bundles: &[&'b Bundle], registers: &[Location], end: u32) -> Vec<&'b Bundle> {
+        let mut free = vec![registers.len() as u8; end as usize];
+        let positions = |range: &Range<u32>| range.start as usize..range.end as usize;
+        for (&start, &end) in registers.iter().filter_map(|register| self.taken.get(register)).flatten() {
+            free[positions(&(start..end))].iter_mut().for_each(|count| *count -= 1);
+        }
+        let mut admitted = Vec::new();
+        for &bundle in bundles {
+            if bundle.ranges.iter().all(|range| !free[positions(range)].contains(&0)) {
+                for range in &bundle.ranges {
+                    free[positions(range)].iter_mut().for_each(|count| *count -= 1);
+                }
+                admitted.push(bundle);
+            }
+        }
+        admitted
+    }
+
+    /// One that saves a copy, or else one of the first free ones that least often shares a bank with another source.
+    fn best_register(&self, bundle: &Bundle, registers: &[Location]) -> Option<Location> {
+        let mut partners = bundle.partners.clone();
+        partners.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let placed = partners.into_iter().filter_map(|(partner, _)| self.locations[partner]);
+        let mut wished = bundle.hints.iter().copied().chain(placed).filter(|place| registers.contains(place));
+        let mut free = registers.iter().copied().filter(|&register| self.has_room(register, bundle)).peekable();
+        let first = *free.peek()?;
+        if let Some(wished) =
+            wished.find(|&place| self.has_room(place, bundle) && place.is_extended() == first.is_extended())
+        {
+            return Some(wished);
+        }
+        let mut conflicts = [0.0; BANKS];
+        for &(other, frequency) in &bundle.read_with {
+            if let Some(register) = self.locations[other].filter(|place| place.is_register()) {
+                conflicts[register.bank()] += frequency;
+            }
+        }
+        let near = free.take(BANKS).filter(|register| register.is_extended() == first.is_extended());
+        near.min_by(|a, b| f64::total_cmp(&conflicts[a.bank()], &conflicts[b.bank()]))
+    }
+
+    fn count_cost(&mut self, bundles: &Bundles) {
+        for bundle in bundles.all.iter().filter(|bundle| !bundle.ranges.is_empty()) {
+            let place = self.locations[bundle.values[0]];
+            // Each copy is seen from both its ends.
+            let copies = bundle.partners.iter().filter(|partner| self.locations[partner.0] != place);
+            self.cost += copies.map(|partner| partner.1 / 2.0).sum::<f64>();
+            match place {
+                Some(register) if register.is_register() && !register.is_extended() => continue,
+                Some(Location::Slot(_)) | None => self.cost += SLOT_COST * bundle.weight,
+                Some(_) => self.cost += bundle.weight,
+            }
+            if bundle.depth > 0 {
+                self.crowded_out.push(bundle.values.clone());
             }
         }
     }
@@ -165,112 +245,18 @@ impl Allocation {
 
 /// The values of each `mma`'s A, B and D, those in the deepest loops first, and the lowest register that each should
 /// have. Little else reads D, so it can best afford a prefix.
-fn matrices(function: &Function, graph: &Graph, divergence: &Divergence) -> Vec<(Vec<Value>, u8)> {
+fn matrices(function: &Function, graph: &Graph, is_vector: &[bool]) -> Vec<(Vec<Value>, u8)> {
     let mut blocks = graph.order.clone();
     blocks.sort_by_key(|&id| std::cmp::Reverse(graph.nest[id].len()));
     let mut matrices = Vec::new();
     for instruction in blocks.into_iter().flat_map(|id| &function.blocks[id].body) {
         let Op::Mma(row) = instruction.op else { continue };
         let [a, b, _] = windows::matrices(&ROWS[row], &instruction.operands);
-        let in_vectors = [a, b].into_iter().filter(|matrix| matrix.iter().all(|&operand| divergence.varies(operand)));
+        let in_vectors = [a, b]
+            .into_iter()
+            .filter(|matrix| matrix.iter().all(|operand| operand.value().is_some_and(|value| is_vector[value])));
         matrices.extend(in_vectors.map(|matrix| (matrix.iter().filter_map(|operand| operand.value()).collect(), 0)));
         matrices.push((instruction.results.clone(), FIRST_EXTENDED));
     }
     matrices
-}
-
-/// A bundle for each value.
-fn weigh(function: &Function, graph: &Graph, ranges: Vec<Ranges>, callees: &[Option<Interface>]) -> Vec<Bundle> {
-    let alone = |(value, ranges)| Bundle { values: vec![value], ranges, ..Bundle::default() };
-    let mut bundles: Vec<_> = ranges.into_iter().enumerate().map(alone).collect();
-    let hint =
-        |bundles: &mut [Bundle], values: &mut dyn Iterator<Item = Option<Value>>, places: &[Option<Location>]| {
-            for (value, place) in values.zip(places) {
-                if let (Some(value), Some(place @ Location::Vector(_))) = (value, place) {
-                    bundles[value].hints.push(*place);
-                }
-            }
-        };
-    let by_convention = Interface::external().parameters;
-    hint(&mut bundles, &mut function.parameters.iter().copied().map(Some), &by_convention);
-    for (id, block) in function.blocks.iter().enumerate() {
-        let inputs = block.phis.iter().flat_map(|phi| &phi.inputs).map(|input| &input.1);
-        let operands = block.body.iter().flat_map(|instruction| &instruction.operands).chain(block.exit.operands());
-        for value in inputs.chain(operands).filter_map(|operand| operand.value()).chain(block.defined()) {
-            bundles[value].weight += LOOP_WEIGHT.powi(graph.nest[id].len().min(8) as i32);
-            bundles[value].is_used_in_loop |= !graph.nest[id].is_empty();
-        }
-        for instruction in &block.body {
-            match (instruction.op, &instruction.operands[..], &instruction.results[..]) {
-                (Op::Spread | Op::Int(IntOp::Copy), &[Operand::Constant(constant)], &[result]) => {
-                    bundles[result].constant = Some(constant);
-                }
-                (Op::Register(number), _, &[result]) => {
-                    (bundles[result].hints, bundles[result].stays_alone) = (vec![Location::Scalar(number)], true);
-                }
-                (Op::LaneCsr(_), _, &[result]) => bundles[result].hints.push(Location::Vector(LANE_CSR_TARGET)),
-                (Op::Call(callee), arguments, results) => {
-                    let Some(callee) = &callees[callee] else { continue };
-                    hint(&mut bundles, &mut arguments.iter().map(|argument| argument.value()), &callee.parameters);
-                    hint(&mut bundles, &mut results.iter().copied().map(Some), &callee.results);
-                }
-                _ => {}
-            }
-        }
-        if let Exit::Return(results) = &block.exit {
-            hint(&mut bundles, &mut results.iter().map(|result| result.value()), &by_convention);
-        }
-    }
-    bundles
-}
-
-/// Merges the two ends of each phi's copies, and a multiply-add's result with a source that it can overwrite.
-/// Returns each value's bundle.
-fn coalesce(bundles: &mut [Bundle], function: &Function, graph: &Graph, divergence: &Divergence) -> Vec<usize> {
-    let mut links = Vec::new();
-    for block in &function.blocks {
-        for phi in &block.phis {
-            links.extend(phi.inputs.iter().map(|&(from, input)| (graph.nest[from].len(), phi.result, vec![input])));
-        }
-    }
-    for (id, block) in function.blocks.iter().enumerate() {
-        for instruction in &block.body {
-            if let (Op::Row(row), &[result]) = (instruction.op, &instruction.results[..])
-                && ROWS[row].sources.contains(&Field::Vd)
-            {
-                let overwritable = if matches!(ROWS[row].meaning, Meaning::Packed(..)) { 1 } else { 3 };
-                links.push((
-                    graph.nest[id].len(),
-                    result,
-                    instruction.operands.iter().rev().copied().take(overwritable).collect(),
-                ));
-            } else if let Op::Mma(row) = instruction.op {
-                let sums = instruction.results.iter().zip(windows::matrices(&ROWS[row], &instruction.operands)[2]);
-                links.extend(sums.map(|(&result, &addend)| (graph.nest[id].len(), result, vec![addend])));
-            }
-        }
-    }
-    links.sort_by_key(|link| std::cmp::Reverse(link.0));
-    let mut owners: Vec<Value> = (0..bundles.len()).collect();
-    for (_, result, sources) in links {
-        let target = owners[result];
-        let can_merge = |&source: &Value| {
-            source == target
-                || divergence.is_vector[source] == divergence.is_vector[target]
-                    && !bundles[source].stays_alone
-                    && !overlap(&bundles[source].ranges, &bundles[target].ranges)
-        };
-        let source = sources.iter().filter_map(|source| Some(owners[source.value()?])).find(can_merge);
-        let Some(source) = source.filter(|&source| source != target) else { continue };
-        let is_larger = bundles[source].values.len() > bundles[target].values.len();
-        let (kept, absorbed) = if is_larger { (source, target) } else { (target, source) };
-        let (absorbed, bundle) = (std::mem::take(&mut bundles[absorbed]), &mut bundles[kept]);
-        absorbed.values.iter().for_each(|&value| owners[value] = kept);
-        bundle.values.extend(absorbed.values);
-        bundle.ranges = joined([std::mem::take(&mut bundle.ranges), absorbed.ranges].concat());
-        bundle.hints.extend(absorbed.hints);
-        bundle.weight += absorbed.weight;
-        bundle.constant = None;
-    }
-    owners
 }

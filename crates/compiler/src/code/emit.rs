@@ -6,37 +6,30 @@ use super::moves::{self, Move};
 use super::registers::{
     ANCHOR, FIRST_EXTENDED, Interface, LANE_CSR_TARGET, Location, RETURN_ADDRESS, SCALAR_SCRATCH, VECTOR_SCRATCH,
 };
-use super::{Code, forms, setrpc};
+use super::{Code, Context, forms, setrpc};
 use crate::ir::{self, BlockId, Exit, Function, Graph, Instruction, Op, opposite};
 use crate::simt::Divergence;
-use ventus_isa::{Condition, Field, Meaning, Operand, PackedOp, ROWS, Row, Unit};
-use ventus_machine::Revision;
+use ventus_isa::{Condition, Field, IntOp, Meaning, Operand, PackedOp, ROWS, Row};
 
 struct Emitter<'a> {
     function: &'a Function,
     allocation: &'a Allocation,
-    callees: &'a [Option<Interface>],
-    revision: Revision,
+    context: &'a Context<'a>,
     listing: Listing,
     next_label: Label,
 }
 
-pub fn emit(
-    function: &Function,
-    graph: &Graph,
-    divergence: &Divergence,
-    allocation: &Allocation,
-    callees: &[Option<Interface>],
-    revision: Revision,
-) -> Code {
-    let next_label = function.blocks.len();
-    let mut emitter = Emitter { function, allocation, callees, revision, listing: Listing::default(), next_label };
+pub fn emit(function: &Function, divergence: &Divergence, allocation: &Allocation, context: &Context) -> Code {
+    let (graph, next_label) = (context.graph, function.blocks.len());
+    let mut emitter = Emitter { function, allocation, context, listing: Listing::default(), next_label };
     let (names, mut moves) = (setrpc::place(function, graph, divergence), emitter.moves_at_exits(graph, divergence));
     emitter.start(graph, &names);
 
     let is_hollow: Vec<bool> = (function.blocks.iter().enumerate())
         .map(|(id, block)| {
-            let does_nothing = block.body.is_empty() && moves[id].is_empty() && names[id].is_none();
+            let does_nothing = block.body.iter().all(|instruction| emitter.is_idle_copy(instruction))
+                && moves[id].is_empty()
+                && names[id].is_none();
             does_nothing && id != 0 && !divergence.is_join[id] && matches!(block.exit, Exit::Jump(_))
         })
         .collect();
@@ -98,6 +91,11 @@ impl Emitter<'_> {
         moves
     }
 
+    fn is_idle_copy(&self, Instruction { op, results, operands, .. }: &Instruction) -> bool {
+        matches!(op, Op::Spread | Op::Int(IntOp::Copy))
+            && self.allocation.location(ir::Operand::Value(results[0])) == self.allocation.location(operands[0])
+    }
+
     fn start(&mut self, graph: &Graph, names: &[Option<BlockId>]) {
         self.set_line(self.function.line);
         let turns = |block: &ir::Block| block.body.iter().filter(|it| matches!(it.op, Op::StartTurns)).count();
@@ -107,7 +105,8 @@ impl Emitter<'_> {
             .iter()
             .enumerate()
             .map(|(id, block)| (turns(block) + usize::from(names[id].is_some())) * (1 + graph.nest[id].len()));
-        self.listing.is_anchored = named.sum::<usize>() > 1 && self.function.callees().next().is_none();
+        self.listing.is_anchored =
+            named.sum::<usize>() > 1 && self.function.callees().next().is_none() && self.function.assembly.is_empty();
         if self.listing.is_anchored {
             self.listing.push_named("auipc", Operand::Scalar(ANCHOR), &[]);
         }
@@ -129,6 +128,9 @@ impl Emitter<'_> {
         match (*op, results.first().copied().flatten()) {
             (Op::Row(row), result) => self.row(&ROWS[row], result, operands),
             (Op::Mma(row), _) => self.listing.mma(&ROWS[row], &results, &self.places(operands)),
+            (Op::Assembly(index), _) => {
+                self.listing.assembly(&self.function.assembly[index], &results, &self.places(operands));
+            }
             (Op::StartTurns, _) => self.start_turns(operands),
             (Op::EndTurns, _) => self.join(self.next_label - 1),
             (Op::Call(callee), _) => self.call(callee, operands, results),
@@ -143,9 +145,10 @@ impl Emitter<'_> {
                 self.listing.note_write(Operand::Scalar(to));
                 self.listing.copy(result, Location::Scalar(to));
             }
-            (_, Some(result)) => {
-                self.listing.copy_at_once(moves::needed([Some(result)].into_iter().zip(self.places(operands))))
+            (Op::Spread | Op::Int(IntOp::Copy), result) => {
+                self.listing.copy_at_once(moves::needed([result].into_iter().zip(self.places(operands))));
             }
+            (other, _) => unreachable!("selection leaves no {other}"),
         }
     }
 
@@ -176,7 +179,8 @@ impl Emitter<'_> {
                 sources[index] = match (operand, self.allocation.location(operand)) {
                     (ir::Operand::Constant(_), _) if field.is_scalar_register() => Operand::Scalar(0),
                     (ir::Operand::Constant(constant), _) => Operand::Immediate(constant),
-                    (_, None) => Operand::None,
+                    (ir::Operand::Undefined, _) => Operand::None,
+                    (_, None) => unreachable!("a value that is read has a place"),
                     (_, Some(register @ (Location::Scalar(_) | Location::Vector(_)))) => as_operand(register),
                     (_, Some(elsewhere)) => {
                         self.listing.copy(scratch(index, is_vector), elsewhere);
@@ -191,9 +195,7 @@ impl Emitter<'_> {
     fn row(&mut self, mut row: &'static Row, result: Option<Location>, operands: &[ir::Operand]) {
         let mut sources = self.sources(&row.sources, operands);
         let Some(result) = result else { return self.listing.push(row, Operand::None, &sources) };
-        // A prefix is dropped from the destination by the FPU of 2025 and by Spike's CSRs, and from a scalar float
-        // source by the RTL or Spike.
-        let drops_prefix = row.unit == Unit::Csr || row.unit == Unit::Fpu && self.revision == Revision::Ventus2025;
+        let drops_prefix = forms::drops_destination_prefix(row, self.context.revision);
         // A packed multiply-add has no form that overwrites a factor.
         let hits_factor = matches!(row.meaning, Meaning::Packed(_, PackedOp::MulAdd))
             && sources[2] != as_operand(result)
@@ -201,7 +203,9 @@ impl Emitter<'_> {
         let is_direct = !(matches!(result, Location::Slot(_)) || hits_factor || drops_prefix && result.is_extended());
         let target = if is_direct { result } else { scratch(2, row.destination == Field::Vd) };
         for (index, source) in sources.iter_mut().enumerate() {
-            if let (Meaning::Float(_), Operand::Scalar(number @ FIRST_EXTENDED..)) = (row.meaning, *source) {
+            if let Operand::Scalar(number @ FIRST_EXTENDED..) = *source
+                && forms::drops_scalar_prefix(row)
+            {
                 self.listing.copy(scratch(index, false), Location::Scalar(number));
                 *source = as_operand(scratch(index, false));
             }
@@ -246,7 +250,7 @@ impl Emitter<'_> {
     }
 
     fn call(&mut self, id: usize, arguments: &[ir::Operand], results: Vec<Option<Location>>) {
-        let callee = self.callees[id].as_ref().expect("callees are compiled first");
+        let callee = self.context.callee(id);
         self.listing.copy_at_once(moves::needed(callee.parameters.iter().copied().zip(self.places(arguments))));
         self.listing.items.push(Item::Text(format!("jal {}", crate::function_label(id))));
         self.listing.written.extend(&callee.changes);
@@ -277,14 +281,17 @@ impl Emitter<'_> {
     }
 
     fn finish(self) -> Code {
-        let (assembly, bytes) = self.listing.finish();
+        let (assembly, bytes) = match self.function.assembly.first() {
+            Some(first) => self.listing.finish_with_labels(first.number, self.context.has_own_macros),
+            None => self.listing.finish(),
+        };
         let returned = self.function.return_block().map_or(&[][..], |end| self.function.blocks[end].exit.operands());
         let parameters =
             self.places(&self.function.parameters.iter().copied().map(ir::Operand::Value).collect::<Vec<_>>());
         let results = self.places(&returned[..returned.len() - 1]);
         let mut changes = self.listing.written;
         changes.extend(parameters.iter().flatten().filter(|place| matches!(place, Location::Vector(_))));
-        Code { assembly, bytes, interface: Interface { parameters, results, changes, exchanges: false } }
+        Code { assembly, bytes, interface: Interface { parameters, results, changes } }
     }
 }
 

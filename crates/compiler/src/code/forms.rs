@@ -1,6 +1,7 @@
 //! Finds and encodes instructions in the tables of `isa/`. Only rows that upstream's RTL gets right are offered.
 
-use ventus_isa::{Field, Meaning, Operand, ROWS, Row, RtlSupport};
+use ventus_isa::{Field, Meaning, Operand, ROWS, Row, RtlSupport, Unit};
+use ventus_machine::Revision;
 
 /// The rows with this meaning that act in each lane, or once for the warp. Each has its index.
 pub fn rows(meaning: Meaning, in_lanes: bool) -> impl Iterator<Item = (usize, &'static Row)> {
@@ -16,6 +17,16 @@ pub fn rows(meaning: Meaning, in_lanes: bool) -> impl Iterator<Item = (usize, &'
 
 pub fn index_of(name: &str) -> usize {
     ROWS.iter().position(|row| row.name == name).expect("the compiler names only rows of the tables")
+}
+
+/// Whether the destination must be among the first 32 registers. The FPU of 2025 and Spike's CSRs ignore a prefix.
+pub fn drops_destination_prefix(row: &Row, revision: Revision) -> bool {
+    row.unit == Unit::Csr || row.unit == Unit::Fpu && revision == Revision::Ventus2025
+}
+
+/// Likewise for a scalar source, whose prefix the RTL or Spike ignores if it is a float.
+pub fn drops_scalar_prefix(row: &Row) -> bool {
+    matches!(row.meaning, Meaning::Float(_))
 }
 
 /// Whether an immediate field holds the constant, with the same meaning on all of upstream's models.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use super::forms;
-use super::registers::{ANCHOR, Location, SCALAR_SCRATCH};
+use super::registers::{ANCHOR, FIRST_EXTENDED, Location, SCALAR_SCRATCH};
 use crate::ir::{Line, opposite};
 use ventus_isa::{Condition, Meaning, Operand, ROWS, Row};
 
@@ -15,6 +15,11 @@ pub enum Item {
     Word(u32),
     /// One instruction, for the assembler to relocate.
     Text(String),
+    /// Inline assembly. There is no telling its size if it has no bound.
+    Assembly {
+        text: String,
+        max_bytes: Option<usize>,
+    },
     Line(Line),
     Label(Label),
     Jump(Label),
@@ -51,20 +56,54 @@ impl Listing {
 
     /// The assembly, and its size in bytes.
     pub fn finish(&self) -> (String, usize) {
+        let (is_far, addresses) = self.lay_out();
+        self.write(&is_far, |text, item, is_far, address| {
+            write_words(text, &self.words(item, is_far, address, &addresses))
+        })
+    }
+
+    /// Likewise for code with inline assembly, where distances are left to the assembler. No other function of the
+    /// program may have the same `unique` number.
+    pub fn finish_with_labels(&self, unique: usize, has_own_macros: bool) -> (String, usize) {
+        let (mut is_far, addresses) = self.lay_out();
+        if has_own_macros || self.items.iter().any(|item| matches!(item, Item::Assembly { max_bytes: None, .. })) {
+            is_far.fill(true);
+        }
+        let name = |label: Label| format!(".Lblock{unique}_{label}");
+        self.write(&is_far, |text, item, is_far, _| match *item {
+            Item::Label(label) => *text += &format!("{}:\n", name(label)),
+            Item::Jump(target) => *text += &format!("jal x0, {}\n", name(target)),
+            Item::NameJoin(join) => *text += &format!("reconverge_at {}, x{}\n", name(join), SCALAR_SCRATCH[0]),
+            Item::Branch(.., target) => {
+                let words = self.words(item, is_far, addresses[target], &addresses);
+                let (before, last) = words.split_at(words.len() - 1);
+                write_words(text, before);
+                if is_far {
+                    *text += &format!("jal x0, {}\n", name(target));
+                } else {
+                    *text += &format!(".reloc ., R_RISCV_BRANCH, {}\n", name(target));
+                    write_words(text, last);
+                }
+            }
+            _ => write_words(text, &self.words(item, is_far, 0, &addresses)),
+        })
+    }
+
+    /// Whether each item needs its long form, and the address of each label.
+    fn lay_out(&self) -> (Vec<bool>, Vec<i32>) {
         let labels =
             self.items.iter().filter_map(|item| if let Item::Label(label) = item { Some(*label) } else { None });
         let mut addresses = vec![0; labels.max().map_or(0, |last| last + 1)];
         // Every item starts in its short form, and takes the long one for good when that does not reach.
-        let (mut is_far, mut changed, mut end) = (vec![false; self.items.len()], true, 0);
+        let (mut is_far, mut changed) = (vec![false; self.items.len()], true);
         while std::mem::take(&mut changed) {
-            end = 0;
-            let mut starts = Vec::new();
+            let (mut starts, mut end) = (Vec::new(), 0);
             for (item, &is_far) in self.items.iter().zip(&is_far) {
                 starts.push(end);
                 match item {
                     Item::Label(label) => addresses[*label] = end,
-                    Item::Text(_) => end += 4,
-                    _ => end += 4 * self.words(item, is_far, 0, &addresses).len() as i32,
+                    Item::Assembly { max_bytes, .. } => end += max_bytes.unwrap_or(0) as i32,
+                    _ => end += bytes_of(item, is_far),
                 }
             }
             for ((item, is_far), start) in self.items.iter().zip(&mut is_far).zip(starts) {
@@ -76,21 +115,25 @@ impl Listing {
                 changed |= !reaches && !std::mem::replace(is_far, true);
             }
         }
+        (is_far, addresses)
+    }
+
+    /// `write_code` gets each item that is not text already, with its form and its address.
+    fn write(&self, is_far: &[bool], write_code: impl Fn(&mut String, &Item, bool, i32)) -> (String, usize) {
         let (mut text, mut address, mut last_line) = (String::new(), 0, None);
-        for (item, is_far) in self.items.iter().zip(is_far) {
+        for (item, &is_far) in self.items.iter().zip(is_far) {
             match item {
-                Item::Line(place @ Line { file, line, column }) if last_line.replace(place) != Some(place) => {
-                    let _ = writeln!(text, ".loc {} {line} {column}", file + 1);
+                Item::Line(place @ Line { file, line, column }) => {
+                    if last_line.replace(place) != Some(place) {
+                        let _ = writeln!(text, ".loc {} {line} {column}", file + 1);
+                    }
                 }
-                Item::Text(instruction) => (text, address) = (text + instruction + "\n", address + 4),
-                _ => {}
+                Item::Text(own) | Item::Assembly { text: own, .. } => text.extend([own, "\n"]),
+                _ => write_code(&mut text, item, is_far, address),
             }
-            for word in self.words(item, is_far, address, &addresses) {
-                let _ = writeln!(text, ".word {word:#010x}");
-                address += 4;
-            }
+            address += bytes_of(item, is_far);
         }
-        (text, end as usize)
+        (text, address as usize)
     }
 
     fn words(&self, item: &Item, is_far: bool, address: i32, addresses: &[i32]) -> Vec<u32> {
@@ -124,7 +167,25 @@ impl Listing {
             Item::NameJoin(join) => {
                 named("setrpc", Operand::Scalar(0), &[Operand::Scalar(ANCHOR), immediate(addresses[join])])
             }
-            Item::Text(_) | Item::Line(_) | Item::Label(_) => Vec::new(),
+            Item::Text(_) | Item::Assembly { .. } | Item::Line(_) | Item::Label(_) => Vec::new(),
         }
+    }
+}
+
+/// Inline assembly counts as nothing.
+fn bytes_of(item: &Item, is_far: bool) -> i32 {
+    let is_extended =
+        |operand| matches!(operand, Operand::Scalar(FIRST_EXTENDED..) | Operand::Vector(FIRST_EXTENDED..));
+    4 * match *item {
+        Item::Word(_) | Item::Text(_) | Item::Jump(_) => 1,
+        Item::Branch(_, operands, _) => 1 + i32::from(is_far) + i32::from(operands.into_iter().any(is_extended)),
+        Item::NameJoin(_) => 1 + i32::from(is_far),
+        Item::Assembly { .. } | Item::Line(_) | Item::Label(_) => 0,
+    }
+}
+
+fn write_words(text: &mut String, words: &[u32]) {
+    for word in words {
+        let _ = writeln!(text, ".word {word:#010x}");
     }
 }

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::windows;
-use crate::ir::{BlockId, Function, Graph, Op};
+use crate::ir::{BlockId, Function, Graph, Op, Value};
 use crate::simt::Divergence;
 use ventus_isa::ROWS;
 
@@ -55,6 +55,13 @@ impl LiveRanges {
                     let factors = a.iter().chain(b).filter_map(|operand| operand.value());
                     factors.for_each(|value| uses[value].push((id, position + STEP)));
                 }
+                // Inline assembly may write an output before it has read all its inputs.
+                if let Some(Op::Assembly(statement)) = block.body.get(index).map(|instruction| instruction.op) {
+                    let inputs = function.assembly[statement].owners(false).zip(operands);
+                    let untied =
+                        inputs.filter(|(owner, _)| owner.tied_to.is_none()).filter_map(|(_, input)| input.value());
+                    untied.for_each(|value| uses[value].push((id, position + STEP)));
+                }
                 for &result in block.body.get(index).into_iter().flat_map(|instruction| &instruction.results) {
                     starts[result] = (id, position + WRITES);
                     uses[result].push((id, position + STEP));
@@ -75,6 +82,11 @@ impl LiveRanges {
             live.of_value.push(joined(ranges));
         }
         live
+    }
+
+    pub fn is_live(&self, value: Value, position: u32) -> bool {
+        let ranges = &self.of_value[value];
+        ranges.get(ranges.partition_point(|range| range.end <= position)).is_some_and(|range| range.start <= position)
     }
 
     /// Of an instruction, or after the last, of the block's exit.

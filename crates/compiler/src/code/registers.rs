@@ -24,7 +24,10 @@ pub const RETURN_ADDRESS: u8 = 1;
 pub const ANCHOR: u8 = 6;
 /// One for each source of an instruction. They hold nothing between two.
 pub const SCALAR_SCRATCH: [u8; 3] = [5, 7, 28];
-pub const VECTOR_SCRATCH: [u8; 3] = [29, 30, 31];
+/// The first two serve only for what has been spilled. The FPU can write the last.
+pub const VECTOR_SCRATCH: [u8; 3] = [110, 111, 31];
+/// Two sources in one bank of a register file are read one after the other.
+pub const BANKS: usize = 4;
 
 /// Those that the allocator hands out, best first. The start-up code owns those below `s1`, and `a0`.
 pub fn pool(is_vector: bool) -> Vec<Location> {
@@ -36,6 +39,17 @@ pub fn pool(is_vector: bool) -> Vec<Location> {
 }
 
 impl Location {
+    pub fn is_register(self) -> bool {
+        matches!(self, Self::Scalar(_) | Self::Vector(_))
+    }
+
+    pub fn bank(self) -> usize {
+        match self {
+            Self::Scalar(number) | Self::Vector(number) => usize::from(number) % BANKS,
+            Self::Slot(_) | Self::Constant(_) => 0,
+        }
+    }
+
     pub fn is_extended(self) -> bool {
         matches!(self, Self::Scalar(FIRST_EXTENDED..) | Self::Vector(FIRST_EXTENDED..))
     }
@@ -48,20 +62,18 @@ pub struct Interface {
     pub results: Vec<Option<Location>>,
     /// The registers that it changes, itself or through its calls.
     pub changes: BTreeSet<Location>,
-    /// Whether it may wait at a barrier or pass values between lanes.
-    pub exchanges: bool,
 }
 
 impl Interface {
     /// The most words that go to or come from a function in assembly.
-    pub const EXTERNAL_WORDS: usize = VECTOR_SCRATCH[0] as usize;
+    pub const EXTERNAL_WORDS: usize = 29;
 
     /// Upstream's convention, for a function in assembly.
     pub fn external() -> Self {
         let in_order: Vec<_> = (0..Self::EXTERNAL_WORDS as u8).map(|number| Some(Location::Vector(number))).collect();
         let temporaries = (RETURN_ADDRESS..=RETURN_ADDRESS).chain(5..8).chain(10..18).chain(28..32);
         let changes = temporaries.map(Location::Scalar).chain((0..FIRST_EXTENDED).map(Location::Vector)).collect();
-        Self { parameters: in_order.clone(), results: in_order, changes, exchanges: true }
+        Self { parameters: in_order.clone(), results: in_order, changes }
     }
 
     /// How many scalar and vector registers a warp needs for it.

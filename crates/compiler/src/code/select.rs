@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::forms;
 use super::registers::RETURN_ADDRESS;
-use crate::ir::{Access, Exit, Function, Instruction, Line, Op, Operand, Space, Value};
+use crate::ir::{Access, Assembly, Exit, Function, Instruction, Line, Op, Operand, Space, Value};
 use crate::simt::Divergence;
 use Operand::{Constant, Undefined};
 use ventus_isa::{Addressing, CsrOp, Field, FloatOp, IntOp, Meaning, ROWS, Row, Width};
@@ -15,6 +15,7 @@ const VECTOR_TYPE: u32 = 0xd0;
 
 struct Selector<'a> {
     divergence: &'a mut Divergence,
+    assembly: &'a [Assembly],
     chosen: Vec<Instruction>,
     line: Line,
     /// While lanes take turns, how many instructions that has covered.
@@ -22,10 +23,9 @@ struct Selector<'a> {
 }
 
 /// Afterwards, a return's last operand is the return address.
-pub fn choose_instructions(function: &mut Function, divergence: &mut Divergence) {
-    fuse(function, divergence);
-    function.remove_dead_values();
-    let mut selector = Selector { divergence, chosen: Vec::new(), line: function.line, since_turns: 0 };
+pub fn choose_rows(function: &mut Function, divergence: &mut Divergence) {
+    let mut selector =
+        Selector { divergence, assembly: &function.assembly, chosen: Vec::new(), line: function.line, since_turns: 0 };
     let return_address = selector.add(Op::Register(RETURN_ADDRESS), &[], false);
     for (id, block) in function.blocks.iter_mut().enumerate() {
         std::mem::take(&mut block.body).into_iter().for_each(|instruction| selector.select(instruction));
@@ -49,10 +49,21 @@ pub fn choose_instructions(function: &mut Function, divergence: &mut Divergence)
 
 /// Forms multiply-adds, and accesses that add a scalar base to a vector offset. It looks only within a block, since a
 /// scalar that is read further on might have changed by then.
-fn fuse(function: &mut Function, divergence: &Divergence) {
+pub fn fuse(function: &mut Function, divergence: &Divergence) {
     let mut uses = vec![0; function.value_count];
     function.each_use(|_, operand| operand.value().into_iter().for_each(|value| uses[value] += 1));
     for block in &mut function.blocks {
+        // A sum is worth fusing into accesses only if nothing else then needs it.
+        let mut plain_accesses: HashMap<Operand, usize> = HashMap::new();
+        for instruction in &block.body {
+            if let (Op::Load(access) | Op::Store(access), &[address, Constant(0), ..]) =
+                (instruction.op, &instruction.operands[..])
+                && access.width == Width::U32
+                && access.space != Space::Interleaved
+            {
+                *plain_accesses.entry(address).or_default() += 1;
+            }
+        }
         let mut origins: HashMap<Operand, (IntOp, Operand, Operand)> = HashMap::new();
         for Instruction { op, results, operands, .. } in &mut block.body {
             match (*op, &operands[..]) {
@@ -68,11 +79,10 @@ fn fuse(function: &mut Function, divergence: &Divergence) {
                         }
                     }
                 }
-                (Op::Load(access) | Op::Store(access), &[address, Constant(0), ..]) => {
+                (Op::Load(_) | Op::Store(_), &[address @ Operand::Value(sum), Constant(0), ..]) => {
                     if let Some(&(IntOp::Add, a, b @ Operand::Value(_))) = origins.get(&address)
                         && divergence.varies(a) != divergence.varies(b)
-                        && access.width == Width::U32
-                        && access.space != Space::Interleaved
+                        && plain_accesses.get(&address) == Some(&uses[sum])
                     {
                         operands.splice(..2, if divergence.varies(a) { [b, a] } else { [a, b] });
                     }
@@ -131,6 +141,7 @@ impl Selector<'_> {
             (Op::LaneCsr(_) | Op::Mma(_) | Op::StartTurns | Op::EndTurns, _) => {
                 return self.push(op, results, operands);
             }
+            (Op::Assembly(statement), _) => return self.select_assembly(statement, results, operands),
             (Op::EndRound(_), _) => unreachable!("the marks have gone once the loops are known"),
             (Op::Lane, _) => return self.push(Op::Row(forms::index_of("vid.v")), results, operands),
             (Op::Trap, _) => return self.push(Op::Row(forms::index_of("ebreak")), results, operands),
@@ -153,6 +164,25 @@ impl Selector<'_> {
         let is_private = matches!(meaning, Meaning::Store(Addressing::Private, _));
         let (row, operands) = self.cheapest(meaning, operands, in_lanes || is_private);
         self.push(Op::Row(row), results, operands);
+    }
+
+    fn select_assembly(&mut self, index: usize, mut results: Vec<Value>, operands: Vec<Operand>) {
+        let statement = &self.assembly[index];
+        let fields = statement.owners(false).map(|owner| if owner.is_vector { Field::Vs1 } else { Field::Rs1 });
+        let operands = fields.zip(operands).map(|(field, operand)| self.prepare(field, operand, false)).collect();
+        // A scalar output that has been demoted to a vector is spread afterwards.
+        let mut demoted = Vec::new();
+        for (result, owner) in results.iter_mut().zip(statement.owners(true)) {
+            if !owner.is_vector && self.divergence.is_vector[*result] {
+                let scalar = self.divergence.is_vector.len();
+                self.divergence.is_vector.push(false);
+                demoted.push((std::mem::replace(result, scalar), scalar));
+            }
+        }
+        self.push(Op::Assembly(index), results, operands);
+        for (vector, scalar) in demoted {
+            self.push(Op::Spread, vec![vector], vec![Operand::Value(scalar)]);
+        }
     }
 
     /// All but the last step of an operation that only the vector set has, and then that step.

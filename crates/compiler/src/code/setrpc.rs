@@ -6,7 +6,10 @@ use crate::simt::Divergence;
 /// For each block, the join to name before its exit.
 pub fn place(function: &Function, graph: &Graph, divergence: &Divergence) -> Vec<Option<BlockId>> {
     let names_others = |block: BlockId| {
-        function.blocks[block].body.iter().any(|instruction| matches!(instruction.op, Op::Call(_) | Op::StartTurns))
+        function.blocks[block]
+            .body
+            .iter()
+            .any(|instruction| matches!(instruction.op, Op::Call(_) | Op::Assembly(_) | Op::StartTurns))
     };
     let spoils: Vec<bool> = (0..function.blocks.len()).map(names_others).collect();
     let join_of = |block: BlockId| divergence.forks[block].as_ref().map(|fork| fork.join);

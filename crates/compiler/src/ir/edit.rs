@@ -23,6 +23,17 @@ impl Function {
         middle
     }
 
+    /// Moves the instructions from `position` on into a new block, which is returned.
+    pub fn split_block(&mut self, block: BlockId, position: usize) -> BlockId {
+        let rest = self.new_block(self.blocks[block].exit.clone(), self.blocks[block].line);
+        for target in self.blocks[rest].exit.targets().to_vec() {
+            self.rename_source(target, block, rest);
+        }
+        self.blocks[rest].body = self.blocks[block].body.split_off(position);
+        self.blocks[block].exit = Exit::Jump(rest);
+        rest
+    }
+
     /// Afterwards, a branch is the only way into each of its targets, and they have no phis.
     pub fn split_branch_edges(&mut self) {
         let predecessors = self.predecessors();

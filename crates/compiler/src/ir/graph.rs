@@ -137,6 +137,12 @@ impl Graph {
         Dominators::new(&order, &self.successors)
     }
 
+    /// A guess at how often the block runs for each call of the function.
+    pub fn frequency(&self, block: BlockId) -> f64 {
+        const ROUNDS: f64 = 8.0;
+        ROUNDS.powi(self.nest[block].len().min(8) as i32)
+    }
+
     pub fn is_in_loop(&self, block: BlockId, id: usize) -> bool {
         self.nest[block].contains(&id)
     }

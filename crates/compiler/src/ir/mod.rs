@@ -1,6 +1,8 @@
 //! Our own form of a function: one work-item's code in SSA form, on 32-bit words, with Ventus's operations.
 
+mod assembly;
 mod builder;
+mod counters;
 pub mod cycles;
 mod edit;
 mod graph;
@@ -8,6 +10,7 @@ mod optimise;
 mod print;
 mod verify;
 
+pub use assembly::{Assembly, AssemblyOperand, Piece, Register};
 pub use builder::{Builder, opposite};
 pub use graph::{Graph, reverse_postorder};
 
@@ -58,6 +61,8 @@ pub enum Op {
     Row(usize),
     /// Likewise, with an operand for each register of A, B and C, and a result for each of D.
     Mma(usize),
+    /// This one of the function's statements of inline assembly.
+    Assembly(usize),
     /// Parts the lanes by the low bits of its first operand that an alignment of its second leaves free. After
     /// selection, by whether each operand equals the first.
     StartTurns,
@@ -74,6 +79,19 @@ pub struct Access {
     /// Of the address, up to 4.
     pub alignment: u32,
     pub is_volatile: bool,
+    pub object: Object,
+}
+
+/// What an address is known to point into.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum Object {
+    #[default]
+    Unknown,
+    /// A kernel's buffer, which its other parameters may point to as well.
+    Shared,
+    /// A variable, or what a `restrict` parameter points to. Each has its own number.
+    Exclusive(u32),
+    Constant,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -138,6 +156,7 @@ pub struct Function {
     pub parameters: Vec<Value>,
     pub blocks: Vec<Block>,
     pub value_count: usize,
+    pub assembly: Vec<Assembly>,
     pub is_kernel: bool,
     /// Whether its lines go into the debug information. Those of our own library do not.
     pub has_lines: bool,
@@ -174,16 +193,6 @@ impl Op {
         }
     }
 
-    /// Whether it is a barrier or passes values between lanes. `callee_exchanges` says so of a function.
-    pub fn exchanges(self, callee_exchanges: impl Fn(usize) -> bool) -> bool {
-        match self {
-            Self::Call(callee) => callee_exchanges(callee),
-            Self::Load(access) | Self::Store(access) => access.is_volatile && access.space == Space::Local,
-            Self::Atomic(_) | Self::LoadReserved | Self::StoreConditional => false,
-            _ => self.is_convergent(),
-        }
-    }
-
     /// Whether it is needed even if its result is not.
     pub fn has_effect(self) -> bool {
         !self.is_pure() && !matches!(self, Self::Load(access) if !access.is_volatile)
@@ -192,7 +201,20 @@ impl Op {
 
 impl Access {
     pub fn word(space: Space) -> Self {
-        Self { space, width: Width::U32, alignment: 4, is_volatile: false }
+        Self { space, width: Width::U32, alignment: 4, is_volatile: false, object: Object::Unknown }
+    }
+
+    pub fn may_overlap(self, other: Self) -> bool {
+        match (self.object, other.object) {
+            (Object::Constant, _) | (_, Object::Constant) => return false,
+            (Object::Unknown, _) | (_, Object::Unknown) => {}
+            (own, theirs) if own != theirs => return false,
+            _ => {}
+        }
+        match (self.space, other.space) {
+            (Space::Generic, space) | (space, Space::Generic) => space != Space::Interleaved,
+            (own, other) => own == other,
+        }
     }
 }
 

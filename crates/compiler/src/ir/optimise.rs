@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Block, BlockId, Exit, Function, Graph, Instruction, Operand, reverse_postorder};
+use super::{Block, BlockId, Exit, Function, Graph, Instruction, Operand, Phi, reverse_postorder};
 
 /// The values that have given way to others.
 struct Replacements(Vec<Option<Operand>>);
@@ -77,6 +77,26 @@ impl Function {
                     changed |= is_trivial;
                     !is_trivial
                 });
+            }
+        }
+        replacements.apply(self);
+    }
+
+    /// Drops each phi that differs from another only where it is undefined and the other is a constant. Unrolling
+    /// leaves such a pair for every value that the loop for the last few rounds takes over.
+    pub fn merge_alike_phis(&mut self) {
+        let mut replacements = Replacements(vec![None; self.value_count]);
+        let has_gap = |phi: &Phi| phi.inputs.iter().any(|input| input.1 == Operand::Undefined);
+        for block in &self.blocks {
+            for phi in block.phis.iter().filter(|phi| has_gap(phi)) {
+                let serves = |other: &&Phi| {
+                    phi.inputs.iter().all(|&(from, input)| match other.input_from(from) {
+                        Operand::Undefined => false,
+                        Operand::Constant(_) if input == Operand::Undefined => true,
+                        theirs => theirs == input,
+                    })
+                };
+                replacements.0[phi.result] = block.phis.iter().find(serves).map(|other| Operand::Value(other.result));
             }
         }
         replacements.apply(self);

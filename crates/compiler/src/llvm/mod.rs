@@ -18,6 +18,8 @@ pub struct Module<'a> {
     pub functions: Vec<Function<'a>>,
     pub variables: HashMap<&'a str, Variable<'a>>,
     pub metadata: Metadata<'a>,
+    /// The lines of assembly at file scope, with their escapes.
+    pub assembly: Vec<&'a str>,
     /// Whether every kernel that says so may have a global size that its local size does not divide.
     pub allows_partial_groups: Option<bool>,
 }
@@ -46,6 +48,8 @@ pub struct Parameter<'a> {
     /// The parameter points to the callee's own copy of an object of this type.
     pub by_value: Option<Type>,
     pub read_only: bool,
+    /// No other pointer reaches what this one changes, as with `restrict`.
+    pub is_restricted: bool,
     pub alignment: u32,
 }
 
@@ -60,6 +64,8 @@ pub struct Instruction<'a> {
     pub opcode: &'a str,
     /// A comparison's predicate, an atomic's operation, the function that is called, or `atomic` for such a load or store.
     pub detail: &'a str,
+    /// Those of inline assembly, whose opcode is `asm` and whose detail is its template.
+    pub constraints: &'a str,
     /// What a cast, load, call or phi gives, or what `alloca` and `getelementptr` point to.
     pub ty: Type,
     pub operands: Vec<Typed<'a>>,

@@ -45,6 +45,8 @@ pub fn parse(text: &str) -> Result<Module<'_>, &str> {
         } else if line.starts_with("attributes ") && line.contains(r#""uniform-work-group-size""#) {
             let is_allowed = line.contains(r#""uniform-work-group-size"="false""#);
             *module.allows_partial_groups.get_or_insert(true) &= is_allowed;
+        } else if let Some(text) = line.strip_prefix("module asm ") {
+            module.assembly.push(text.trim_matches('"'));
         } else if line.starts_with("define ") {
             let mut function = Parser::new(tokens(line), &named).header().ok_or(line)?;
             read_body(&mut function, &mut lines, &named);
@@ -125,6 +127,10 @@ impl<'a, 'n> Parser<'a, 'n> {
         if let Token::Word(word) = self.next()? { Some(word) } else { None }
     }
 
+    fn text(&mut self) -> Option<&'a str> {
+        if let Token::Text(text) = self.next()? { Some(text) } else { None }
+    }
+
     fn label(&mut self) -> Option<&'a str> {
         self.eat(Token::Word("label"));
         if let Token::Local(name) = self.next()? { Some(name) } else { None }
@@ -177,6 +183,7 @@ impl<'a, 'n> Parser<'a, 'n> {
                 Token::Word("void" | "opaque" | "metadata" | "target") => {
                     self.skip_parentheses().map(|()| Type::Void)?
                 }
+                Token::Word("bfloat" | "fp128" | "x86_fp80" | "ppc_fp128" | "token" | "vscale") => return None,
                 Token::Word("half") => Type::Float(16),
                 Token::Word("float") => Type::Float(32),
                 Token::Word("double") => Type::Float(64),
@@ -262,6 +269,9 @@ impl<'a, 'n> Parser<'a, 'n> {
 
     fn expression(&mut self, opcode: &'a str) -> Option<Instruction<'a>> {
         let mut expression = blank(opcode);
+        if opcode.ends_with("cmp") {
+            expression.detail = self.word()?;
+        }
         while !self.eat(Token::Mark('(')) {
             self.next()?;
         }
@@ -328,7 +338,8 @@ impl<'a, 'n> Parser<'a, 'n> {
         };
         let read_only = self.tokens[start..self.at].iter().any(|t| matches!(t, Token::Word("readonly" | "readnone")));
         let alignment = self.number_after(Token::Word("align"), start, self.at).unwrap_or(1);
-        Some(Parameter { name, ty, by_value, read_only, alignment })
+        let is_restricted = self.tokens[start..self.at].contains(&Token::Word("noalias"));
+        Some(Parameter { name, ty, by_value, read_only, is_restricted, alignment })
     }
 
     fn statement(&mut self) -> Instruction<'a> {
@@ -340,6 +351,8 @@ impl<'a, 'n> Parser<'a, 'n> {
         let _ = ["tail", "musttail", "notail"].map(|word| self.eat(Token::Word(word)));
         let opcode = self.word().unwrap_or_default();
         let has = |word| self.tokens.contains(&Token::Word(word));
+        // LLVM turns a sum into an `or` where no bit is in both. As a sum it can become an access's offset.
+        let opcode = if opcode == "or" && has("disjoint") && has("i32") { "add" } else { opcode };
         let (is_volatile, excludes_nans) = (has("volatile"), has("nnan") || has("fast"));
         let detail = if has("atomic") { "atomic" } else { "" };
         let mut instruction = Instruction { result, detail, is_volatile, excludes_nans, ..blank(opcode) };
@@ -353,15 +366,24 @@ impl<'a, 'n> Parser<'a, 'n> {
     }
 
     fn operands(&mut self, instruction: &mut Instruction<'a>) -> Option<()> {
-        let Instruction { opcode, detail, ty, operands, labels, indices, .. } = instruction;
+        let Instruction { opcode, detail, constraints, ty, operands, labels, indices, .. } = instruction;
         match *opcode {
             "unreachable" | "fence" => return Some(()),
             "ret" if self.peek() == Some(Token::Word("void")) => return Some(()),
             "call" => {
                 *ty = self.ty()?;
                 self.skip_parentheses()?;
-                let Token::Global(name) = self.next()? else { return None };
-                *detail = name;
+                if self.eat(Token::Word("asm")) {
+                    while matches!(self.peek()?, Token::Word(_)) {
+                        self.next();
+                    }
+                    (*opcode, *detail) = ("asm", self.text()?);
+                    self.expect(',')?;
+                    *constraints = self.text()?;
+                } else {
+                    let Token::Global(name) = self.next()? else { return None };
+                    *detail = name;
+                }
                 self.expect('(')?;
                 return self.list(')', Self::typed).map(|arguments| *operands = arguments);
             }
@@ -419,6 +441,7 @@ fn blank(opcode: &str) -> Instruction<'_> {
         result: None,
         opcode,
         detail: "",
+        constraints: "",
         ty: Type::Void,
         operands: Vec::new(),
         labels: Vec::new(),

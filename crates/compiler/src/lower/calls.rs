@@ -35,8 +35,7 @@ impl<'a> Lowering<'a, '_> {
             self.values.insert(parameter.name, words);
         }
         // These come last, because a long copy is a loop, and parameters are read in the first block.
-        for Parameter { name, ty, by_value, alignment, .. } in self.source.parameters.iter().filter(|it| !it.read_only)
-        {
+        for Parameter { name, ty, by_value, alignment, .. } in self.copied_parameters() {
             let Some(object) = by_value else { continue };
             let original = Place::new(self.values[name][0], Space::Private, *alignment);
             let copy = Place::new(self.object_address(name), self.space_of(ty, name), *alignment);

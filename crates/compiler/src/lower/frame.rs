@@ -7,9 +7,10 @@
 use std::collections::{HashMap, HashSet};
 
 use super::generic_pointers::Origins;
+use super::objects::Objects;
 use super::{Lowered, Lowering};
 use crate::ir::{Op, Operand};
-use crate::llvm::{Function, Instruction, PRIVATE_SPACE, Type, Value};
+use crate::llvm::{Function, Instruction, PRIVATE_SPACE, Parameter, Type, Value};
 use crate::program::GAP_BYTES;
 use crate::signature::{Object, Storage};
 use ventus_isa::IntOp::{Add, Mul};
@@ -21,6 +22,7 @@ pub struct Frame<'a> {
     interleaved: HashSet<&'a str>,
     addresses: HashMap<&'a str, Operand>,
     pub origins: Origins<'a>,
+    pub objects: Objects<'a>,
 }
 
 impl Frame<'_> {
@@ -34,7 +36,8 @@ impl<'a> Lowering<'a, '_> {
         if self.program.has_generic_pointers {
             self.frame.origins = Origins::of(self.source);
         }
-        let copies = self.source.parameters.iter().filter(|parameter| !parameter.read_only);
+        self.frame.objects = Objects::of(self.source, self.b.function.is_kernel);
+        let copies = self.copied_parameters().into_iter();
         let copies = copies.filter_map(|copy| Some((copy.name, copy.by_value.as_ref()?.size(), copy.alignment)));
         let mut objects: Vec<_> = copies.collect();
         for alloca in self.source.instructions().filter(|instruction| instruction.opcode == "alloca") {
@@ -65,11 +68,21 @@ impl<'a> Lowering<'a, '_> {
             let base = self.flat_base(first_row, size as u32);
             for (name, offset, bytes) in flat_offsets {
                 let storage = Storage::Flat { first_row, frame_bytes: size as u32 };
-                self.program.record(self.source.name, Object { name: shown(name), storage, offset, bytes });
+                self.program
+                    .record(self.source.name, Object { name: shown(name), storage, offset, bytes, alignment: None });
                 self.frame.addresses.insert(name, self.b.int(Add, base, offset));
             }
         }
         Ok(())
+    }
+
+    /// The objects that are passed by value and need a copy. One that is only read needs none, unless the function
+    /// could change the original through another pointer.
+    pub(super) fn copied_parameters(&self) -> Vec<&'a Parameter<'a>> {
+        let writes = |it: &Instruction| matches!(it.opcode, "store" | "call" | "atomicrmw" | "cmpxchg" | "asm");
+        let may_change_original = !self.b.function.is_kernel && self.source.instructions().any(writes);
+        let by_value = self.source.parameters.iter().filter(|parameter| parameter.by_value.is_some());
+        by_value.filter(|parameter| !parameter.read_only || may_change_original).collect()
     }
 
     /// The memory behind `size` interleaved bytes of every work-item, cut into one piece for each.

@@ -2,7 +2,7 @@
 
 use super::bits::{ZERO, constant};
 use super::{Lowered, Lowering};
-use crate::ir::{Access, Operand, Space, Words};
+use crate::ir::{Access, Object, Operand, Space, Words};
 use crate::llvm::{LOCAL_SPACE, PRIVATE_SPACE, Type, Typed, Value};
 use ventus_isa::IntOp::*;
 use ventus_isa::Width;
@@ -16,16 +16,23 @@ pub struct Place {
     pub space: Space,
     pub alignment: u32,
     pub is_volatile: bool,
+    pub object: Object,
 }
 
 impl Place {
     pub fn new(address: Operand, space: Space, alignment: u32) -> Self {
-        Self { address, space, alignment: alignment.clamp(1, 4), is_volatile: false }
+        Self { address, space, alignment: alignment.clamp(1, 4), is_volatile: false, object: Object::Unknown }
     }
 
     fn access(self, bytes: u32) -> Access {
         let width = [Width::U8, Width::U16, Width::U32][bytes.ilog2() as usize];
-        Access { space: self.space, width, alignment: self.alignment, is_volatile: self.is_volatile }
+        Access {
+            space: self.space,
+            width,
+            alignment: self.alignment,
+            is_volatile: self.is_volatile,
+            object: self.object,
+        }
     }
 
     /// The offset and size of each access that covers this many bits.
@@ -46,7 +53,11 @@ impl<'a> Lowering<'a, '_> {
             Space::Generic => self.frame.origins.space(&pointer.value),
             space => space,
         };
-        Ok(Place { is_volatile, ..Place::new(self.word(pointer)?, space, alignment) })
+        Ok(Place {
+            is_volatile,
+            object: self.frame.objects.behind(pointer),
+            ..Place::new(self.word(pointer)?, space, alignment)
+        })
     }
 
     pub(super) fn space_of(&self, pointer: &Type, name: &str) -> Space {

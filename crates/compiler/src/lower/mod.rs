@@ -2,6 +2,7 @@
 //!
 //! An integer that does not fill its last word has zeros above it.
 
+mod assembly;
 mod atomics;
 mod bits;
 mod calls;
@@ -13,6 +14,7 @@ mod half;
 mod integer;
 mod intrinsics;
 mod memory;
+mod objects;
 mod operations;
 mod printf;
 mod sub_groups;
@@ -23,7 +25,7 @@ use std::collections::HashMap;
 use super::ir::{BlockId, Builder, Exit, Function, Op, Operand, Words, reverse_postorder};
 use super::llvm::{self, Instruction, LOCAL_SPACE, Module, Type, Typed, Value};
 use super::prepare::{END_ROUND, NEVER};
-use super::program::Program;
+use super::program::{LOCAL_ROW_BYTES, Program};
 use frame::Frame;
 use ventus_base::Error;
 use ventus_isa::{IntOp, csr};
@@ -138,6 +140,7 @@ impl<'a> Lowering<'a, '_> {
                 self.b.function.blocks[self.end].line = self.b.line;
                 self.jump(self.end, &results.unwrap_or_default());
             }
+            "asm" => return self.assembly(instruction),
             "call" if instruction.detail == END_ROUND => self.end_round(instruction)?,
             "call" if instruction.detail == NEVER => {
                 let warps = self.csr(csr::WARPS);
@@ -242,7 +245,12 @@ impl<'a> Lowering<'a, '_> {
         let variable = variable.ok_or_else(|| format!("the address of the function `{name}` is taken"))?;
         if variable.space == LOCAL_SPACE {
             let base = self.b.value(Op::Register(STATIC_LOCAL_BASE), &[]);
-            return Ok(self.b.int(IntOp::Add, base, self.program.local_offset(name)));
+            let start = self.b.int(IntOp::Add, base, self.program.local_offset(name));
+            if variable.alignment <= LOCAL_ROW_BYTES {
+                return Ok(start);
+            }
+            let raised = self.b.int(IntOp::Add, start, variable.alignment - 1);
+            return Ok(self.b.int(IntOp::And, raised, variable.alignment.wrapping_neg()));
         }
         Ok(self.b.value(Op::Address(self.program.data.symbol_for(name, self.module)?), &[]))
     }

@@ -5,7 +5,7 @@
 
 use super::Lowering;
 use super::bits::ZERO;
-use crate::ir::{Access, Op, Operand, Space, Words};
+use crate::ir::{Access, Object, Op, Operand, Space, Words};
 use Operand::Constant;
 use ventus_isa::IntOp::*;
 use ventus_isa::{Meaning, ROWS, ShuffleKind, Width, csr};
@@ -14,7 +14,8 @@ use ventus_isa::{Meaning, ROWS, ShuffleKind, Width, csr};
 const STACK: u8 = 2;
 /// As in `crt0/layout.inc`.
 const STACK_BYTES_PER_WARP: u32 = 1024;
-const SCRATCH: Access = Access { space: Space::Local, width: Width::U32, alignment: 4, is_volatile: true };
+const SCRATCH: Access =
+    Access { space: Space::Local, width: Width::U32, alignment: 4, is_volatile: true, object: Object::Unknown };
 /// A ballot takes a byte for each lane.
 const BALLOT_WORDS: u32 = 8;
 

@@ -1,9 +1,11 @@
-//! Changes to a source's IR before LLVM optimises it, for what the source says but the optimiser would lose.
+//! Changes to a source before LLVM optimises it, for what it says but clang would refuse or the optimiser would lose.
 
 mod components;
+mod constraints;
 mod rounds;
 mod text;
 
+pub use constraints::{CLOBBERS_START, VECTOR_CONSTRAINT, respelled};
 pub use rounds::{END_ROUND, NEVER};
 
 use text::ModuleText;

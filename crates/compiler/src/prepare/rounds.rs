@@ -5,10 +5,10 @@
 //! would run it at once. So each round ends in a convergent call, which `simt/loops.rs` reads, and code on the way
 //! out gets a way back that is never taken.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::text::{BlockText, FunctionText, ModuleText, attachment, name_at, renamed};
-use crate::ir::cycles::{cyclic_components, reachable, reversed};
+use crate::ir::cycles::{cyclic_components, is_on_cycle, reachable, reversed};
 use crate::llvm::{Metadata, demangle};
 
 /// Takes a number that is higher than that of any loop inside this one.
@@ -17,27 +17,31 @@ pub const END_ROUND: &str = "ventus.end_round";
 pub const NEVER: &str = "ventus.never";
 const ATTRIBUTES: &str = "convergent nounwind willreturn memory(inaccessiblemem: readwrite)";
 
-/// Parts of the names of the built-in functions that depend on which lanes call them together.
-const SEE_LANES: [&str; 5] = ["sub_group", "atomic_", "atom_", "ventus_shuffle", "ventus_mma"];
-/// Likewise for those that all work-items must reach.
-const NEED_ALL: [&str; 3] = ["barrier", "work_group", "wait_group_events"];
+/// Parts of the names of the built-in functions at which lanes meet.
+const MEET: [&str; 6] = ["sub_group", "ventus_shuffle", "ventus_mma", "barrier", "work_group", "wait_group_events"];
+/// Likewise for those where it matters that no other lanes are there. A lock taken by an atomic must be released
+/// before its holder waits for the lanes that still spin.
+const SEE_LANES: [&str; 5] = ["sub_group", "ventus_shuffle", "ventus_mma", "atomic_", "atom_"];
 /// A function of another source is taken to nest its loops no deeper than this.
 const FOREIGN_HEIGHT: u32 = 1 << 10;
 
 /// What an instruction, or all that it calls, does together with other lanes.
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Company {
-    is_convergent: bool,
-    /// Whether it also matters that no other lanes are there.
+    meets: bool,
     sees_lanes: bool,
     /// The highest number of a loop in it.
     height: u32,
 }
 
 impl Company {
+    fn is_convergent(self) -> bool {
+        self.meets || self.sees_lanes
+    }
+
     fn with(self, other: Self) -> Self {
         Self {
-            is_convergent: self.is_convergent || other.is_convergent,
+            meets: self.meets || other.meets,
             sees_lanes: self.sees_lanes || other.sees_lanes,
             height: self.height.max(other.height),
         }
@@ -56,7 +60,7 @@ pub fn mark(module: &mut ModuleText, original: &str) {
         let function = &mut module.functions[index];
         let companies: Vec<_> = function.blocks.iter().map(|block| company_of_block(block, &callees)).collect();
         let mut whole = companies.iter().copied().fold(Company::default(), Company::with);
-        if whole.is_convergent {
+        if whole.is_convergent() {
             let (blocks, successors) = (&function.blocks, function.successors());
             let predecessors = reversed(&successors);
             let mut finder = LoopFinder {
@@ -99,8 +103,8 @@ fn company_of_block(block: &BlockText, callees: &Callees) -> Company {
 }
 
 fn company_of(line: &str, callees: &Callees) -> Company {
-    let anything = Company { is_convergent: true, sees_lanes: true, height: 0 };
-    if line.contains(" asm sideeffect ") {
+    let anything = Company { meets: true, sees_lanes: true, height: 0 };
+    if line.contains(" asm ") && line.contains('"') {
         return anything;
     }
     let Some(symbol) = callee_in(line) else { return Company::default() };
@@ -113,14 +117,12 @@ fn company_of(line: &str, callees: &Callees) -> Company {
         return Company { height: FOREIGN_HEIGHT, ..anything };
     }
     let has = |parts: &[&str]| !name.starts_with("get_") && parts.iter().any(|part| name.contains(part));
-    Company { is_convergent: has(&SEE_LANES) || has(&NEED_ALL), sees_lanes: has(&SEE_LANES), height: 0 }
+    Company { meets: has(&MEET), sees_lanes: has(&SEE_LANES), height: 0 }
 }
 
 struct Loop {
-    /// The first of its blocks in the source.
-    head: usize,
-    /// The blocks that lead back to the head.
-    latches: Vec<usize>,
+    /// The edges that end a round, as their sources by their target.
+    ends: BTreeMap<usize, Vec<usize>>,
     /// The blocks that see lanes, and lie in the loop in the source but may be on a way out of it.
     leaving: Vec<usize>,
     height: u32,
@@ -142,9 +144,10 @@ impl LoopFinder<'_> {
         let mut highest = 0;
         for blocks in cyclic_components(&self.successors, &self.predecessors, within) {
             let (Some(&head), Some(&last)) = (blocks.first(), blocks.last()) else { continue };
-            let is_entry = |block: usize| self.predecessors[block].iter().any(|from| !blocks.contains(from));
+            let is_entry = |block: &usize| self.predecessors[*block].iter().any(|from| !blocks.contains(from));
+            let entries: Vec<_> = blocks.iter().copied().filter(is_entry).collect();
             // Phis there show IR that has been optimised before, whose order no longer follows its source.
-            if blocks.iter().any(|&block| (block == head || is_entry(block)) && self.blocks[block].has_phis()) {
+            if entries.iter().chain([&head]).any(|&block| self.blocks[block].has_phis()) {
                 continue;
             }
             let latches: Vec<_> =
@@ -152,27 +155,53 @@ impl LoopFinder<'_> {
             let in_source = head..self.end_in_source(last, &latches);
             let in_source = reachable(&self.successors, [head], |block| in_source.contains(&block));
             let company = in_source.iter().map(|&block| self.companies[block]).fold(Company::default(), Company::with);
-            if !company.is_convergent {
+            if !company.is_convergent() {
                 continue;
             }
-            let may_leave =
-                |&block: &usize| self.companies[block].sees_lanes && self.may_leave(block, head, &latches, &in_source);
+            let may_leave = |&block: &usize| {
+                self.companies[block].sees_lanes
+                    && (entries != [head] || self.can_be_skipped(block, head, &latches, &in_source))
+                    && self.leads_out(block, head, &in_source)
+            };
             let leaving = in_source.iter().copied().filter(may_leave).collect();
             let inner = self.search(&in_source.into_iter().skip(1).collect());
             let height = 1 + company.height.max(inner);
-            self.loops.push(Loop { head, latches, leaving, height });
+            self.loops.push(Loop { ends: self.ends_of_rounds(head, &blocks, &entries), leaving, height });
             highest = highest.max(height);
         }
         highest
     }
 
-    /// Whether the optimiser might find that the block only leads out of the loop. It cannot if every round passes the
-    /// block, or if there is no way out before the round ends.
-    fn may_leave(&self, block: usize, head: usize, latches: &[usize], in_source: &BTreeSet<usize>) -> bool {
-        let without_it = reachable(&self.successors, [head], |other| other != block && in_source.contains(&other));
-        if !latches.iter().any(|latch| without_it.contains(latch)) {
-            return false;
+    /// A round ends on the way back to the head. But if lanes meet in every round, one that jumps in past the last
+    /// meeting can only join the others at their first, so rounds then end before the place where it comes in.
+    fn ends_of_rounds(&self, head: usize, blocks: &BTreeSet<usize>, entries: &[usize]) -> BTreeMap<usize, Vec<usize>> {
+        let meets = |block: usize| self.companies[block].meets;
+        let mut tail = BTreeSet::new();
+        if !is_on_cycle(&self.successors, head, |block| blocks.contains(&block) && !meets(block)) {
+            for &entry in entries {
+                let rest = reachable(&self.successors, [entry], |block| block != head && blocks.contains(&block));
+                if !rest.iter().any(|&block| meets(block)) {
+                    tail.extend(rest);
+                }
+            }
         }
+        let mut ends: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+        for &to in tail.iter().chain([&head]) {
+            for &from in self.predecessors[to].iter().filter(|from| blocks.contains(from) && !tail.contains(from)) {
+                ends.entry(to).or_default().push(from);
+            }
+        }
+        ends
+    }
+
+    /// A block that every round passes stays in the loop, whatever the optimiser finds.
+    fn can_be_skipped(&self, block: usize, head: usize, latches: &[usize], in_source: &BTreeSet<usize>) -> bool {
+        let without_it = reachable(&self.successors, [head], |other| other != block && in_source.contains(&other));
+        latches.iter().any(|latch| without_it.contains(latch))
+    }
+
+    /// Whether there is a way from the block out of the loop before the round ends.
+    fn leads_out(&self, block: usize, head: usize, in_source: &BTreeSet<usize>) -> bool {
         let later = reachable(&self.successors, self.successors[block].iter().copied(), |other| other != head);
         later.into_iter().any(|other| !in_source.contains(&other) && self.blocks[other].lines != ["unreachable"])
             || self.successors[block].is_empty()
@@ -196,27 +225,32 @@ impl LoopFinder<'_> {
 /// New blocks go at the end, where they change neither the numbers of the others nor those of unnamed values.
 fn rewrite(function: &mut FunctionText, loops: &[Loop]) {
     let blocks = &mut function.blocks;
-    let round_label = |number: usize| format!("round-{number}");
-    for (number, inner) in loops.iter().enumerate() {
-        let (head, mut hints) = (blocks[inner.head].label.clone(), String::new());
-        for &latch in &inner.latches {
-            let Some(mut jump) = blocks[latch].lines.pop() else { continue };
-            // Such hints as `#pragma unroll` belong on the last jump of a round.
-            if let Some(node) = attachment(&jump, "!llvm.loop") {
-                hints = format!(", !llvm.loop !{node}");
-                jump = jump.replace(&hints, "");
+    let mut first_marks = Vec::new();
+    for inner in loops {
+        first_marks.push(blocks.len());
+        for (&to, sources) in &inner.ends {
+            let (target, label, mut hints) =
+                (blocks[to].label.clone(), format!("round-{}", blocks.len()), String::new());
+            for &from in sources {
+                let Some(mut jump) = blocks[from].lines.pop() else { continue };
+                // Such hints as `#pragma unroll` belong on the last jump of a round.
+                if let Some(node) = attachment(&jump, "!llvm.loop").filter(|_| to <= from) {
+                    hints = format!(", !llvm.loop !{node}");
+                    jump = jump.replace(&hints, "");
+                }
+                blocks[from].lines.push(renamed(&jump, &target, &label));
             }
-            blocks[latch].lines.push(renamed(&jump, &head, &round_label(number)));
+            let lines =
+                vec![format!("call void @{END_ROUND}(i32 {})", inner.height), format!("br label %{target}{hints}")];
+            blocks.push(BlockText { label, lines });
         }
-        let lines = vec![format!("call void @{END_ROUND}(i32 {})", inner.height), format!("br label %{head}{hints}")];
-        blocks.push(BlockText { label: round_label(number), lines });
     }
     for (number, inner) in loops.iter().enumerate() {
         for &block in &inner.leaving {
             let (old, new) = (blocks[block].label.clone(), format!("leave-{number}-{block}"));
             let jump = blocks[block].lines.pop();
             blocks[block].lines.push(format!("%{new}.never = call i1 @{NEVER}()"));
-            blocks[block].lines.push(format!("br i1 %{new}.never, label %{}, label %{new}", round_label(number)));
+            blocks[block].lines.push(format!("br i1 %{new}.never, label %round-{}, label %{new}", first_marks[number]));
             for phi in blocks.iter_mut().flat_map(|block| &mut block.lines).filter(|line| line.contains(" = phi ")) {
                 *phi = renamed(phi, &old, &new);
             }

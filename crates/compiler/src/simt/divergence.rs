@@ -68,7 +68,13 @@ impl Divergence {
                 }
             }
             for Instruction { op, results, operands, .. } in &block.body {
-                if needs_lanes(*op, self.may_lack_lanes[id]) || operands.iter().any(|&operand| self.varies(operand)) {
+                if let Op::Assembly(statement) = *op {
+                    for (&result, owner) in results.iter().zip(function.assembly[statement].owners(true)) {
+                        changed |= owner.is_vector && !std::mem::replace(&mut self.is_vector[result], true);
+                    }
+                } else if needs_lanes(*op, self.may_lack_lanes[id])
+                    || operands.iter().any(|&operand| self.varies(operand))
+                {
                     results.iter().for_each(|&result| changed |= !std::mem::replace(&mut self.is_vector[result], true));
                 }
             }

@@ -6,13 +6,13 @@
 
 use std::collections::BTreeSet;
 
-use crate::ir::cycles::{cyclic_components, is_on_cycle, reachable, reversed};
+use crate::ir::cycles::{cyclic_components, is_on_cycle, reversed};
 use crate::ir::{BlockId, Edge, Function, Op};
 
 type Blocks = BTreeSet<BlockId>;
 
 /// The blocks must be in the order of LLVM's text. Afterwards the marks are gone.
-pub fn make_reducible(function: &mut Function, callee_exchanges: &dyn Fn(usize) -> bool) {
+pub fn make_reducible(function: &mut Function) {
     function.remove_unreachable_blocks_in_place();
     let mut pending = vec![(0..function.blocks.len()).collect::<Blocks>()];
     let mut successors = function.successors();
@@ -20,13 +20,7 @@ pub fn make_reducible(function: &mut Function, callee_exchanges: &dyn Fn(usize) 
     let mut changed = false;
     while let Some(blocks) = pending.pop() {
         for mut blocks in cyclic_components(&successors, &predecessors, &blocks) {
-            let cycle = Cycle {
-                function,
-                callee_exchanges,
-                successors: &successors,
-                predecessors: &predecessors,
-                blocks: &blocks,
-            };
+            let cycle = Cycle { function, successors: &successors, predecessors: &predecessors, blocks: &blocks };
             match cycle.plan() {
                 Plan::Keep { header } => {
                     blocks.remove(&header);
@@ -63,7 +57,6 @@ enum Plan {
 /// A strongly connected component.
 struct Cycle<'a> {
     function: &'a Function,
-    callee_exchanges: &'a dyn Fn(usize) -> bool,
     successors: &'a [Vec<BlockId>],
     predecessors: &'a [Vec<BlockId>],
     blocks: &'a Blocks,
@@ -86,8 +79,7 @@ impl Cycle<'_> {
             let candidates = if is_convergent { self.blocks } else { &entries };
             self.edges_into(&candidates.iter().copied().take(1).collect(), |from| self.blocks.contains(&from))
         } else {
-            let tail = self.tail(&marks, &entries);
-            self.edges_into(&tail, |from| self.blocks.contains(&from) && !tail.contains(&from))
+            self.edges_into(self.blocks, |from| marks.contains(&from))
         };
         // The edges that end a round come first, since the header then tests for them first.
         Plan::AddHeader { edges: [ending, entering].concat() }
@@ -96,10 +88,6 @@ impl Cycle<'_> {
     fn edges_into(&self, targets: &Blocks, is_source: impl Fn(BlockId) -> bool) -> Vec<Edge> {
         let all = targets.iter().flat_map(|&to| self.predecessors[to].iter().map(move |&from| (from, to)));
         all.filter(|edge| is_source(edge.0)).collect()
-    }
-
-    fn exchanges(&self, block: BlockId) -> bool {
-        self.function.blocks[block].body.iter().any(|instruction| instruction.op.exchanges(self.callee_exchanges))
     }
 
     /// The blocks that end a round of the outermost loop. Unrolling makes several.
@@ -121,24 +109,5 @@ impl Cycle<'_> {
 
     fn goes_round(&self, start: BlockId, allowed: impl Fn(BlockId) -> bool) -> bool {
         is_on_cycle(self.successors, start, |block| self.blocks.contains(&block) && allowed(block))
-    }
-
-    /// The blocks that count towards the next round: the marks, and what leads to them from a late entry.
-    ///
-    /// If every round has a barrier or an exchange, a lane that jumps in past the last one can only meet the others at
-    /// their first. So the rest of its round must not count as one.
-    fn tail(&self, marks: &Blocks, entries: &Blocks) -> Blocks {
-        let mut tail = marks.clone();
-        if marks.iter().any(|&mark| self.goes_round(mark, |block| !self.exchanges(block))) {
-            return tail;
-        }
-        for &entry in entries {
-            let rest =
-                reachable(self.successors, [entry], |block| self.blocks.contains(&block) && !marks.contains(&block));
-            if !rest.iter().any(|&block| self.exchanges(block)) {
-                tail.extend(rest);
-            }
-        }
-        tail
     }
 }

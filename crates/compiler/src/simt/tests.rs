@@ -57,7 +57,7 @@ fn the_verifier_rejects_broken_graphs_and_the_passes_mend_them() {
         (two_entries, Flaw::Irreducible),
     ] {
         assert_eq!(verdict(&function), Err(flaw), "{function}");
-        assert_eq!(structure(&mut function, &|_| true), Ok(()), "{function}");
+        assert_eq!(structure(&mut function), Ok(()), "{function}");
     }
 }
 
@@ -112,7 +112,7 @@ fn marks_part_two_loops_that_share_a_header() {
     // Block 1 repeats by itself, and block 3 ends the round of the loop with the barrier.
     let mut function = graph_of(&[&[1], &[1, 2], &[3, 4], &[1], &[]], &[2]);
     append(&mut function, 3, Op::EndRound(1), &[]);
-    loops::make_reducible(&mut function, &|_| true);
+    loops::make_reducible(&mut function);
     let graph = Graph::new(&function);
     assert_eq!((graph.nest[1].len(), graph.nest[2].len()), (2, 1), "{function}");
 }
@@ -201,7 +201,7 @@ fn any_graph_is_structured_and_each_lane_still_does_the_same() {
         let count = random.usize(3..if seed % 50 == 0 { 120 } else { 24 });
         let before = random_function(&mut random, count);
         let mut after = before.clone();
-        assert_eq!(structure(&mut after, &|_| true), Ok(()), "seed {seed}: {before}");
+        assert_eq!(structure(&mut after), Ok(()), "seed {seed}: {before}");
         for lane in 0..8 {
             assert_eq!(stores_of(&after, lane), stores_of(&before, lane), "seed {seed}: {before}{after}");
         }

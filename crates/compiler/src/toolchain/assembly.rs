@@ -32,15 +32,18 @@ impl Build<'_> {
     pub(super) fn assemble_compiled(&mut self, source: &Path, compiled: &Translation) -> Result<Vec<PathBuf>, Error> {
         let _span = debug_span!("assemble").entered();
         self.inputs.is_incomplete |= READING_DIRECTIVES.iter().any(|directive| compiled.assembly.contains(directive));
-        let mut assemble = |text: &str| {
-            let mut arguments = Arguments::default();
-            arguments.add("-gdwarf-4");
-            self.assemble(arguments, source, text.as_bytes())
-        };
+        let mut arguments = Arguments::default();
+        arguments.add("-gdwarf-4");
         // One unit saves a run of the assembler, but fails if the program uses a name of the start-up code's.
         let start_up = with_line_directives(&START_UP, compiled.file_count + 1);
         let symbols = Vec::from_iter(compiled.allows_partial_groups.then(|| PARTIAL_GROUPS.to_owned()));
         let settings = symbols.iter().map(|symbol| setting_of(symbol)).collect::<Result<String, _>>()?;
+        if compiled.has_inline_assembly {
+            let own_macros = prelude::macro_names(&compiled.assembly).map(str::to_owned).collect();
+            let unit = self.behind_prelude(source, compiled.assembly.as_bytes(), &own_macros, &[])?;
+            return Ok(vec![self.assemble(arguments, source, &unit)?, self.assemble_embedded(&START_UP, &symbols)?]);
+        }
+        let mut assemble = |text: &str| self.assemble(arguments.clone(), source, text.as_bytes());
         match assemble(&format!("{}{}{settings}{start_up}", compiled.assembly, prelude::without(&HashSet::new()))) {
             Ok(object) => Ok(vec![object]),
             Err(_) => Ok(vec![assemble(&compiled.assembly)?, self.assemble_embedded(&START_UP, &symbols)?]),

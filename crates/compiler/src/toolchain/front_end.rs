@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use tracing::debug_span;
-use ventus_base::{Error, ErrorKind};
+use ventus_base::{Error, ErrorKind, files};
 
 use super::opencl::{TARGET, UNOPTIMISED};
 use super::runner::{Arguments, as_operand};
@@ -65,6 +65,8 @@ struct Reading {
     has_lacking_features: bool,
     /// Symbols have the target's number for an address space, so a private and a generic overload get the same one.
     spells_address_spaces: bool,
+    /// clang's target lacks the constraints and registers that inline assembly has on Ventus.
+    respells_assembly: bool,
 }
 
 impl Reading {
@@ -77,6 +79,8 @@ impl Reading {
             Self { spells_address_spaces: true, ..self.clone() }
         } else if self.skips_unused_functions {
             Self { skips_unused_functions: false, ..self.clone() }
+        } else if errors.contains("' in asm") && !self.respells_assembly {
+            Self { respells_assembly: true, ..self.clone() }
         } else {
             let mut messages = errors.lines().filter_map(|line| Some(line.split_once(": ")?.1));
             let needs_them = messages.any(|text| WORDS_OF_LACKING_FEATURES.iter().any(|word| text.contains(word)));
@@ -148,9 +152,27 @@ impl Build<'_> {
             arguments.add(if index == 0 { "-iquote" } else { "-I" }).add(as_operand(folder));
         }
         arguments.add_all(["-MD", "-MT", "unit", "-MF"]).add(&rule_file);
-        self.add_source(&mut arguments, source, &[&source.bytes, ending.as_bytes()].concat())?;
+        let mut contents = [&source.bytes, ending.as_bytes()].concat();
+        if reading.respells_assembly {
+            contents = crate::prepare::respelled(&self.preprocess(arguments.clone(), source)?);
+            self.inputs.add_dependencies(&rule_file, self.scratch)?;
+        }
+        self.add_source(&mut arguments, source, &contents)?;
         let module = self.emit_text(arguments, &source.path)?;
         Ok((module, self.inputs.add_dependencies(&rule_file, self.scratch)?))
+    }
+
+    /// The source with its includes and macros expanded, and without the headers that come before every source.
+    fn preprocess(&mut self, mut arguments: Arguments, source: &Source) -> Result<Vec<u8>, Error> {
+        const START: &str = "__ventus_source_starts_here";
+        let output = self.scratch.new_path("i");
+        arguments.add("-include").add(self.scratch.write("h", START)?);
+        self.add_source(&mut arguments, source, &source.bytes)?;
+        arguments.add_all(["-E", "-fuse-line-directives", "-fno-caret-diagnostics", "-o"]).add(&output);
+        self.clang.run(arguments, &source.path)?;
+        let text = files::read_bytes(&output, files::MAX_TEXT_BYTES)?;
+        let lines = text.split_inclusive(|&byte| byte == b'\n').skip_while(|line| !line.starts_with(START.as_bytes()));
+        Ok(lines.skip(1).flatten().copied().collect())
     }
 
     /// Has clang read `contents` as if they were in the source's own file, beside the files that it includes.

@@ -23,7 +23,7 @@ const POLL_INTERVAL: Duration = Duration::from_micros(500);
 const STANDARD_INPUT: &str = "/dev/stdin";
 
 /// The arguments of one run.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Arguments(Vec<OsString>);
 
 impl Arguments {
