@@ -3,7 +3,7 @@
 use super::contents::Contents;
 use super::element::Element;
 use super::item::Item;
-use super::npy;
+use super::npy_header::Header;
 
 #[derive(Debug, Clone)]
 pub struct Array {
@@ -16,18 +16,18 @@ pub struct Array {
 pub struct Layout {
     /// Raw and hexadecimal files have no element type, and nor has a struct of several types.
     pub element: Option<Element>,
-    /// Only an array from an `.npy` file has a form.
-    pub form: Option<npy::Form>,
+    /// The header of the `.npy` file that the array came from, with which it is also written back.
+    pub npy: Option<Header>,
 }
 
 impl Layout {
     pub fn flat(element: Element) -> Self {
-        Self { element: Some(element), form: None }
+        Self { element: Some(element), npy: None }
     }
 
     /// The array's type, if it has one.
     pub fn item(&self) -> Option<Item> {
-        self.element.map(Item::from).or_else(|| Some(self.form.as_ref()?.item.clone()))
+        self.element.map(Item::from).or_else(|| Some(self.npy.as_ref()?.item.clone()))
     }
 }
 
@@ -39,7 +39,7 @@ impl Array {
     /// Without an element type, `count` is in bytes.
     pub fn zeros(element: Option<Element>, count: u64) -> Self {
         let size = count.saturating_mul(element.map_or(1, |element| element.bytes as u64));
-        Self { layout: Layout { element, form: None }, contents: Contents::zeros(size) }
+        Self { layout: Layout { element, npy: None }, contents: Contents::zeros(size) }
     }
 
     pub fn collect<E>(element: Element, values: impl Iterator<Item = Result<u64, E>>) -> Result<Self, E> {

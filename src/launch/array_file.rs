@@ -71,8 +71,8 @@ fn write(
     let format = Format::of(path).map_err(io::Error::other)?;
     if let Format::Npy = format {
         npy::write_header(layout, size, file)?;
-        if let Some(form) = layout.form.as_ref().filter(|form| !form.is_as_in_memory()) {
-            return file.write_all(&form.to_file_order(read(0..size).map_err(io::Error::other)?));
+        if let Some(header) = layout.npy.as_ref().filter(|header| !header.is_as_in_memory()) {
+            return file.write_all(&header.to_file_order(read(0..size).map_err(io::Error::other)?));
         }
     }
     for range in chunks(size, size_of::<u32>()) {

@@ -77,7 +77,7 @@ impl Job {
             return Err(Error::new("the expected data is empty"));
         }
         // A .hex file holds whole words, so one that was saved from this buffer may end in padding.
-        let is_padded = layout.form.is_none() && contents.size() == room.next_multiple_of(4);
+        let is_padded = layout.npy.is_none() && contents.size() == room.next_multiple_of(4);
         if is_padded && contents.read(room..contents.size())?.iter().all(|&byte| byte == 0) {
             contents = contents.part(0..room);
         }
@@ -94,7 +94,7 @@ impl Job {
         let (mut objection, mut remark) = (None, None);
         if let Some(buffer_type) = buffer_type.filter(|buffer_type| !buffer_type.takes(&item)) {
             let conflict = format!("the expected data is of {item}, but the buffer is of {buffer_type}");
-            if own_type.is_some() && layout.form.is_some() && !is_type_named {
+            if own_type.is_some() && layout.npy.is_some() && !is_type_named {
                 objection = Some(conflict);
             } else {
                 // Equal bits still prove something, and a kernel may cast its pointer.

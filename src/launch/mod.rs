@@ -18,6 +18,7 @@ mod job_file;
 mod layout;
 mod named_file;
 mod npy;
+mod npy_header;
 mod parameters;
 mod print_format;
 pub(crate) mod printed;

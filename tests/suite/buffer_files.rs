@@ -28,7 +28,18 @@ fn an_array_is_in_c_order_in_memory_and_goes_back_to_a_file_as_it_came() {
         assert_eq!(sandbox.read("copy.npy"), sandbox.read(&format!("{name}.npy")), "{name}");
         arrays += 1;
     }
-    assert_eq!(arrays, 10);
+    assert_eq!(arrays, 11);
+}
+
+#[test]
+fn headers_from_python_2_and_other_writers_are_read() {
+    let sandbox = Sandbox::with_npy_files();
+    let file = sandbox.read("f32_2x3.npy");
+    for (from, to) in [(&b"(2, 3), }  "[..], &b"(2L, 3L), }"[..]), (b"<f4", b"=f4")] {
+        let start = file.windows(from.len()).position(|window| window == from).unwrap();
+        sandbox.write("other.npy", [&file[..start], to, &file[start + from.len()..]].concat());
+        sandbox.succeeds(&format!("{IDLE} --arg in:other.npy --expect arg3=f32_2x3.npy"));
+    }
 }
 
 #[test]
