@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::Error;
 use crate::exec::Simd;
 use crate::launch::{Choice, NamedFile, Role};
 use crate::machine::MachineSpec;
+use crate::{Error, Job};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -33,13 +33,29 @@ pub enum LogFormat {
     Rtl,
 }
 
-/// The default is timed mode on `ventus-2025`, adapted to hold the job.
+/// The machine that a job file names, with its changes.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct JobMachine {
+    pub spec: MachineSpec,
+    pub settings: Vec<(String, String)>,
+}
+
+impl JobMachine {
+    pub fn set(&mut self, key: &str, value: &str) -> Result<(), Error> {
+        self.settings.push((key.to_owned(), value.to_owned()));
+        self.spec.set(key, value)
+    }
+}
+
+/// The default is timed mode, on the machine that a job file names, or else on `ventus-2025` adapted to hold the job.
 #[derive(Debug, Clone, Default)]
 pub struct Options {
     pub(crate) mode: Mode,
     pub(crate) machine: MachineSpec,
     /// What [`Self::set`] was given.
     settings: Vec<(String, String)>,
+    /// The machine has been chosen, so a job's own does not count.
+    is_machine_chosen: bool,
     /// Why the machine is not the default one, although none was named.
     pub(crate) machine_note: Option<String>,
     pub(crate) simd: Simd,
@@ -69,9 +85,10 @@ impl Options {
         Self { threads: NonZero::new(threads), ..self }
     }
 
-    /// A preset's name or a machine file's path. It is then never adapted, and earlier calls of [`Self::set`] are void.
+    /// A preset's name or a machine file's path. It is then never adapted, and earlier calls of [`Self::set`] are void,
+    /// as is a job file's own machine.
     pub fn machine(self, name: &str) -> Result<Self, Error> {
-        Ok(Self { machine: MachineSpec::named(name)?, ..self })
+        Ok(Self { machine: MachineSpec::named(name)?, is_machine_chosen: true, ..self })
     }
 
     /// Changes one key of the machine.
@@ -123,6 +140,29 @@ impl Options {
     #[doc(hidden)]
     pub fn revision(&self) -> crate::machine::Revision {
         self.machine.base().revision
+    }
+
+    /// These options with the job's own machine, unless one has been chosen. The keys that they set still apply.
+    pub(crate) fn on_machine_of(&self, job: &Job) -> Result<Self, Error> {
+        let Some(JobMachine { spec, settings }) = job.machine.clone().filter(|_| !self.is_machine_chosen) else {
+            return Ok(self.clone());
+        };
+        let options = Self { machine: spec, settings, is_machine_chosen: true, ..self.clone() };
+        self.settings.iter().try_fold(options, |options, (key, value)| options.set(key, value))
+    }
+
+    /// As [`Self::on_machine_of`], for jobs that must all start from one machine.
+    pub(crate) fn on_machine_of_all<'a>(&self, jobs: impl IntoIterator<Item = &'a Job>) -> Result<Self, Error> {
+        let mut all = jobs.into_iter().map(|job| self.on_machine_of(job)).collect::<Result<Vec<_>, _>>()?;
+        if all.windows(2).any(|pair| pair[0].machine.base() != pair[1].machine.base()) {
+            return Err(Error::new("the inputs name different machines; choose one for all with --machine"));
+        }
+        Ok(all.pop().unwrap_or_else(|| self.clone()))
+    }
+
+    /// The options that `job` runs with: on its own machine, or on one that can run its code.
+    pub(crate) fn for_job(&self, job: &Job) -> Result<Self, Error> {
+        self.on_machine_of(job)?.suited_to(job.use_of_2026())
     }
 
     /// For code that has this use of `ventus-2026`, that is the machine unless the user has named one.

@@ -112,7 +112,7 @@ impl Job {
         driver: Option<&mut Driver>,
     ) -> Result<Outcome, Error> {
         self.file_plan(options).check()?;
-        let options = &options.suited_to(self.use_of_2026())?;
+        let options = &options.for_job(self)?;
         let timed = self.timed_launches(options)?;
         let plans: Vec<Launch> = self.steps.iter().map(|(step, _)| step.plan(&options.machine)).collect();
         let (mut run, mut memory) = (Run::fitted(options, &plans)?, self.initial_memory()?);

@@ -69,6 +69,10 @@ pub fn as_long_option(argument: OsString) -> OsString {
 }
 
 impl Flags {
+    pub fn gives_level(&self) -> bool {
+        self.level.is_some() || self.opencl.iter().any(|option| option.ends_with("opt-disable"))
+    }
+
     pub fn get(&self, options: &Options) -> Result<BuildFlags, Error> {
         let mut flags = BuildFlags { revision: options.revision(), ..BuildFlags::default() };
         (flags.defines, flags.include_folders) = (self.defines.clone(), self.include_folders.clone());

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use ventus_emu::launch::{Extents, Generation, Grid, Program, Tolerance, parse_size};
+use ventus_emu::launch::{Extents, Generation, Grid, Overrides, Program, Tolerance, parse_size};
 use ventus_emu::{Error, Job, Mode, Options, files, toolchain};
 
 use super::{build, run, tell};
@@ -77,8 +77,8 @@ pub struct Engine {
     /// Time only these launches, and run the rest functionally: numbers from 1, ranges and kernels, as in 3,10-12,gemm
     #[arg(long, value_name = "LIST")]
     timed: Option<String>,
-    /// A preset (ventus-2025, ventus-2026) or a machine file [default: ventus-2025, or ventus-2026 for code that needs
-    /// it, adapted to hold the launch]
+    /// A preset (ventus-2025, ventus-2026) or a machine file [default: a job file's own; else ventus-2025, or
+    /// ventus-2026 for code that needs it, adapted to hold the launch]
     #[arg(long, value_name = "NAME|FILE")]
     machine: Option<String>,
     /// Change one key of the machine, such as sms, warps_per_sm or lanes
@@ -168,7 +168,7 @@ impl Inputs {
 
     /// Of some of the inputs.
     pub fn job_of(&self, paths: &[PathBuf], options: &Options) -> Result<Job, Error> {
-        let mut job = self.launches(paths, &self.flags.get(options)?)?;
+        let mut job = self.launches(paths, options)?;
         let Results { expect, expect_start, ulps, dump } = &self.results;
         let tolerance = Tolerance { ulps: *ulps, ..Tolerance::default() };
         for (option, texts, is_partial) in [("--expect", expect, false), ("--expect-start", expect_start, true)] {
@@ -189,7 +189,8 @@ impl Inputs {
         Ok(job)
     }
 
-    fn launches(&self, paths: &[PathBuf], flags: &toolchain::BuildFlags) -> Result<Job, Error> {
+    fn launches(&self, paths: &[PathBuf], options: &Options) -> Result<Job, Error> {
+        let flags = self.flags.get(options)?;
         let (first, call) = (&paths[0], &self.call);
         let kind = InputKind::of(first)?;
         for other in &paths[1..] {
@@ -212,7 +213,13 @@ impl Inputs {
                 Err(Error::in_file(first, "holds a launch that is already laid out, so it takes no --abi"))
             }
             InputKind::Dump => Job::from_dumps(paths, self.elf.as_deref()),
-            InputKind::Job => Job::open_as(first, flags, self.abi),
+            InputKind::Job => {
+                let is_level_given = self.flags.gives_level();
+                Job::open_with(
+                    first,
+                    &Overrides { flags, is_level_given, generation: self.abi, options: options.clone() },
+                )
+            }
             InputKind::Source | InputKind::Elf => {
                 if let Some(number) = call.global.as_ref().and_then(Extents::as_grouped_power_of_two) {
                     tell(
@@ -225,7 +232,7 @@ impl Inputs {
                     .as_ref()
                     .map(|global| Grid::new(global, call.local.as_ref(), call.offset.as_ref()))
                     .transpose()?;
-                let program = Program::open(paths, flags)?.with_generation(self.abi);
+                let program = Program::open(paths, &flags)?.with_generation(self.abi);
                 program.check_generation()?;
                 let grid =
                     grid.ok_or_else(|| Error::in_file(first, "needs --global, the number of work-items to launch"))?;

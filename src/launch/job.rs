@@ -12,6 +12,7 @@ use super::dump::Dump;
 use super::element::parse_u32;
 use super::expectation::Expectation;
 use super::grid::{Extents, Grid};
+use super::job_file::Overrides;
 use super::layout::Heap;
 use super::named_file::{NamedFile, Role};
 use super::program::{Kernel, Program};
@@ -19,6 +20,7 @@ use crate::Error;
 use crate::compiler::signature::{Parameter, Passing};
 use crate::exec::{Launch, Memory};
 use crate::machine::MachineSpec;
+use crate::options::JobMachine;
 use crate::output::is_same_file;
 use crate::toolchain::BuildFlags;
 
@@ -35,6 +37,8 @@ pub struct Job {
     pub(crate) marked_timed: BTreeMap<usize, bool>,
     pub(crate) expectations: Vec<Expectation>,
     pub(crate) outputs: Vec<Output>,
+    /// A job file may name the machine that it runs on.
+    pub(crate) machine: Option<JobMachine>,
     /// The files that it has read, other than those of its programs and dumps.
     pub(crate) files_read: Vec<NamedFile>,
 }
@@ -66,7 +70,7 @@ pub(crate) struct Output {
 impl Job {
     /// Reads a TOML job file.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::open_with(path.as_ref(), &BuildFlags::default())
+        Self::open_with(path.as_ref(), &Overrides::default())
     }
 
     /// A chain of `.metadata` launch dumps. The segments of `elf`, if there is one, are loaded first.
@@ -127,6 +131,9 @@ impl Job {
     /// Every file that it reads, expects or writes. One file may be listed more than once.
     pub fn files(&self) -> Vec<NamedFile> {
         let mut files = self.files_read.clone();
+        if let Some(machine) = &self.machine {
+            files.extend(machine.spec.files().iter().map(|path| NamedFile::new(path, Role::Input)));
+        }
         for program in self.programs() {
             files.extend(program.files.iter().map(|path| NamedFile::new(path, Role::Input)));
         }

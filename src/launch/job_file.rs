@@ -1,6 +1,6 @@
 //! The TOML job file. `docs/jobs.md` describes it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,22 +8,21 @@ use serde::Deserialize;
 use toml::{Spanned, Value};
 
 use super::argument::{Argument, NewBuffer};
-use super::array::Array;
 use super::call::Call;
-use super::contents::Contents;
 use super::dump::Dump;
-use super::element::{Element, parse_u32};
+use super::element::parse_u32;
 use super::expected::Expected;
 use super::grid::{Extents, Grid};
 use super::job::{Job, Step};
-use super::layout::Heap;
+use super::job_data::{Data, text_of};
 use super::named_file::{NamedFile, Role};
 use super::program::Program;
-use super::ramp::Ramp;
 use super::start_up::Generation;
 use super::tolerance::Tolerance;
+use crate::machine::MachineSpec;
+use crate::options::JobMachine;
 use crate::toolchain::BuildFlags;
-use crate::{Error, files};
+use crate::{Error, Options, files};
 
 const FORMAT: u32 = 1;
 const MAX_LAUNCHES: u64 = 100_000;
@@ -62,6 +61,10 @@ struct JobFile {
     _format: Option<u32>,
     program: Option<Spanned<Value>>,
     abi: Option<Spanned<String>>,
+    build: Option<Spanned<Value>>,
+    machine: Option<Spanned<String>>,
+    #[serde(default)]
+    set: BTreeMap<Spanned<String>, Value>,
     #[serde(default)]
     buffer: Vec<Spanned<BufferTable>>,
     #[serde(default)]
@@ -123,15 +126,43 @@ struct LaunchTable {
     timed: Option<bool>,
 }
 
+/// What the command line says in place of a job file's own keys.
+#[derive(Default)]
+pub struct Overrides {
+    pub flags: BuildFlags,
+    /// The level of optimisation in `flags` was asked for, and is not just the default.
+    pub is_level_given: bool,
+    pub generation: Option<Generation>,
+    /// Sources are built for the machine that the job will have under these options.
+    pub options: Options,
+}
+
+impl Overrides {
+    /// The command line's flags, with those of the job file that they do not override.
+    fn flags_over(&self, own: BuildFlags) -> BuildFlags {
+        let mut flags = self.flags.clone();
+        if !self.is_level_given {
+            flags.level = own.level;
+        }
+        flags.include_folders.extend(own.include_folders);
+        flags.defines.extend(not_overridden(own.defines, &self.flags.defines));
+        flags.opencl.extend(not_overridden(own.opencl, &self.flags.opencl));
+        flags.beyond_rtl |= own.beyond_rtl;
+        flags
+    }
+}
+
+/// A macro or an option is overridden by one with the same name, which ends at its value or its parameters.
+fn not_overridden(settings: Vec<String>, overrides: &[String]) -> impl Iterator<Item = String> {
+    fn name(setting: &str) -> Option<&str> {
+        setting.split(['=', '(']).next()
+    }
+    settings.into_iter().filter(|setting| !overrides.iter().any(|other| name(other) == name(setting)))
+}
+
 impl Job {
     #[doc(hidden)]
-    pub fn open_with(path: &Path, flags: &BuildFlags) -> Result<Self, Error> {
-        Self::open_as(path, flags, None)
-    }
-
-    /// A `generation` takes the place of the file's `abi` key.
-    #[doc(hidden)]
-    pub fn open_as(path: &Path, flags: &BuildFlags, generation: Option<Generation>) -> Result<Self, Error> {
+    pub fn open_with(path: &Path, overrides: &Overrides) -> Result<Self, Error> {
         let text = files::read_text(path)?;
         files::parse_toml::<Header>(path, &text)?.check(path, &text)?;
         let file: JobFile = files::parse_toml(path, &text)?;
@@ -151,9 +182,22 @@ impl Job {
             let text = &text;
             move |error: Error| Error::at_line(path, files::line_of(text, span.start), error)
         };
-        let generation = generation.or(file.abi.map(|it| it.get_ref().parse().map_err(at(it.span()))).transpose()?);
-        let mut reader = Reader { job: Self::default(), folder, flags, generation, programs: HashMap::new() };
-        reader.job.files_read.push(NamedFile::new(path, Role::Input));
+        let mut job = Self { files_read: vec![NamedFile::new(path, Role::Input)], ..Self::default() };
+        if let Some(name) = &file.machine {
+            let spec = MachineSpec::named_in(name.get_ref(), folder).map_err(at(name.span()))?;
+            job.machine = Some(JobMachine { spec, settings: Vec::new() });
+        }
+        for (key, value) in &file.set {
+            job.machine.get_or_insert_default().set(key.get_ref(), &text_of(value)).map_err(at(key.span()))?;
+        }
+        let build =
+            file.build.map(|words| build_flags(words.get_ref(), folder).map_err(at(words.span()))).transpose()?;
+        let revision = overrides.options.on_machine_of(&job)?.revision();
+        let flags = &BuildFlags { revision, ..overrides.flags_over(build.unwrap_or_default()) };
+        let abi = file.abi.map(|name| name.get_ref().parse().map_err(at(name.span()))).transpose()?;
+
+        let mut reader =
+            Reader { job, folder, flags, generation: overrides.generation.or(abi), programs: HashMap::new() };
         let program =
             file.program.map(|names| reader.program(names.get_ref()).map_err(at(names.span()))).transpose()?;
         for table in &file.buffer {
@@ -300,56 +344,21 @@ impl Reader<'_> {
     }
 }
 
-struct Data<'a> {
-    file: Option<&'a Path>,
-    element: Option<&'a str>,
-    values: Option<&'a [Value]>,
-    count: Option<u64>,
-    /// `start` and `step`.
-    ramp: [Option<&'a Value>; 2],
-}
-
-impl Data<'_> {
-    fn load(self, folder: &Path) -> Result<NewBuffer, Error> {
-        let element: Option<Element> = self.element.map(str::parse).transpose()?;
-        match (self.file, self.values, self.count, self.ramp, element) {
-            (Some(file), None, None, [None, None], _) => {
-                let path = folder.join(file);
-                let array = typed_file(&path, element)?;
-                Ok(NewBuffer { read_from: Some(path), ..NewBuffer::holding(array) })
-            }
-            (None, Some(values @ [_, ..]), None, [None, None], Some(element)) => {
-                Array::collect(element, values.iter().map(|value| element.parse(&text_of(value))))
-                    .map(NewBuffer::holding)
-            }
-            (None, None, Some(count @ 1..), [start, step], Some(element)) => {
-                let mut array = Array::zeros(Some(element), count);
-                Heap::default().take(array.contents.size())?;
-                if start.or(step).is_some() {
-                    let [start, step] = [start, step].map(|term| term.map_or("0".to_owned(), text_of));
-                    array.contents = Contents::ramp(Ramp::new(element, count, &start, &step)?, array.contents.size());
-                }
-                Ok(NewBuffer::holding(array))
-            }
-            _ => Err(Error::new(
-                "give a `file`; or a `type` and `values`; or a `type` and a `count` above 0, with any `start` and `step`",
-            )),
-        }
+/// `build` is a string of options as in a shell, or a list with a word in each string.
+fn build_flags(build: &Value, folder: &Path) -> Result<BuildFlags, Error> {
+    let mut flags = BuildFlags::default();
+    if let Some(options) = build.as_str() {
+        flags.add_options(options)?;
+    } else {
+        let words: Option<Vec<_>> = one_or_many(build).iter().map(Value::as_str).collect();
+        flags.add_option_words(
+            words.ok_or_else(|| Error::new("`build` must be a string of options, or a list of them"))?,
+        )?;
     }
-}
-
-fn typed_file(path: &Path, element: Option<Element>) -> Result<Array, Error> {
-    let mut array = Array::read(path)?;
-    match (array.layout.element, element) {
-        (Some(held), Some(named)) if held != named => Err(Error::in_file(path, format!("holds {held}, not {named}"))),
-        (None, Some(named)) if !array.contents.size().is_multiple_of(named.bytes as u64) => {
-            Err(Error::in_file(path, format!("{} bytes are not a whole number of {named}", array.contents.size())))
-        }
-        (held, named) => {
-            array.layout.element = held.or(named);
-            Ok(array)
-        }
+    for include_folder in &mut flags.include_folders {
+        *include_folder = folder.join(&include_folder);
     }
+    Ok(flags)
 }
 
 fn extents(key: &str, value: &Option<Value>) -> Result<Option<Extents>, Error> {
@@ -361,8 +370,4 @@ fn extents(key: &str, value: &Option<Value>) -> Result<Option<Extents>, Error> {
 
 fn one_or_many(value: &Value) -> &[Value] {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
-}
-
-fn text_of(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }

@@ -14,6 +14,7 @@ mod grid;
 mod hex;
 mod item;
 mod job;
+mod job_data;
 mod job_file;
 mod layout;
 mod named_file;
@@ -38,6 +39,7 @@ pub(crate) use footprint::STACK_BYTES_PER_WARP;
 pub use grid::{Extents, Grid};
 pub use job::Job;
 pub(crate) use job::Step;
+pub use job_file::Overrides;
 pub use layout::{
     ARGUMENTS_NAME, HEAP, MAX_BUFFER_BYTES, METADATA_NAME, PAGE, PRINT_NAME, PRIVATE_NAME, PRIVATE_SLOTS,
     prepare_private_memory,

@@ -40,9 +40,10 @@ impl Fingerprint {
 
     fn add_job(&mut self, job: &Job) {
         // No point writes the outputs, and what was read counts by its contents.
-        let Job { buffers, heap, dump_program, steps, marked_timed, expectations, outputs: _, files_read: _ } = job;
+        let Job { buffers, heap, dump_program, steps, marked_timed, expectations, machine, outputs: _, files_read: _ } =
+            job;
         // The text of a buffer's contents is a digest of them.
-        self.add_value((buffers, heap, marked_timed, expectations, dump_program.is_some(), steps.len()));
+        self.add_value((buffers, heap, marked_timed, expectations, machine, dump_program.is_some(), steps.len()));
         if let Some(program) = dump_program {
             self.add_program(program);
         }

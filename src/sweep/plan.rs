@@ -88,6 +88,7 @@ impl Plan {
         }
         // The results name the machine that all inputs start from.
         let uses: Option<Vec<_>> = inputs.iter().map(|(_, job)| job.use_of_2026()).collect();
+        let options = options.on_machine_of_all(inputs.iter().map(|(_, job)| job))?;
         let options = options.suited_to(uses.and_then(|uses| uses.into_iter().next()))?;
         inputs.iter_mut().for_each(|(_, job)| job.outputs.clear());
         let id = id_of(&inputs, &axes, &options);

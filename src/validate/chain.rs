@@ -9,7 +9,7 @@ use crate::{Error, Job, Options, Outcome};
 /// Each dump with the number of times that it runs. It holds what the host writes before its launch, so a later one
 /// relies on what the hardware itself left.
 pub fn chain_of(job: &Job, options: &Options) -> Result<Vec<(Dump, u32)>, Error> {
-    let (options, mut dumps) = (&options.suited_to(job.use_of_2026())?, Vec::new());
+    let (options, mut dumps) = (&options.for_job(job)?, Vec::new());
     for (step, repeats) in &job.steps {
         let first = u32::from(dumps.is_empty());
         if first == 1 {

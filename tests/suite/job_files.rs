@@ -6,7 +6,7 @@ use ventus_emu::{Job, Mode, Options, Verdict};
 
 use crate::support::kernel::{Kernel, OUTPUT};
 use crate::support::sandbox::{Sandbox, assert_has};
-use crate::support::{MODES, project_file, words};
+use crate::support::{MODES, has_compiler, project_file, words};
 
 const DOUBLING: &str = "program = '../vecadd.riscv'
 [[buffer]]
@@ -117,6 +117,10 @@ fn a_mistake_is_refused_with_its_line() {
         ("'x', 'x']", "'x', 4]", &["k.toml:7", "\"i32:4\""]),
         ("'x', 'x']", "'x', [0.5, 2]]", &["k.toml:7", "\"f32:0.5,2\""]),
         ("values = [1, -0.5, inf, nan]", "count = 9\nstep = 1e38", &["element 8", "range of f32"]),
+        ("program", "machine = 'ventus-2062'\nprogram", &["k.toml:1", "ventus-2026"]),
+        ("program", "set.sms = 0\nprogram", &["k.toml:1", "sms"]),
+        ("program", "build = '-O2 -Wfoo'\nprogram", &["k.toml:1", "-Wfoo"]),
+        ("program", "build = ['-D']\nprogram", &["k.toml:1", "-D lacks"]),
         (DOUBLING, "", &["[[launch]]"]),
     ] {
         sandbox.write("jobs/k.toml", DOUBLING.replacen(from, to, 1)).refuses("run jobs/k.toml", fragments);
@@ -143,6 +147,63 @@ fn a_launch_does_not_read_what_the_previous_run_left_of_an_earlier_launch() {
         sandbox.write("k.toml", job(buffers, first, second)).refuses("run k.toml", &refusal);
     }
     sandbox.write("k.toml", job("{ name = 'b', file = 'mid.hex', save = 'mid.hex' }", "b", "b")).succeeds("run k.toml");
+}
+
+#[test]
+fn a_job_holds_its_machine_unless_the_command_line_names_one() {
+    let sandbox = Sandbox::new();
+    sandbox.write("jobs/wide.toml", "extends = 'ventus-2026'\nsms = 5\nwarps_per_sm = 4");
+    sandbox.write("jobs/k.toml", format!("machine = 'wide.toml'\nset = {{ sms = 3, lanes = 8 }}\n{DOUBLING}"));
+    let shape = |machine: &serde_json::Value| {
+        format!("{} {} {} {}", machine["revision"], machine["sms"], machine["lanes"], machine["warps_per_sm"])
+    };
+    for (options, expected) in [
+        ("", r#""ventus-2026" 3 8 4"#),
+        ("--set sms=7", r#""ventus-2026" 7 8 4"#),
+        ("--machine ventus-2025", r#""ventus-2025" 2 32 8"#),
+    ] {
+        assert_eq!(shape(&sandbox.report(&format!("jobs/k.toml {options}"), 0)["machine"]), expected);
+    }
+    let outcome = Job::open(sandbox.path("jobs/k.toml")).unwrap().run(&Options::default()).unwrap();
+    assert_eq!(outcome.report().machine["sms"], 3);
+
+    // Every command runs the same launches on the same machine.
+    let cycles = sandbox.report("jobs/k.toml --log k.log", 0)["launches"][0]["cycles"].clone();
+    sandbox.succeeds("diff jobs/k.toml --against k.log");
+    let sweep = sandbox.json("sweep jobs/k.toml --set sms=3", 0);
+    assert_eq!(shape(&sweep["machine"]), r#""ventus-2026" 3 8 4"#);
+    assert_eq!(sweep["points"][0]["launches"][0]["cycles"], cycles);
+    sandbox.succeeds("export jobs/k.toml -o exported");
+    assert_eq!(sandbox.report("exported.toml", 0)["launches"][0]["lanes"], 8);
+    sandbox.refuses("sweep jobs/k.toml vecadd.toml --set sms=1,2", &["different machines", "--machine"]);
+    sandbox.refuses("run jobs/k.toml --json jobs/wide.toml", &["wide.toml"]);
+}
+
+#[test]
+fn a_job_holds_its_build_options_and_the_command_line_overrides_them() {
+    if !has_compiler() {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    let source = "#include <value.h>
+        kernel void k(global int *out) { vstore4((int4)(N, M, VALUE, __OPENCL_C_VERSION__), 0, out); }";
+    sandbox
+        .write("jobs/k.cl", source)
+        .write("jobs/own/value.h", "#define VALUE 5")
+        .write("other/value.h", "#define VALUE 6");
+    let launch = "program = 'k.cl'\nlaunch = [{ global = 1, args = ['out:out.bin:i32:4'] }]";
+    let instructions = |report: serde_json::Value| report["launches"][0]["warp_instructions"].as_u64().unwrap();
+    for build in
+        ["'-O0 -DN=1 -D M=2 -Iown -cl-std=CL1.1'", "['-O0', '-DN=1', '-D', 'M=1 + 1', '-I', 'own', '-cl-std=CL1.1']"]
+    {
+        sandbox.write("jobs/k.toml", format!("build = {build}\n{launch}"));
+        let unoptimised = instructions(sandbox.report("jobs/k.toml", 0));
+        assert_eq!(sandbox.words("jobs/out.bin"), [1, 2, 5, 110]);
+        let report = sandbox.report("jobs/k.toml -O2 -DN=9 -I other -cl-std=CL1.2", 0);
+        assert_eq!(sandbox.words("jobs/out.bin"), [9, 2, 6, 120]);
+        assert!(!report["notes"].to_string().contains("redefined"));
+        assert!(instructions(report) < unoptimised);
+    }
 }
 
 #[test]

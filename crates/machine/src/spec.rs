@@ -41,12 +41,18 @@ impl Default for MachineSpec {
 impl MachineSpec {
     /// A preset or a machine file. None of its keys adapts to a launch.
     pub fn named(preset_or_path: &str) -> Result<Self, Error> {
-        let mut spec = Self::adapting(preset_or_path)?;
+        Self::named_in(preset_or_path, Path::new(""))
+    }
+
+    /// As [`Self::named`], for a path that is relative to `folder`.
+    pub fn named_in(preset_or_path: &str, folder: &Path) -> Result<Self, Error> {
+        let mut spec = Self::default();
+        file::apply(&mut spec, preset_or_path, folder, 0)?;
         spec.named.extend(KEYS.iter().map(|key| key.name));
         Ok(spec)
     }
 
-    /// The same, with every key free to adapt.
+    /// As [`Self::named`], with every key free to adapt.
     pub fn adapting(preset_or_path: &str) -> Result<Self, Error> {
         let mut spec = Self::default();
         file::apply(&mut spec, preset_or_path, Path::new(""), 0).map(|()| spec)

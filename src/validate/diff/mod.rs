@@ -75,7 +75,7 @@ impl Diff {
         report: &mut Report,
         mut monitor: impl FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<(), Error> {
-        let options = &options.suited_to(job.use_of_2026())?;
+        let options = &options.for_job(job)?;
         let dumps = chain_of(job, options)?;
         let mut stage = Stage::new(self, job, options, &dumps)?;
         let mut comparison = Comparison::default();
