@@ -33,7 +33,7 @@ pub fn inspect(Arguments { file, disassemble, abi, flags }: &Arguments) -> Resul
             program(&Program::open(std::slice::from_ref(file), &flags.get()?)?.with_generation(*abi), *disassemble)
         }
     };
-    print(&printable(&(lines.join("\n") + "\n")))
+    print(printable(&(lines.join("\n") + "\n")))
 }
 
 fn program(program: &Program, disassemble: bool) -> Vec<String> {
