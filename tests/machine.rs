@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use ventus_emu::machine::{KEYS, MachineSpec, Needs, PRESETS, WarpScheduler};
+use ventus_machine::{KEYS, MachineSpec, Needs, PRESETS, WarpScheduler};
 
 const SMALL: Needs = Needs { lanes: 32, warps: 1, vector_registers: 32, scalar_registers: 32, local_bytes: 0 };
 

@@ -6,9 +6,10 @@ mod measurements;
 
 use std::{env, fs, io};
 
-use measurements::Measurement;
 use ventus_emu::Options;
-use ventus_emu::machine::PRESETS;
+use ventus_machine::PRESETS;
+
+use measurements::Measurement;
 
 const MENDED: [(&str, &str); 7] = [
     ("flush_at_group_end", "false"),

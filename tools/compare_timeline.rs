@@ -8,9 +8,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
+use ventus_emu::Options;
+use ventus_job::Job;
+use ventus_machine::MachineSpec;
+
 use timeline::Timeline;
-use ventus_emu::machine::MachineSpec;
-use ventus_emu::{Job, Options};
 
 /// Find the first event in which the timing model and the RTL differ
 #[derive(Parser)]

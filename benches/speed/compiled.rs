@@ -2,8 +2,8 @@
 
 use std::thread;
 
-use ventus_emu::Job;
-use ventus_emu::exec::{Jit, Simd};
+use ventus_exec::{Jit, Simd};
+use ventus_job::Job;
 
 use crate::is_chosen;
 use crate::support::*;
@@ -21,7 +21,7 @@ pub fn main() {
         let seconds = |options| run(&job, &options).host_seconds;
         let [one, interpreted, two, apart] = best_of([
             &|| seconds(functional()),
-            &|| seconds(functional().simd(Simd::default().with_jit(Jit::Never))),
+            &|| seconds(functional_with(Simd::default().with_jit(Jit::Never))),
             &|| seconds(functional().threads(2)),
             &|| two_at_once(&job),
         ]);

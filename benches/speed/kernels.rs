@@ -5,7 +5,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use ventus_emu::exec::{Jit, Simd};
+use ventus_exec::{Jit, Simd};
 
 use crate::support::*;
 use crate::table::Table;
@@ -19,7 +19,7 @@ pub fn main() {
         ["M warp instructions/s", &over_native, "Over native, avx2", "Over native, without the JIT", "Spike over us"];
     let mut table = Table::new("Launch", columns);
     for LongLaunch { name, stem, job } in long_launches() {
-        let ours = |simd| run(&job, &functional().simd(simd)).host_seconds;
+        let ours = |simd| run(&job, &functional_with(simd)).host_seconds;
         let host = |binary: &Path| time_process(Command::new(binary).arg(&stem)).1.trim().parse().unwrap();
         let [compiled, interpreted, native, compiled_for_avx2, native_for_avx2] = best_of([
             &|| ours(best),

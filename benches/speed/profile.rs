@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 
 use cpu_time::ProcessTime;
 use ventus_emu::Options;
-use ventus_emu::profile::{Profile, Wishes};
+use ventus_profile::{Profile, Wishes};
 
 use crate::support::*;
 use crate::table::Table;

@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use ventus_emu::launch::{Array, Tolerance};
-use ventus_emu::{Job, LaunchReport, Mode, Options, Verdict};
+use ventus_device::raw::Config;
+use ventus_emu::{LaunchReport, Mode, Options, Verdict};
+use ventus_exec::Simd;
+use ventus_job::{Array, Job, Tolerance};
 
 use crate::is_chosen;
 
@@ -37,6 +39,10 @@ pub fn long_launches() -> Vec<LongLaunch> {
 
 pub fn functional() -> Options {
     Options::default().mode(Mode::Functional).threads(1)
+}
+
+pub fn functional_with(simd: Simd) -> Options {
+    Config { simd, ..Config::of(&functional()).clone() }.into()
 }
 
 pub fn run(job: &Job, options: &Options) -> LaunchReport {

@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use ventus_emu::Job;
-use ventus_emu::launch::{Array, Tolerance};
+use ventus_job::{Array, Job, Tolerance};
 
 use crate::is_chosen;
 use crate::support::ROOT;

@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <vector>
 
 #include "ventus_lockstep.h"
 
@@ -15,6 +16,8 @@ namespace {
 // The checker drops a warp without stepping it to its end. No hardware holds this many groups, so the one that has
 // been idle the longest must have been dropped.
 constexpr size_t MAX_LIVE_GROUPS = 256;
+
+constexpr uint64_t LOCAL_WINDOW_START = 0x70000000, LOCAL_WINDOW_END = 0x80000000;
 
 struct Group {
     uint64_t last_use = 0;
@@ -121,6 +124,12 @@ int gvmref_vt_one_buf_free(uint64_t, uint64_t *address, uint64_t, uint64_t) {
 int gvmref_vt_copy_to_dev(uint64_t address, const void *source, uint64_t size, uint64_t, uint64_t) {
     if (address > UINT32_MAX || size > UINT32_MAX) {
         return refuse("a copy does not fit in 32 bits");
+    }
+    // PoCL fills a `__local` argument with zeros, but gives a size past the end of its source. Spike never reads that.
+    std::vector<uint8_t> zeros;
+    if (address >= LOCAL_WINDOW_START && address + size <= LOCAL_WINDOW_END && size > 0) {
+        zeros.resize(size);
+        source = zeros.data();
     }
     return finish_launch() ? checked(ventus_write_memory(model(), address, source, size)) : VENTUS_ERROR;
 }

@@ -1,9 +1,11 @@
 /* Replays the calls of upstream's PoCL of 2024 and of 2026. The argument is a folder for the reports. */
 #define _POSIX_C_SOURCE 200809L
 #include <dlfcn.h>
+#include <fenv.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "check.h"
 
@@ -57,9 +59,10 @@ static int launch(bool is_2026, struct kernel kernel, const uint32_t arguments[3
         pool_groups = capability(1) * capability(8);
         CHECK(vt_set_perf_context(device, &kernel) == 0);
     } else {
-        /* A __local argument, at an address that was never allocated. */
-        static const char page[4096] = {0};
-        CHECK(vt_copy_to_dev(device, 0x80000000u - sizeof page, page, sizeof page, 0, 0) == 0);
+        /* A __local argument, at an address that was never allocated. PoCL gives a size past the end of its source,
+           so the driver must not read that. Here no byte of it can be read. */
+        const void *unreadable = (const void *)(uintptr_t)16;
+        CHECK(vt_copy_to_dev(device, 0x80000000u - 4096, unreadable, 4096, 0, 0) == 0);
     }
     const uint64_t argument_buffer = buffer(arguments, 3 * sizeof *arguments);
     vt_upload_kernel_file(device, kernel.path, 0);
@@ -96,7 +99,10 @@ static void run_program(bool is_2026) {
     const uint32_t first = (uint32_t)buffer(a, sizeof a), second = (uint32_t)buffer(b, sizeof b);
     const uint32_t result = (uint32_t)buffer(NULL, sizeof sum);
     CHECK(first == 0x90000000 && second == first + sizeof a && result == second + sizeof b);
+    /* The host's rounding mode must neither reach the kernel nor be lost. */
+    CHECK(fesetround(FE_UPWARD) == 0);
     CHECK(launch(is_2026, VECADD, (uint32_t[]){first, second, result}) == 0);
+    CHECK(fegetround() == FE_UPWARD && fesetround(FE_TONEAREST) == 0);
     CHECK(vt_copy_from_dev(device, result, sum, sizeof sum, 0, 0) == 0);
     for (int i = 0; i < ITEMS; i++) {
         CHECK(sum[i] == a[i] + b[i]);
@@ -157,6 +163,7 @@ int main(int count, char **arguments) {
 
     setenv("VENTUS_EMU_MODE", "Functional", 1);
     set_path("VENTUS_EMU_JSON", arguments[1], "2024.json");
+    set_path("VENTUS_EMU_LOGS", arguments[1], "launches");
     run_program(false);
     bad_calls_fail();
 
@@ -165,9 +172,12 @@ int main(int count, char **arguments) {
     setenv("VENTUS_EMU_MACHINE", "ventus-2026", 1);
     setenv("VENTUS_EMU_SET", "sms=1,lanes=16", 1);
     set_path("VENTUS_EMU_JSON", arguments[1], "2026.json");
-    set_path("VENTUS_EMU_LOGS", arguments[1], "launches");
     set_path("VENTUS_EMU_DUMPS", arguments[1], "launches");
     CHECK(capability(1) == 1 && capability(3) == 16);
     run_program(true);
+
+    /* PoCL asks for capabilities at each launch, when a relative path may no longer lead anywhere. */
+    setenv("VENTUS_EMU_JSON", "examples/report.json", 1);
+    CHECK(chdir(arguments[1]) == 0 && capability(1) == 1);
     return 0;
 }

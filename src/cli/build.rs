@@ -3,9 +3,11 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use ventus_emu::output::{self, Content};
-use ventus_emu::toolchain::{self, BuildFlags};
-use ventus_emu::{Error, Options};
+use ventus_base::Error;
+use ventus_base::output::{self, Content};
+use ventus_compiler::toolchain::{self, BuildFlags};
+use ventus_device::Options;
+use ventus_device::raw::Config;
 
 /// Those that clang knows, other than `-cl-std`, without their `-cl-`.
 const OPENCL_OPTIONS: [&str; 11] = [
@@ -74,7 +76,7 @@ impl Flags {
     }
 
     pub fn get(&self, options: &Options) -> Result<BuildFlags, Error> {
-        let mut flags = BuildFlags { revision: options.revision(), ..BuildFlags::default() };
+        let mut flags = BuildFlags { revision: Config::of(options).revision(), ..BuildFlags::default() };
         (flags.defines, flags.include_folders) = (self.defines.clone(), self.include_folders.clone());
         flags.level = self.level.clone().unwrap_or(flags.level);
         for option in self.opencl.iter().map(|option| option.trim_start_matches("-cl-")) {
@@ -109,7 +111,7 @@ pub fn build(arguments: &Arguments) -> Result<(), Error> {
     if toolchain::is_source(&path) {
         return Err(Error::in_file(path, "the output would replace a source; end its name in .riscv"));
     }
-    let mut files = arguments.flags.options()?.file_plan();
+    let mut files = ventus_job::file_plan_of(&arguments.flags.options()?);
     files.write(&path, Content::Program);
     for source in &arguments.sources {
         files.read(source);

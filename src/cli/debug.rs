@@ -5,9 +5,10 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use ventus_emu::Error;
-use ventus_emu::debug::{self, Link};
-use ventus_emu::output::{self, Content};
+use ventus_base::Error;
+use ventus_base::output::{self, Content};
+use ventus_gdb;
+use ventus_gdb::Link;
 
 use super::inputs::{Engine, Inputs};
 use super::run::{Json, open_job, status_of};
@@ -43,14 +44,13 @@ pub fn debug(arguments: &Arguments) -> Result<ExitCode, Error> {
     if let Some(path) = &arguments.symbols {
         let program =
             job.first_program().ok_or_else(|| Error::new("--symbols needs a program, and a dump has none"))?;
-        if ventus_emu::toolchain::is_source(path) {
+        if ventus_compiler::toolchain::is_source(path) {
             return Err(Error::in_file(path, "the symbols would replace a source; end the name in .riscv"));
         }
         output::write_whole(path, |file| file.write_all(program.file()))?;
     }
     let link = if arguments.stdio { Link::new(io::stdin(), io::stdout()) } else { accept(arguments.port)? };
-    let mut outcome = debug::serve(&job, &options, link, |story| tell("stopped", story))?;
-    let unsaved = outcome.take_unsaved();
+    let (outcome, unsaved) = ventus_gdb::serve(&job, &options, link, |story| tell("stopped", story))?;
     let (report, text) = (outcome.report(), summary::text(outcome.report(), &job));
     if !arguments.stdio {
         return arguments.json.conclude(report, &text, unsaved);

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use indicatif::HumanCount;
-use ventus_emu::output::Batch;
-use ventus_emu::validate::Diff;
-use ventus_emu::{Error, LogReport, Verdict};
+use ventus_base::Error;
+use ventus_base::output::Batch;
+use ventus_report::{LogReport, Verdict};
+use ventus_validate::Diff;
 
 use super::inputs::{Engine, Inputs};
 use super::progress::Terminal;
@@ -46,9 +47,8 @@ pub fn diff(arguments: &Arguments) -> Result<ExitCode, Error> {
     files.check()?;
     diff.check(&job)?;
 
-    let mut outcome = run_in_terminal(&job, &options)?;
-    let (mut report, mut unsaved) = (outcome.report().clone(), outcome.take_unsaved());
-    drop(outcome);
+    let (outcome, mut unsaved) = run_in_terminal(&job, &options)?;
+    let mut report = outcome.into_report();
     if report.verdict() != Verdict::Interrupted {
         let mut terminal = Terminal::new();
         diff.compare(&job, &options, &mut report, |progress| terminal.update(progress))?;

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use ventus_emu::validate::Export;
-use ventus_emu::{Error, Verdict};
+use ventus_base::Error;
+use ventus_report::Verdict;
+use ventus_validate::Export;
 
 use super::inputs::{Engine, Inputs};
 use super::run::{Json, open_job, run_in_terminal};
@@ -29,8 +30,7 @@ pub fn export(arguments: &Arguments) -> Result<ExitCode, Error> {
     let export = Export::new(&job, &options, &arguments.output)?;
     export.check(arguments.json.file_plan(&job, &options))?;
 
-    let mut outcome = run_in_terminal(&job, &options)?;
-    let mut unsaved = outcome.take_unsaved();
+    let (outcome, mut unsaved) = run_in_terminal(&job, &options)?;
     let mut text = summary::text(outcome.report(), &job);
     if outcome.report().verdict() <= Verdict::Mismatch {
         let subject = "Launch dumps for upstream's RTL harness, and what they leave";

@@ -3,8 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use ventus_emu::launch::{Extents, Generation, Grid, Overrides, Program, Tolerance, parse_size};
-use ventus_emu::{Error, Job, Mode, Options, files, toolchain};
+use ventus_base::{Error, files};
+use ventus_compiler::toolchain;
+use ventus_device::Options;
+use ventus_job::{Job, Overrides, Tolerance};
+use ventus_program::{Extents, Generation, Grid, Program, parse_size};
+use ventus_report::Mode;
 
 use super::{build, run, tell};
 
@@ -23,7 +27,7 @@ pub struct Inputs {
     #[arg(long, value_name = "GENERATION")]
     abi: Option<Generation>,
     #[command(flatten)]
-    call: Call,
+    call: Invocation,
     #[command(flatten)]
     results: Results,
     #[command(flatten)]
@@ -32,7 +36,7 @@ pub struct Inputs {
 
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "Launching an ELF file or a source")]
-struct Call {
+struct Invocation {
     /// The kernel to run, if there are several
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
@@ -205,7 +209,7 @@ impl Inputs {
             _ if self.elf.is_some() && kind != InputKind::Dump => {
                 Err(Error::new("--elf goes only with .metadata dumps"))
             }
-            InputKind::Dump | InputKind::Job if *call != Call::default() => Err(Error::in_file(
+            InputKind::Dump | InputKind::Job if *call != Invocation::default() => Err(Error::in_file(
                 first,
                 "describes its own launch, so it takes no --kernel, --global, --local, --offset or --arg",
             )),

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use ventus_emu::Error;
-use ventus_emu::isa::{Instruction, Prefix};
-use ventus_emu::launch::{Dump, Generation, Program, Resources, Stacks, Survey};
+use ventus_base::Error;
+use ventus_isa::{Instruction, Prefix};
+use ventus_program::{Dump, Generation, Program, Resources, Stacks, Survey};
 
 use super::inputs::InputKind;
 use super::{build, print, printable};

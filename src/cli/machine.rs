@@ -1,7 +1,7 @@
 //! The `machine` command.
 
-use ventus_emu::Error;
-use ventus_emu::machine::{KEYS, MachineSpec, PRESETS};
+use ventus_base::Error;
+use ventus_machine::{KEYS, MachineSpec, PRESETS};
 
 use super::inputs::key_and_value;
 use super::print;

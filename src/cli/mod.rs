@@ -22,7 +22,7 @@ use std::process::ExitCode;
 
 use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
-use ventus_emu::Error;
+use ventus_base::Error;
 
 const BAD_INPUT: u8 = 2;
 

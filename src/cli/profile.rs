@@ -3,9 +3,12 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use ventus_emu::output::Content;
-use ventus_emu::profile::{Baseline, CycleRange, Profile, Selection, Window, Wishes};
-use ventus_emu::{Error, Job, Mode, Options};
+use ventus_base::Error;
+use ventus_base::output::Content;
+use ventus_device::Options;
+use ventus_job::Job;
+use ventus_profile::{Baseline, CycleRange, Profile, Selection, Window, Wishes};
+use ventus_report::Mode;
 
 use super::inputs::{Engine, Inputs};
 use super::progress::Terminal;

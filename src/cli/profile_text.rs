@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use indicatif::HumanCount;
-use ventus_emu::profile::words::{bytes, count, decimal, percent};
-use ventus_emu::profile::{Cause, Comparison, LaunchProfile, Profile, Tally, share};
+use ventus_profile::words::{bytes, count, decimal, percent};
+use ventus_profile::{Cause, Comparison, LaunchProfile, Profile, Tally, share};
 
 use super::columns::{Align, columns};
 use super::printable;

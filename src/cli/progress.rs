@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
-use ventus_emu::Progress;
+use ventus_exec::Progress;
 
 use super::signals::StoppableRun;
 

@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use ventus_emu::output::{Batch, Content, Plan};
-use ventus_emu::timing::Gpu;
-use ventus_emu::validate::Export;
-use ventus_emu::{Error, Job, LogFormat, Options, Outcome, Report};
+use ventus_base::Error;
+use ventus_base::output::{Batch, Content, Plan};
+use ventus_device::Options;
+use ventus_job::{Job, Outcome};
+use ventus_report::{LogFormat, Report};
+use ventus_validate::Export;
 
 use super::inputs::{Engine, Inputs};
 use super::progress::Terminal;
@@ -55,8 +57,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
     let options = arguments.engine.options()?;
     let job = open_job(&arguments.inputs, &options)?;
     arguments.json.file_plan(&job, &options).check()?;
-    let mut outcome = run_in_terminal(&job, &options)?;
-    let unsaved = outcome.take_unsaved();
+    let (outcome, unsaved) = run_in_terminal(&job, &options)?;
     arguments.json.conclude(outcome.report(), &summary::text(outcome.report(), &job), unsaved)
 }
 
@@ -66,9 +67,9 @@ pub fn open_job(inputs: &Inputs, options: &Options) -> Result<Job, Error> {
 }
 
 /// The job's files stay unsaved, so that they take their names together with the command's own.
-pub fn run_in_terminal(job: &Job, options: &Options) -> Result<Outcome, Error> {
+pub fn run_in_terminal(job: &Job, options: &Options) -> Result<(Outcome, Batch), Error> {
     let mut terminal = Terminal::new();
-    job.run_with_timer(options, |progress| terminal.update(progress), &mut Gpu::run)
+    job.run_unsaved(options, |progress| terminal.update(progress))
 }
 
 impl Json {

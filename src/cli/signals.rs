@@ -1,16 +1,16 @@
 //! The signals that end the process. None leaves a temporary file, and Ctrl-C first lets a run stop and report.
 
 use std::ffi::c_int;
-use std::io;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use signal_hook::{flag, low_level};
-use ventus_emu::{Verdict, temporary};
+use ventus_base::temporary;
+use ventus_report::Verdict;
 
 /// How long a run may take to stop and report after Ctrl-C. One that waits for a pipe might never do so.
 const TIME_TO_STOP: Duration = Duration::from_secs(5);

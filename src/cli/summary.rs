@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use indicatif::HumanCount;
-use ventus_emu::{Comparison, Finding, Job, Kind, LaunchReport, Mode, Report, Verdict};
+use ventus_job::Job;
+use ventus_report::{Comparison, Finding, Kind, LaunchReport, Mode, Report, Verdict};
 
 use super::{printable, tell};
 

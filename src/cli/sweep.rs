@@ -5,10 +5,14 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use ventus_emu::output::{self, Batch, Content};
-use ventus_emu::sweep::{Axis, Journal, Plan, Point, Results, Shard, Status};
-use ventus_emu::validate::Export;
-use ventus_emu::{Error, Job, Options, Verdict, files};
+use ventus_base::output::{self, Batch, Content};
+use ventus_base::{Error, files};
+use ventus_device::Options;
+use ventus_device::raw::Config;
+use ventus_job::{Job, file_plan_of};
+use ventus_report::Verdict;
+use ventus_sweep::{Axis, Journal, Plan, Point, Results, Shard, Status};
+use ventus_validate::Export;
 
 use super::columns::{Align, columns};
 use super::inputs::{Engine, InputKind, Inputs, key_and_value};
@@ -77,14 +81,14 @@ pub fn sweep(arguments: &Arguments) -> Result<ExitCode, Error> {
     let axes = arguments.engine.set.iter().map(axis).collect::<Result<_, _>>()?;
     let options = arguments.engine.options_with(&[])?;
     let jobs = jobs(arguments, &options)?;
-    let mut files = options.file_plan();
+    let mut files = file_plan_of(&options);
     // No point writes a job's own outputs, but they are still the job's.
     for file in jobs.iter().flat_map(|(_, job)| job.files()) {
         files.read(&file.path);
     }
     arguments.check_outputs(files)?;
 
-    let threads = options.thread_count();
+    let threads = Config::of(&options).thread_count()?;
     let plan = Plan::new(jobs, axes, options, arguments.shard.unwrap_or(Shard::WHOLE))?;
     let folder = arguments.outputs().find(|path| !output::is_stream(path)).map_or(Path::new("."), files::folder_of);
     let (mut journal, mut points) = match Journal::open(folder, &plan) {

@@ -6,10 +6,13 @@ use std::time::Duration;
 use std::{io, thread};
 
 use indicatif::HumanCount;
-use ventus_emu::machine::Revision;
-use ventus_emu::output::Batch;
-use ventus_emu::validate::{Case, Coverage, Export, Recipe};
-use ventus_emu::{Error, Mode, Options, Verdict, temporary};
+use ventus_base::output::Batch;
+use ventus_base::{Error, temporary};
+use ventus_device::Options;
+use ventus_device::raw::Config;
+use ventus_machine::Revision;
+use ventus_report::{Mode, Verdict};
+use ventus_validate::{Case, Coverage, Export, Recipe};
 
 use super::export::wrote;
 use super::inputs::Engine;
@@ -73,13 +76,12 @@ pub fn testgen(arguments: &Arguments) -> Result<ExitCode, Error> {
 
     let job = case.job()?;
     let export = Export::new(&job, &options, output)?;
-    let mut outcome = run_in_terminal(&job, &options)?;
-    let mut unsaved = outcome.take_unsaved();
+    let (outcome, mut unsaved) = run_in_terminal(&job, &options)?;
     let (mut report, coverage) = (outcome.report().clone(), case.coverage()?);
     text += &summary::text(&report, &job);
     if report.verdict() == Verdict::Success {
         text.extend(arguments.shrink.is_none().then(|| describe(&coverage)));
-        if options.revision() == Revision::Ventus2026 && arguments.shrink.is_none() && with.is_empty() {
+        if Config::of(&options).revision() == Revision::Ventus2026 && arguments.shrink.is_none() && with.is_empty() {
             text += "left out  what the RTL lacks: --with 2026 adds shuffles, 16-bit floats, SFU functions and mma\n";
         }
         text += &wrote(&export.write(&outcome, &subject(arguments), &mut unsaved)?);
@@ -90,7 +92,7 @@ pub fn testgen(arguments: &Arguments) -> Result<ExitCode, Error> {
 
 /// The smallest failing case so far is always at the output, so an interrupted search loses nothing.
 fn shrink(case: Case, command: &str, options: &Options, arguments: &Arguments) -> Result<Case, Error> {
-    let options = options.without_log().mode(Mode::Functional);
+    let options = Config::of(options).without_log().mode(Mode::Functional);
     let write = |case: &Case, stem: &Path| {
         let (job, mut unsaved) = (case.job()?, Batch::default());
         Export::new(&job, &options, stem)?.write(&job.run(&options)?, &subject(arguments), &mut unsaved)?;

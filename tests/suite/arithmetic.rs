@@ -1,6 +1,6 @@
 //! Every arithmetic row, against the RISC-V specifications written out again in host code.
 
-use ventus_emu::isa::{Argument, Field, Meaning, ROWS, Row};
+use ventus_isa::{Argument, Field, Meaning, ROWS, Row};
 
 use crate::support::awkward_word;
 use crate::support::kernel::{Kernel, load_rows, per_lane};

@@ -4,8 +4,8 @@ use std::fs;
 use std::process::Command;
 
 use serde_json::Value;
-use ventus_emu::launch::Dump;
 use ventus_emu::{Job, Kind, Mode, Options};
+use ventus_program::Dump;
 
 use crate::support::sandbox::{Sandbox, assert_has};
 use crate::support::{MODES, has_compiler, is_installed, project_file};

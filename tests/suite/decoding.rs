@@ -1,7 +1,7 @@
 //! The tables, against themselves, `riscv-decode` and words from upstream's compiler.
 
 use riscv_decode::Instruction as Theirs;
-use ventus_emu::isa::{Field, Instruction, ROWS, Row};
+use ventus_isa::{Field, Instruction, ROWS, Row};
 
 #[test]
 fn each_bit_is_fixed_ignored_or_in_exactly_one_operand() {

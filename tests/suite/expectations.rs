@@ -1,8 +1,7 @@
 //! What a met expectation proves, and what a mismatch tells.
 
 use serde_json::json;
-use ventus_emu::Job;
-use ventus_emu::launch::{Array, Tolerance};
+use ventus_job::{Array, Job, Tolerance};
 
 use crate::support::kernel::{INPUT, Kernel};
 use crate::support::sandbox::{Ran, Sandbox, assert_has};

@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 
-use ventus_emu::exec::{Jit, Simd};
-use ventus_emu::isa::{Addressing, Field, Instruction, Meaning, ROWS, Row, csr};
 use ventus_emu::{Kind, Mode, Options};
+use ventus_exec::{Jit, Simd};
+use ventus_isa::{Addressing, Field, Instruction, Meaning, ROWS, Row, csr};
 
-use crate::support::kernel::{BUFFER_BYTES, INPUT, Kernel, OUTPUT, load_rows};
+use crate::support::kernel::{BUFFER_BYTES, INPUT, Kept, Kernel, OUTPUT, load_rows};
 use crate::support::{awkward_word, seeds};
+use crate::support::{has_jit, with_simd};
 
 /// Data lives in registers 0 to 7, so that results are used again. Those from 20 up steer and address.
 struct Writer {
@@ -153,24 +154,65 @@ fn random_loop(seed: u64, defined: u32) -> Kernel {
 #[test]
 fn random_loops_end_as_on_the_plain_path() {
     let seeds = seeds(600);
-    let faults = seeds.clone().filter(|&seed| random_loop(seed, 7).run_functional().stop.is_some()).count() as u64;
+    let (mut faults, mut instructions, mut native_instructions) = (0, 0, 0);
+    for seed in seeds.clone() {
+        let end = random_loop(seed, 7).run_functional();
+        faults += u64::from(end.stop.is_some());
+        instructions += end.counts.warp_instructions;
+        native_instructions += end.work.native_instructions;
+    }
     assert!((1..seeds.end / 4).contains(&faults), "{faults} programs faulted");
+    assert!(
+        !has_jit() || native_instructions > instructions / 2,
+        "{native_instructions} of {instructions} were native"
+    );
+}
+
+/// Each program runs on other data and other grids, so the caveats and the ids that its native code has built in no
+/// longer hold. Then another program takes its addresses.
+#[test]
+fn code_that_is_kept_from_other_launches_changes_nothing() {
+    let (mut launches, mut launches_on_kept_code) = (0, 0);
+    for simd in Simd::available().into_iter().rev().take(2).map(|simd| simd.with_jit(Jit::AtOnce)) {
+        let mut kept = Kept::default();
+        for seed in seeds(150) {
+            let first = random_loop(seed, 7);
+            let other_data = first.clone().input(&random_loop(seed + 1000, 7).input);
+            let other_grid = first.clone().groups([1, 3, 1]);
+            let other_shape = first.clone().shape(first.lanes, first.lanes);
+            for kernel in [&first, &other_data, &first, &other_grid, &other_shape, &other_data, &first] {
+                let end = kernel.run_after(&mut kept, simd, false);
+                end.assert_same_as(&kernel.run_with(Simd::PLAIN, false), &format!("seed {seed}, {simd:?}"));
+                launches += 1;
+                launches_on_kept_code += u32::from(end.work.compilations == 0 && end.work.native_instructions > 0);
+            }
+        }
+    }
+    assert!(
+        !has_jit() || launches_on_kept_code > launches / 8,
+        "{launches_on_kept_code} of {launches} kept their code"
+    );
 }
 
 #[test]
 fn the_checker_finds_the_same_in_native_code() {
-    let mut kinds = HashSet::new();
+    let (mut kinds, mut native_instructions) = (HashSet::new(), 0);
     for seed in seeds(200) {
         let job = random_loop(seed, 6 + seed as u32 % 2).job();
         let [interpreted, compiled] = [Jit::Never, Jit::AtOnce].map(|jit| {
-            let options = Options::default().mode(Mode::Functional).check(true).simd(Simd::default().with_jit(jit));
-            let outcome = job.run(&options).unwrap();
+            let options =
+                with_simd(&Options::default().mode(Mode::Functional).check(true), Simd::default().with_jit(jit));
+            let mut run = job.start(&options).unwrap();
+            while run.next_launch().unwrap().is_some() {}
+            native_instructions += run.device().host_work().native_instructions;
+            let (outcome, _) = run.finish().unwrap();
             let report = outcome.report();
             kinds.extend(report.findings.iter().map(|finding| format!("{:?}", finding.kind)));
             format!("{:?} {:?} {}", report.findings, report.notes, report.launches[0].thread_instructions)
         });
         assert_eq!(compiled, interpreted);
     }
+    assert_eq!(native_instructions > 1000, has_jit(), "{native_instructions} instructions were native");
     assert!(["Race", "Uninitialised", "ScalarOverwritten"].iter().all(|kind| kinds.contains(*kind)), "{kinds:?}");
 }
 
@@ -181,7 +223,8 @@ fn the_checker_sees_garbage_that_turns_up_late_in_a_hot_loop() {
         fill: sw x1, 0(x3); addi x3, x3, 4; bne x3, x2, fill
         addi x2, x2, 40; li x4, 1; li x5, 1
         scan: bne x5, x0, on; on: add x5, x4, x4; lw x4, 0(x1); addi x1, x1, 4; bne x1, x2, scan";
-    let options = Options::default().mode(Mode::Functional).check(true).simd(Simd::default().with_jit(Jit::AtOnce));
+    let options =
+        with_simd(&Options::default().mode(Mode::Functional).check(true), Simd::default().with_jit(Jit::AtOnce));
     let outcome = Kernel { local_bytes: 4096, ..Kernel::new(source) }.job().run(&options).unwrap();
     let kinds: Vec<_> = outcome.report().findings.iter().map(|finding| finding.kind).collect();
     assert_eq!(kinds, [Kind::Uninitialised]);

@@ -1,7 +1,7 @@
 //! How faults and hangs are found and told.
 
 use serde_json::json;
-use ventus_emu::exec::{Hang, Simd, Stop};
+use ventus_exec::{Hang, Simd, Stop};
 
 use crate::support::kernel::{Kernel, OUTPUT};
 use crate::support::sandbox::{Sandbox, assert_has};

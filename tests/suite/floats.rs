@@ -1,6 +1,6 @@
 //! Rounding modes and flags.
 
-use ventus_emu::exec::Trap;
+use ventus_exec::Trap;
 
 use crate::support::kernel::Kernel;
 
@@ -8,8 +8,8 @@ use crate::support::kernel::Kernel;
 #[allow(unsafe_code)]
 mod against_softfloat {
     use softfloat_sys::*;
-    use ventus_emu::isa::FloatOp;
-    use ventus_emu::isa::softfloat::{Environment, Rounding};
+    use ventus_isa::FloatOp;
+    use ventus_isa::softfloat::{Environment, Rounding};
 
     use crate::support::awkward_word;
 

@@ -1,7 +1,7 @@
 //! Faults that other Ventus tools and GPU simulators have had, each with its whole kind.
 
-use ventus_emu::exec::Trap;
-use ventus_emu::isa::{Field, Meaning, ROWS, Row};
+use ventus_exec::Trap;
+use ventus_isa::{Field, Meaning, ROWS, Row};
 
 use crate::support::kernel::{INPUT, Kernel, OUTPUT, find_output, load_rows, per_lane};
 use crate::support::sandbox::{Sandbox, assert_has};

@@ -2,11 +2,11 @@
 
 use std::fs;
 
-use ventus_emu::exec::Simd;
-use ventus_emu::launch::{Array, Tolerance};
-use ventus_emu::{Job, Mode, Options, Verdict};
+use ventus_emu::{Mode, Options, Verdict};
+use ventus_exec::Simd;
+use ventus_job::{Array, Job, Tolerance};
 
-use crate::support::project_file;
+use crate::support::{project_file, with_simd};
 
 fn check_all(folder: &str, options: &Options, launches: usize) {
     let folder = project_file(folder);
@@ -27,7 +27,7 @@ fn check_all(folder: &str, options: &Options, launches: usize) {
 #[test]
 fn probes_in_functional_mode_at_every_level_of_simd() {
     for simd in Simd::available() {
-        check_all("tests/data/probes", &Options::default().mode(Mode::Functional).simd(simd), 45);
+        check_all("tests/data/probes", &with_simd(&Options::default().mode(Mode::Functional), simd), 45);
     }
 }
 

@@ -9,6 +9,7 @@ mod codesign;
 mod command_line;
 mod debugging;
 mod decoding;
+mod device;
 mod diff;
 mod documents;
 mod expectations;

@@ -1,6 +1,6 @@
 //! Loads, stores and atomics, in each address space.
 
-use ventus_emu::exec::{Access, Memory, Trap};
+use ventus_exec::{Access, Memory, Trap};
 
 use crate::support::assembler::assemble;
 use crate::support::kernel::{BUFFER_BYTES, INPUT, Kernel, OUTPUT, find_output, load_rows, per_lane};
@@ -163,13 +163,13 @@ fn a_store_into_code_takes_effect() {
 #[test]
 fn buffers_that_overlap_share_their_bytes_and_those_that_touch_read_as_one() {
     let mut memory = Memory::default();
-    memory.allocate("a", 0x1000, 8).unwrap();
-    memory.allocate("b", 0x2000, 4).unwrap();
+    memory.allocate(ventus_exec::Role::Data, "a", 0x1000, 8).unwrap();
+    memory.allocate(ventus_exec::Role::Data, "b", 0x2000, 4).unwrap();
     memory.write(0x1004, &[1, 2, 3, 4]).unwrap();
     memory.write(0x2000, &[5, 6, 7, 8]).unwrap();
     assert!(memory.read(0x1004, 8).is_err());
-    memory.allocate("across", 0x1006, 64 << 20).unwrap();
-    memory.allocate("before", 0xffc, 4).unwrap();
+    memory.allocate(ventus_exec::Role::Data, "across", 0x1006, 64 << 20).unwrap();
+    memory.allocate(ventus_exec::Role::Data, "before", 0xffc, 4).unwrap();
     memory.write(60 << 20, &[9]).unwrap();
     assert_eq!(memory.read(0xffe, 11).unwrap(), [0, 0, 0, 0, 0, 0, 1, 2, 3, 4, 0]);
     assert_eq!([0x2000, 60 << 20].map(|address| memory.read_word(address)), [Some(0x0807_0605), Some(9)]);

@@ -2,8 +2,9 @@
 
 use std::fs;
 
-use ventus_emu::launch::{Array, Program};
 use ventus_emu::{Error, Job, Mode, Options};
+use ventus_job::Array;
+use ventus_program::Program;
 
 use crate::support::project_file;
 use crate::support::sandbox::Sandbox;

@@ -1,6 +1,6 @@
 //! What the RTL lacks or gets wrong is run rightly, and noted.
 
-use ventus_emu::exec::CaveatKind::{self, Doubtful, RtlDiffers, RtlLacks};
+use ventus_exec::CaveatKind::{self, Doubtful, RtlDiffers, RtlLacks};
 
 use crate::support::kernel::{Kernel, OUTPUT};
 use crate::support::sandbox::{Sandbox, assert_has};

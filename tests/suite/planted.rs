@@ -3,8 +3,9 @@
 use std::ops::ControlFlow;
 
 use fastrand::Rng;
-use ventus_emu::validate::Diff;
-use ventus_emu::{Finding, Job, Kind, Mode, Options};
+use ventus_emu::{Finding, Kind, Mode, Options};
+use ventus_job::Job;
+use ventus_validate::Diff;
 
 use crate::support::logs::{REAL_LOGS, joined, pc_of, real_log, words_of};
 use crate::support::project_file;

@@ -1,6 +1,6 @@
 //! Divergence, barriers and the CSRs that place a warp.
 
-use ventus_emu::exec::Trap;
+use ventus_exec::Trap;
 
 use crate::support::kernel::{Kernel, METADATA, OUTPUT, PRIVATE, PRIVATE_BYTES, find_output, per_lane};
 

@@ -2,8 +2,7 @@
 
 use std::fs;
 
-use ventus_emu::launch::Program;
-use ventus_emu::source_map::{SourceMap, read_source};
+use ventus_program::{Program, SourceMap, read_source};
 
 use crate::support::project_file;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use ventus_emu::isa::{ROWS, Row, RtlSupport};
+use ventus_isa::{ROWS, Row, RtlSupport};
 
 use crate::support::logs::words_of;
 use crate::support::sandbox::{BINARY, Sandbox, assert_has};

@@ -2,13 +2,15 @@
 
 use std::ops::ControlFlow;
 
-use ventus_emu::exec::{Hang, Jit, Simd, Stop};
 use ventus_emu::{Mode, Options, Verdict};
+use ventus_exec::{Hang, Jit, Simd, Stop};
 
 use crate::support::kernel::{End, INPUT, Kernel, OUTPUT, find_output};
 use crate::support::seeds;
 
 const GROUPS: u32 = 48;
+/// In warp instructions. A launch of all the groups has more.
+const LONG_ENOUGH_FOR_THREADS: u64 = 100_000;
 const OUTPUT_BYTES: u32 = 0x1_4000;
 
 /// Enough work in a group that threads are started, and overlap. It changes x27 and v27.
@@ -31,6 +33,9 @@ fn run_on_any_threads(kernel: &Kernel) -> End {
         let case = format!("{threads} threads, {simd:?}");
         assert_eq!((&end.stop, end.counts, &end.caveats), (&alone.stop, alone.counts, &alone.caveats), "{case}");
         assert!(end.output == alone.output && end.private == alone.private, "memory differs on {case}");
+        if alone.stop.is_none() && alone.counts.warp_instructions >= LONG_ENOUGH_FOR_THREADS {
+            assert!(end.work.parallel_batches > 0, "no batch ran on {case}");
+        }
     }
     alone
 }
@@ -84,7 +89,8 @@ fn random_races_end_alike() {
 fn tickets_go_to_groups_in_index_order() {
     let body = "vmv.v.i v1, 1; vmv.v.x v2, x2; amoadd.w v1, v1, (v2); vsw12.v v1, 4(v31)";
     let expected: Vec<_> = [64 * GROUPS].into_iter().chain(0..64 * GROUPS).collect();
-    assert!(run_on_any_threads(&kernel(body)).output.starts_with(&expected));
+    let end = run_on_any_threads(&kernel(body));
+    assert!(end.output.starts_with(&expected) && end.counts.warp_instructions >= LONG_ENOUGH_FOR_THREADS);
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use ventus_emu::isa::{Field, Instruction, ROWS};
-use ventus_emu::launch::Program;
+use ventus_isa::{Field, Instruction, ROWS};
+use ventus_program::Program;
 
 use crate::support::sandbox::{Ran, Sandbox, assert_has};
 use crate::support::{MODES, has_toolchain};
@@ -19,7 +19,7 @@ fn kernel_words(sandbox: &Sandbox, name: &str) -> Vec<u32> {
 fn samples() -> Vec<(u32, String)> {
     let mut random = fastrand::Rng::with_seed(8);
     let count = 6 * ROWS.len() as i32;
-    let sample = |(row, index): (&'static ventus_emu::isa::Row, i32)| {
+    let sample = |(row, index): (&'static ventus_isa::Row, i32)| {
         let values = row.fields().map(|field| match field {
             Field::Rm => [0, 1, 2, 3, 4, 7][random.usize(..6)],
             Field::Vtype10 | Field::Vtype11 => 0x10 | random.u32(..4) << 6,

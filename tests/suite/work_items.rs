@@ -96,27 +96,22 @@ fn every_function_answers_in_one_to_three_dimensions() {
 
 #[test]
 fn the_start_up_code_masks_surplus_lanes_on_hardware_that_starts_them() {
-    use ventus_emu::exec::{Execution, Launch, Memory, Settings};
-    use ventus_emu::launch::Program;
+    use ventus_device::raw::{self, Loaded, Placement};
+    use ventus_emu::{Device, Options};
+    use ventus_exec::Launch;
+    use ventus_program::Program;
 
     use crate::support::{bytes, project_file, words};
 
-    let program = Program::open(&[project_file("examples/collatz.riscv")], &Default::default()).unwrap();
-    let mut memory = Memory::default();
-    program.load(&mut memory).unwrap();
+    let program = Program::open(&[project_file("examples/collatz.riscv")], &Default::default()).unwrap().into();
+    let device = &mut Device::new(&Options::default()).unwrap();
+    raw::load_afresh(device, &program).unwrap();
     // The metadata block says 5 work-items, but the launch starts 32.
-    let (block, arguments, steps) = (0x9000_0000, 0x9000_0040, 0x9000_0100);
-    memory.allocate("everything", block, 0x1000).unwrap();
-    memory.write(block, &bytes(&[program.kernels[0].address, arguments, 1, 5, 1, 1, 5, 1, 1])).unwrap();
-    memory.write(arguments, &bytes(&[steps])).unwrap();
+    let block = raw::allocate(device, "everything", 0x1000, Placement::Packed).unwrap();
+    let (arguments, steps) = (block + 0x40, block + 0x100);
+    raw::write(device, block, &bytes(&[program.kernels[0].address, arguments, 1, 5, 1, 1, 5, 1, 1])).unwrap();
+    raw::write(device, arguments, &bytes(&[steps])).unwrap();
     let launch = Launch { metadata: block, ..crate::support::kernel::Kernel::new("").launch() };
-    let settings = Settings {
-        simd: Default::default(),
-        revision: ventus_emu::machine::Revision::Ventus2025,
-        max_instructions: 10_000,
-        threads: 1,
-    };
-    let mut monitor = |_: ventus_emu::Progress| std::ops::ControlFlow::Continue(());
-    Execution::new(&launch, &mut memory, settings, &mut monitor).run_functional().unwrap();
-    assert_eq!(words(&memory.read(steps, 128).unwrap()), [&[0, 1, 7, 2, 5][..], &[0; 27]].concat());
+    raw::start_loaded(device, Loaded { launch, program: None, use_of_2026: None }, None).unwrap().finish().unwrap();
+    assert_eq!(words(&raw::memory(device).read(steps, 128).unwrap()), [&[0, 1, 7, 2, 5][..], &[0; 27]].concat());
 }

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::ControlFlow;
 
 use fastrand::Rng;
-use ventus_emu::machine::PRESETS;
-use ventus_emu::profile::{Cause, LaunchProfile, Profile, Tally, Wishes};
-use ventus_emu::{Job, LaunchReport, Options};
+use ventus_emu::{LaunchReport, Options};
+use ventus_job::Job;
+use ventus_machine::PRESETS;
+use ventus_profile::{Cause, LaunchProfile, Profile, Tally, Wishes};
 
 use crate::timeline::Timeline;
 use crate::{measurements, shapes};

@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use ventus_emu::launch::{Array, Tolerance};
-use ventus_emu::{Job, Options, Verdict};
+use ventus_emu::{Options, Verdict};
+use ventus_job::{Array, Job, Tolerance};
 
 const RESULTS_ADDRESS: &str = "0x90400000";
 

@@ -1,7 +1,7 @@
 //! Every count and every event must be the RTL's.
 
 use ventus_emu::Options;
-use ventus_emu::machine::{MachineSpec, PRESETS};
+use ventus_machine::{MachineSpec, PRESETS};
 
 use crate::measurements::{self, Measurement};
 use crate::timeline::Timeline;

@@ -1,12 +1,13 @@
 //! What must hold on any machine, measured or not.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
 
 use fastrand::Rng;
-use ventus_emu::machine::{Domain, KEYS, Key};
-use ventus_emu::timing::{Event, Observer};
-use ventus_emu::{Options, Verdict};
+use ventus_device::{Until, raw};
+use ventus_emu::{Options, Report, Verdict};
+use ventus_machine::{Domain, KEYS, Key};
+use ventus_timing::{Event, Observer};
 
 use crate::measurements;
 
@@ -25,6 +26,19 @@ impl Observer for Digest {
     }
 }
 
+/// There is no report if the machine is too small.
+fn run_observed(chain: &[String], options: &Options, sleeps: bool, observer: &mut impl Observer) -> Option<Report> {
+    let job = measurements::job(chain);
+    let mut run = job.start(options).ok()?;
+    if !sleeps {
+        raw::gpu(run.device()).keep_awake();
+    }
+    while let Some(mut running) = run.next_launch().ok()? {
+        raw::run_observed(&mut running, Until::End, observer).unwrap();
+    }
+    Some(run.finish().unwrap().0.into_report())
+}
+
 /// A digest of every event and its cycle, or `None` if the machine is too small. The results must be right.
 fn digest(chain: &[String], settings: &[(&str, String)]) -> Option<u64> {
     digest_of(chain, settings, true, true)
@@ -33,15 +47,7 @@ fn digest(chain: &[String], settings: &[(&str, String)]) -> Option<u64> {
 fn digest_of(chain: &[String], settings: &[(&str, String)], sleeps: bool, has_every_stage: bool) -> Option<u64> {
     let options = settings.iter().fold(Options::default(), |options, (key, value)| options.set(key, value).unwrap());
     let mut digest = Digest { hasher: DefaultHasher::new(), has_every_stage };
-    let outcome =
-        measurements::job(chain).run_with_timer(&options, |_| ControlFlow::Continue(()), &mut |gpu, execution| {
-            if !sleeps {
-                gpu.keep_awake();
-            }
-            gpu.run_observed(execution, &mut digest)
-        });
-    let outcome = outcome.ok()?;
-    let report = outcome.report();
+    let report = run_observed(chain, &options, sleeps, &mut digest)?;
     assert_eq!(
         report.verdict(),
         Verdict::Success,
@@ -129,11 +135,7 @@ fn idle_cycles_are_jumped_over() {
         ("the SFU", "probes/gcd_32t8w1g0n", "sfu_lanes", "1"),
     ] {
         let (options, mut effort) = (Options::default().set(key, value).unwrap(), Effort::default());
-        let job = measurements::job(&[launch.to_owned()]);
-        job.run_with_timer(&options, |_| ControlFlow::Continue(()), &mut |gpu, execution| {
-            gpu.run_observed(execution, &mut effort)
-        })
-        .unwrap();
+        run_observed(&[launch.to_owned()], &options, true, &mut effort).unwrap();
         let Effort { worked, jumped } = effort;
         assert!(3 * worked < jumped, "waiting for {waits_for}, it works {worked} cycles and jumps {jumped}");
     }

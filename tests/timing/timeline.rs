@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
-use std::ops::ControlFlow;
 use std::path::Path;
 
 use flate2::read::GzDecoder;
-use ventus_emu::timing::{self, Event, Kind, Observer, Port, Stage};
-use ventus_emu::{Error, Job, Options};
+use ventus_device::{Until, raw};
+use ventus_emu::{Error, Options};
+use ventus_job::Job;
+use ventus_timing;
+use ventus_timing::{Event, Kind, Observer, Port, Stage};
 
 /// The events of each cycle, counted from the first work-group's acceptance.
 #[derive(Default)]
@@ -32,12 +34,12 @@ impl Timeline {
     /// Of the job's last launch.
     pub fn record(job: &Job, options: &Options, line_bytes: u32) -> Result<Self, Error> {
         let mut timeline = Self::default();
-        job.run_with_timer(options, |_| ControlFlow::Continue(()), &mut |gpu, execution| {
+        let mut run = job.start(options)?;
+        while let Some(mut running) = run.next_launch()? {
             let mut recorder = Recorder { timeline: Self::default(), first_cycle: None, line_bytes };
-            let result = gpu.run_observed(execution, &mut recorder);
+            raw::run_observed(&mut running, Until::End, &mut recorder)?;
             timeline = recorder.timeline;
-            result
-        })?;
+        }
         Ok(timeline)
     }
 
@@ -113,7 +115,7 @@ fn port_name(port: Port) -> String {
 }
 
 fn stage_name(stage: Stage) -> &'static str {
-    use timing::Path::{Scalar, Vector};
+    use ventus_timing::Path::{Scalar, Vector};
     match stage {
         Stage::Start => "warp_start",
         Stage::Fetch => "fetch",

@@ -3,21 +3,24 @@
 //! Each returns 0, or else prints why and returns -1. A pointer must be null or valid for what upstream's header says
 //! of it. Handles are numbers, so a stale one is refused.
 
+mod boundary;
 mod devices;
+mod journal;
 mod settings;
 
 use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
-use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
+use ventus_base::Error;
+use ventus_device::raw::Config;
+use ventus_exec::IMAGE;
+use ventus_program::{DESCRIPTOR_VALUES, HEAP, MAX_BUFFER_BYTES};
+use ventus_validate::DriverPort;
+
+use boundary::{guarded, not_null};
 use devices::Open;
 use settings::Settings;
-use ventus_emu::Error;
-use ventus_emu::exec::IMAGE;
-use ventus_emu::launch::{DESCRIPTOR_VALUES, HEAP, MAX_BUFFER_BYTES};
-use ventus_emu::validate::Driver;
 
 type Handle = *mut c_void;
 
@@ -25,22 +28,8 @@ unsafe extern "C" {
     fn fwrite(bytes: *const u8, size: usize, count: usize, stream: *mut c_void) -> usize;
 }
 
-fn tell(label: &str, message: &str) {
-    let _ = writeln!(std::io::stderr(), "ventus-emu: {label}: {message}");
-}
-
-fn guarded(call: impl FnOnce() -> Result<(), Error>) -> c_int {
-    let result =
-        catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|_| Err(Error::new("this is a bug in ventus-emu")));
-    result.inspect_err(|error| tell("error", &error.to_string())).map_or(-1, |()| 0)
-}
-
 fn on_device(device: Handle, call: impl FnOnce(&mut Open) -> Result<(), Error>) -> c_int {
     guarded(|| devices::with(device.addr(), call))
-}
-
-fn not_null<T>(pointer: *const T) -> Result<(), Error> {
-    if pointer.is_null() { Err(Error::new("an argument is a null pointer")) } else { Ok(()) }
 }
 
 #[unsafe(no_mangle)]
@@ -64,8 +53,8 @@ pub extern "C" fn vt_dev_close(device: Handle) -> c_int {
 pub unsafe extern "C" fn vt_dev_caps(_device: *mut Handle, capability: u64, value: *mut u64) -> c_int {
     guarded(|| {
         not_null(value)?;
-        let settings = Settings::from_environment()?;
-        let machine = Driver::machine(&settings.options);
+        let options = settings::options_from_environment()?;
+        let machine = Config::of(&options).machine.base();
         let answer = match capability {
             1 => machine.sms.into(),
             2 => machine.warps_per_sm.into(),
@@ -87,7 +76,7 @@ pub unsafe extern "C" fn vt_dev_caps(_device: *mut Handle, capability: u64, valu
 pub unsafe extern "C" fn vt_buf_alloc(device: Handle, size: u64, address: *mut u64, _: c_int, _: u64, _: u64) -> c_int {
     on_device(device, |open| {
         not_null(address)?;
-        let base = open.driver.device.allocate(size)?;
+        let base = open.driver.port.allocate(size)?;
         // SAFETY: it is not null, and so is valid.
         unsafe { address.write(base.into()) };
         Ok(())
@@ -97,10 +86,7 @@ pub unsafe extern "C" fn vt_buf_alloc(device: Handle, size: u64, address: *mut u
 /// Frees every buffer, as upstream's Spike back end does.
 #[unsafe(no_mangle)]
 pub extern "C" fn vt_buf_free(device: Handle, _: u64, _: *mut u64, _: u64, _: u64) -> c_int {
-    on_device(device, |open| {
-        open.driver.device.free_all();
-        Ok(())
-    })
+    on_device(device, |open| open.driver.port.free_all())
 }
 
 #[unsafe(no_mangle)]
@@ -110,7 +96,7 @@ pub unsafe extern "C" fn vt_one_buf_free(device: Handle, _: u64, address: *mut u
         // SAFETY: it is not null, and so is valid.
         let address = unsafe { address.read() };
         // PoCL frees buffers that it never made, such as that of a kernel with no arguments, and asserts success.
-        drop(open.driver.device.free(address));
+        drop(open.driver.port.free(address));
         Ok(())
     })
 }
@@ -126,10 +112,12 @@ pub unsafe extern "C" fn vt_copy_to_dev(
 ) -> c_int {
     on_device(device, |open| match size {
         0 => Ok(()),
+        // PoCL fills a `__local` argument with zeros, but gives a size past the end of its source. Spike never reads that.
+        _ if DriverPort::is_local(address, size) => open.driver.port.write(address, &vec![0; size as usize]),
         1..=MAX_BUFFER_BYTES => {
             not_null(source)?;
             // SAFETY: it is not null, and so is valid for `size` bytes.
-            open.driver.device.write(address, unsafe { std::slice::from_raw_parts(source.cast(), size as usize) })
+            open.driver.port.write(address, unsafe { std::slice::from_raw_parts(source.cast(), size as usize) })
         }
         _ => Err(Error::new(format!("{size} bytes are more than the device has"))),
     })
@@ -146,7 +134,7 @@ pub unsafe extern "C" fn vt_copy_from_dev(
 ) -> c_int {
     on_device(device, |open| {
         not_null(target)?;
-        let bytes = open.driver.device.read(address, size)?;
+        let bytes = open.driver.port.read(address, size)?;
         // SAFETY: it is not null, and so is valid for `size` bytes.
         unsafe { target.cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
         Ok(())
@@ -158,7 +146,7 @@ pub unsafe extern "C" fn vt_upload_kernel_file(device: Handle, path: *const c_ch
     on_device(device, |open| {
         not_null(path)?;
         // SAFETY: it is not null, and so is a C string.
-        open.driver.device.load_program(Path::new(OsStr::from_bytes(unsafe { CStr::from_ptr(path) }.to_bytes())))
+        open.driver.port.load_program(Path::new(OsStr::from_bytes(unsafe { CStr::from_ptr(path) }.to_bytes())))
     })
 }
 
@@ -187,9 +175,9 @@ pub extern "C" fn vt_ready_wait(device: Handle, _: u64) -> c_int {
 /// Writes the JSON report of the launches so far.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn vt_dump_perf(device: Handle, stream: *mut c_void) -> c_int {
-    on_device(device, |open| {
+    on_device(device, |_| {
         not_null(stream)?;
-        let json = open.driver.report().to_json();
+        let json = journal::to_json();
         // SAFETY: the stream is not null, and so is an open `FILE`.
         let written = unsafe { fwrite(json.as_ptr(), 1, json.len(), stream) };
         if written == json.len() { Ok(()) } else { Err(Error::new("the report cannot be written to the stream")) }

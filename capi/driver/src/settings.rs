@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
-use ventus_emu::validate::Records;
-use ventus_emu::{Error, LogFormat, Mode, Options, output};
+use ventus_base::{Error, output};
+use ventus_device::Options;
+use ventus_report::{LogFormat, Mode};
+use ventus_validate::Records;
 
 pub struct Settings {
     pub options: Options,
@@ -14,21 +16,7 @@ pub struct Settings {
 
 impl Settings {
     pub fn from_environment() -> Result<Self, Error> {
-        let mode = choice("VENTUS_EMU_MODE", [("timed", Mode::Timed), ("functional", Mode::Functional)])?;
-        let mut options = Options::default().mode(mode);
-        if let Some(name) = text("VENTUS_EMU_MACHINE") {
-            options = options.machine(&name).map_err(|error| error.within("VENTUS_EMU_MACHINE"))?;
-        }
-        for setting in text("VENTUS_EMU_SET").iter().flat_map(|list| list.split(',')) {
-            let pair = setting.split_once('=').ok_or_else(|| Error::new(format!("`{setting}` is not KEY=VALUE")));
-            options = pair
-                .and_then(|(key, value)| options.set(key, value))
-                .map_err(|error| error.within("VENTUS_EMU_SET"))?;
-        }
-        if let Some(limit) = text("VENTUS_EMU_MAX_INSTRUCTIONS") {
-            let refused = |_| Error::new(format!("VENTUS_EMU_MAX_INSTRUCTIONS: `{limit}` is not a count"));
-            options = options.max_instructions(limit.parse().map_err(refused)?);
-        }
+        let options = options_from_environment()?;
         let format = choice("VENTUS_EMU_LOG_FORMAT", [("spike", LogFormat::Spike), ("rtl", LogFormat::Rtl)])?;
         let json = path("VENTUS_EMU_JSON");
         json.iter()
@@ -44,6 +32,24 @@ impl Settings {
             is_verbose: choice("VENTUS_EMU_VERBOSE", [("0", false), ("1", true)])?,
         })
     }
+}
+
+pub fn options_from_environment() -> Result<Options, Error> {
+    let mode = choice("VENTUS_EMU_MODE", [("timed", Mode::Timed), ("functional", Mode::Functional)])?;
+    let mut options = Options::default().mode(mode);
+    if let Some(name) = text("VENTUS_EMU_MACHINE") {
+        options = options.machine(&name).map_err(|error| error.within("VENTUS_EMU_MACHINE"))?;
+    }
+    for setting in text("VENTUS_EMU_SET").iter().flat_map(|list| list.split(',')) {
+        let pair = setting.split_once('=').ok_or_else(|| Error::new(format!("`{setting}` is not KEY=VALUE")));
+        options =
+            pair.and_then(|(key, value)| options.set(key, value)).map_err(|error| error.within("VENTUS_EMU_SET"))?;
+    }
+    if let Some(limit) = text("VENTUS_EMU_MAX_INSTRUCTIONS") {
+        let refused = |_| Error::new(format!("VENTUS_EMU_MAX_INSTRUCTIONS: `{limit}` is not a count"));
+        options = options.max_instructions(limit.parse().map_err(refused)?);
+    }
+    Ok(options)
 }
 
 fn text(name: &str) -> Option<String> {

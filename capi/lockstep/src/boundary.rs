@@ -4,16 +4,18 @@ use std::ffi::{CStr, CString, OsStr, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use ventus_emu::Error;
+use ventus_base::Error;
+use ventus_isa::DefaultFloatMode;
 
 use crate::Model;
 
 /// What a call returns when it fails.
 pub const VENTUS_ERROR: c_int = -1;
 
-/// Turns an error or a panic into a status and a text.
+/// Keeps the host's float mode out of the call, and turns an error or a panic into a status and a text.
 pub(crate) fn guarded(model: Option<&mut Model>, call: impl FnOnce(&mut Model) -> Result<c_int, Error>) -> c_int {
     let Some(model) = model else { return VENTUS_ERROR };
+    let _float_mode = DefaultFloatMode::enter();
     let result = catch_unwind(AssertUnwindSafe(|| call(model)));
     result.unwrap_or_else(|_| Err(Error::new("this is a bug in ventus-emu"))).unwrap_or_else(|error| {
         model.error = c_string(&error.to_string());

@@ -7,18 +7,18 @@ mod warps;
 
 use std::ffi::{CString, c_char, c_int};
 
+use ventus_program::DESCRIPTOR_VALUES;
+use ventus_validate::Lockstep;
+
 use boundary::{guarded, put, text};
-use ventus_emu::launch::DESCRIPTOR_VALUES;
-use ventus_emu::validate::Lockstep;
 
 /// A reference model: one memory, and at most one launch in progress.
-#[derive(Default)]
 pub struct Model {
     lockstep: Lockstep,
     error: CString,
     disassembly: CString,
     /// The last instruction that a step ran, with its pc.
-    last: Option<(u32, ventus_emu::isa::Instruction)>,
+    last: Option<(u32, ventus_isa::Instruction)>,
 }
 
 /// The launch in progress.
@@ -34,7 +34,8 @@ pub struct Shape {
 /// A model of `ventus-2025` with nothing loaded.
 #[unsafe(no_mangle)]
 pub extern "C" fn ventus_new() -> *mut Model {
-    std::panic::catch_unwind(|| Box::into_raw(Box::default())).unwrap_or(std::ptr::null_mut())
+    let Ok(Ok(lockstep)) = std::panic::catch_unwind(Lockstep::new) else { return std::ptr::null_mut() };
+    Box::into_raw(Box::new(Model { lockstep, error: CString::default(), disassembly: CString::default(), last: None }))
 }
 
 #[unsafe(no_mangle)]
@@ -58,7 +59,7 @@ pub unsafe extern "C" fn ventus_use_machine(model: *mut Model, name: *const c_ch
     // SAFETY: each is null or valid.
     let (model, name) = unsafe { (model.as_mut(), text(name)) };
     guarded(model, |model| {
-        model.lockstep.options = model.lockstep.options.clone().machine(&name?.to_string_lossy())?;
+        model.lockstep.use_machine(&name?.to_string_lossy())?;
         Ok(0)
     })
 }
@@ -84,7 +85,7 @@ pub unsafe extern "C" fn ventus_next_launch(model: *mut Model) -> c_int {
 pub unsafe extern "C" fn ventus_load_program(model: *mut Model, path: *const c_char) -> c_int {
     // SAFETY: each is null or valid.
     let (model, path) = unsafe { (model.as_mut(), text(path)) };
-    guarded(model, |model| model.lockstep.device().load_program(path?.as_ref()).map(|()| 0))
+    guarded(model, |model| model.lockstep.port.load_program(path?.as_ref()).map(|()| 0))
 }
 
 /// Finishes any launch, and starts the one that upstream's driver describes. Twelve values are read: the kernel id,

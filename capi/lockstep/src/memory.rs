@@ -9,14 +9,14 @@ use crate::boundary::{guarded, null, put};
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ventus_allocate(model: *mut Model, bytes: u64, address: *mut u32) -> c_int {
     // SAFETY: each is null or valid.
-    unsafe { guarded(model.as_mut(), |model| put(address, model.lockstep.device().allocate(bytes)?)) }
+    unsafe { guarded(model.as_mut(), |model| put(address, model.lockstep.port.allocate(bytes)?)) }
 }
 
 /// Frees a buffer that `ventus_allocate` made.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ventus_free(model: *mut Model, address: u32) -> c_int {
     // SAFETY: it is null or valid.
-    guarded(unsafe { model.as_mut() }, |model| model.lockstep.device().free(address.into()).map(|()| 0))
+    guarded(unsafe { model.as_mut() }, |model| model.lockstep.port.free(address.into()).map(|()| 0))
 }
 
 /// Copies out of global memory.
@@ -24,7 +24,7 @@ pub unsafe extern "C" fn ventus_free(model: *mut Model, address: u32) -> c_int {
 pub unsafe extern "C" fn ventus_read_memory(model: *mut Model, address: u32, target: *mut c_void, bytes: u32) -> c_int {
     // SAFETY: it is null or valid.
     guarded(unsafe { model.as_mut() }, |model| {
-        let contents = model.lockstep.device().read(address.into(), bytes.into())?;
+        let contents = model.lockstep.port.read(address.into(), bytes.into())?;
         let target = std::ptr::NonNull::new(target.cast::<u8>()).ok_or_else(null)?;
         // SAFETY: it is not null, and so is valid for that many bytes.
         unsafe { target.as_ptr().copy_from_nonoverlapping(contents.as_ptr(), contents.len()) };
@@ -43,5 +43,5 @@ pub unsafe extern "C" fn ventus_write_memory(
     // SAFETY: each is null or valid, the source for that many bytes.
     let (model, source) =
         unsafe { (model.as_mut(), std::ptr::slice_from_raw_parts(source.cast::<u8>(), bytes as usize).as_ref()) };
-    guarded(model, |model| model.lockstep.write_memory(address, source.ok_or_else(null)?).map(|()| 0))
+    guarded(model, |model| model.lockstep.port.write(address.into(), source.ok_or_else(null)?).map(|()| 0))
 }

@@ -2,10 +2,10 @@
 
 use std::ffi::{c_char, c_int};
 
-use ventus_emu::Error;
-use ventus_emu::exec::{Executed, MAX_LANES, Status, Warp};
-use ventus_emu::isa::{Format, Meaning, Operand};
-use ventus_emu::validate::Stepped;
+use ventus_base::Error;
+use ventus_device::{Stepped, raw};
+use ventus_exec::{Executed, MAX_LANES, Status, Warp};
+use ventus_isa::{Format, Meaning, Operand};
 
 use crate::Model;
 use crate::boundary::{c_string, guarded, null, put};
@@ -105,10 +105,11 @@ pub unsafe extern "C" fn ventus_step(model: *mut Model, group: u32, warp: u32, s
         match model.lockstep.step(group, warp)? {
             Stepped::AtBarrier => Ok(VENTUS_AT_BARRIER),
             Stepped::Ended => Ok(VENTUS_ENDED),
-            Stepped::Ran(executed, after) => {
+            Stepped::Ran(ran) => {
+                let executed = raw::executed(&ran);
                 model.last = Some((executed.pc, executed.instruction));
                 // SAFETY: it is valid.
-                unsafe { put(step, Step::of(&executed, after)) }
+                unsafe { put(step, Step::of(executed, [ran.next_pc, ran.next_mask])) }
             }
         }
     })

@@ -3,18 +3,9 @@
 use std::cell::Cell;
 use std::ops::{Deref, Range};
 
-use super::code::Code;
-use super::local::LocalMemory;
-use super::memory::Memory;
-use super::threads::Draft;
-use ventus_isa::LOCAL_WINDOW;
-use ventus_isa::Width;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum BusError {
-    Unmapped,
-    HostIsFull,
-}
+use crate::memory::{Draft, LocalMemory, Memory};
+use crate::stop::BusError;
+use ventus_isa::{LOCAL_WINDOW, Width};
 
 /// Naturally aligned accesses.
 pub trait Bus {
@@ -66,12 +57,17 @@ pub(super) struct Spaces<'a> {
 
 impl<'a> Spaces<'a> {
     #[inline(always)]
-    pub fn new(global: &'a mut Global, local: &'a mut LocalMemory, code: &Code, stores: &'a mut Vec<u32>) -> Self {
+    pub fn new(
+        global: &'a mut Global,
+        local: &'a mut LocalMemory,
+        code: &Range<u64>,
+        stores: &'a mut Vec<u32>,
+    ) -> Self {
         let global = match global {
             Global::Real(memory) => Global::Real(memory),
             Global::Draft(memory, draft) => Global::Draft(memory, draft),
         };
-        Self { global, local, code: code.span.clone(), stores_into_code: stores }
+        Self { global, local, code: code.clone(), stores_into_code: stores }
     }
 
     /// The base and the bytes of some memory around `address` that is ready to be read.
@@ -84,7 +80,7 @@ impl<'a> Spaces<'a> {
         }
     }
 
-    /// The same, to be written.
+    /// As [`Self::readable`], for memory that is ready to be written.
     #[inline(always)]
     pub fn writable(&mut self, address: u32, hint: &Cell<u32>) -> Option<(u32, &mut [u8])> {
         match &mut self.global {

@@ -97,18 +97,6 @@ impl Caveats {
         Self { revision, noted: BTreeMap::new() }
     }
 
-    pub fn watch_for(&self, pc: u32, instruction: &Instruction) -> Watch {
-        if self.noted.contains_key(&pc) {
-            Watch::Never
-        } else if faults(instruction, self.revision) || by_form(instruction, self.revision).is_some() {
-            Watch::Always
-        } else if depends_on_values(instruction) {
-            Watch::ByValue(self.revision)
-        } else {
-            Watch::Never
-        }
-    }
-
     /// Looks at the instruction that the warp is about to run. Returns whether it has a caveat.
     pub fn observe(&mut self, warp: &Warp, instruction: &Instruction) -> bool {
         let caveat = Caveat::before(warp, instruction, self.revision);
@@ -124,6 +112,16 @@ impl Caveats {
 
     pub fn note(&mut self, pc: u32, instruction: &Instruction, caveat: Caveat) {
         self.noted.entry(pc).or_insert((*instruction, caveat));
+    }
+}
+
+pub(super) fn watch_for(instruction: &Instruction, revision: Revision) -> Watch {
+    if faults(instruction, revision) || by_form(instruction, revision).is_some() {
+        Watch::Always
+    } else if depends_on_values(instruction) {
+        Watch::ByValue(revision)
+    } else {
+        Watch::Never
     }
 }
 

@@ -1,8 +1,10 @@
-//! The launch's code, decoded once: single words, and straight runs of them ready for the fast path.
+//! A program's code, decoded once: single words, and straight runs of them ready for the fast path.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::caveats::Caveats;
+use super::caveats::{self, Caveats, Watch};
+use super::epoch::Epoch;
 use super::fast::{Op, Simd, Translation};
 use super::inspector::Computation;
 use super::memory::{IMAGE, Memory};
@@ -10,6 +12,7 @@ use super::step;
 use super::stop::Trap;
 use super::word_map::WordMap;
 use ventus_isa::{Instruction, Meaning, Operand, csr};
+use ventus_machine::Revision;
 
 /// Bounds how far a run can overshoot a budget of instructions.
 pub(super) const MAX_RUN_OPS: usize = 128;
@@ -32,40 +35,106 @@ pub(super) struct Code {
     pub span: Range<u64>,
     /// No vector register from this one on has been a destination.
     pub vector_registers: usize,
-    /// Counts the times that `ops` was emptied.
-    pub generation: u64,
+    /// For each op whose caveat this launch has noted, by index: how it was watched until then.
+    unwatched: BTreeMap<usize, Watch>,
+    ops_epoch: Epoch,
+    watch_epoch: Epoch,
+    words_decoded: u64,
     translation: Translation,
+    revision: Revision,
 }
 
 impl Code {
-    pub fn new(memory: &Memory, start_pc: u32, simd: Simd) -> Self {
-        let start = u64::from(start_pc);
-        let elsewhere = (!IMAGE.contains(&start)).then_some(start..start + 1);
-        let mut loaded = [IMAGE].into_iter().chain(elsewhere).flat_map(|range| memory.loaded_in(range));
-        let keeps_flags =
-            loaded.any(|bytes| bytes.as_chunks().0.iter().any(|word| reads_flags(u32::from_le_bytes(*word))));
-        Self::empty(WordMap::around(start_pc), Translation { simd, keeps_flags })
+    pub fn new(start_pc: u32, simd: Simd, revision: Revision) -> Self {
+        Self::empty(WordMap::around(start_pc), Translation { simd, keeps_flags: false }, revision)
     }
 
     /// For the same launch, with nothing decoded.
     pub fn blank(&self) -> Self {
-        Self::empty(self.words.blank(), self.translation)
+        Self::empty(self.words.blank(), self.translation, self.revision)
     }
 
-    fn empty(words: WordMap<Instruction>, translation: Translation) -> Self {
-        let runs = words.blank();
+    fn empty(words: WordMap<Instruction>, translation: Translation, revision: Revision) -> Self {
         Self {
+            runs: words.blank(),
             words,
-            runs,
             ops: Vec::new(),
             computations: Vec::new(),
             span: 0..0,
             vector_registers: 0,
-            generation: 0,
+            unwatched: BTreeMap::new(),
+            ops_epoch: Epoch::default(),
+            watch_epoch: Epoch::default(),
+            words_decoded: 0,
             translation,
+            revision,
         }
     }
 
+    /// Whether another launch can use it: every word that was decoded must still be in memory.
+    pub fn suits(&self, memory: &Memory, start_pc: u32, simd: Simd, revision: Revision) -> bool {
+        (self.translation.simd, self.revision) == (simd, revision)
+            && self.words.is_around(start_pc)
+            && self.changed_word(memory).is_none()
+    }
+
+    /// Decides whether a launch must keep the float flags, by whether any word that the host loaded would read them.
+    pub fn look_for_flags(&mut self, memory: &Memory, start_pc: u32) {
+        let start = u64::from(start_pc);
+        let elsewhere = (!IMAGE.contains(&start)).then_some(start..start + 1);
+        let mut loaded = [IMAGE].into_iter().chain(elsewhere).flat_map(|range| memory.loaded_in(&range));
+        let has_read = |bytes: &[u8]| bytes.as_chunks().0.iter().any(|word| reads_flags(u32::from_le_bytes(*word)));
+        self.set_keeps_flags(loaded.any(has_read));
+    }
+
+    /// It is renewed whenever `ops` is emptied.
+    #[cfg(target_arch = "x86_64")]
+    pub fn ops_epoch(&self) -> Epoch {
+        self.ops_epoch
+    }
+
+    /// It is renewed with [`Self::ops_epoch`], and also whenever an op starts or ceases to be watched.
+    #[cfg(target_arch = "x86_64")]
+    pub fn watch_epoch(&self) -> Epoch {
+        self.watch_epoch
+    }
+
+    /// The indices of the ops that are not watched only because their caveats have been noted.
+    #[cfg(target_arch = "x86_64")]
+    pub fn unwatched_ops(&self) -> impl Iterator<Item = usize> {
+        self.unwatched.keys().copied()
+    }
+
+    /// Call it once the caveat at `pc` has been noted.
+    #[cold]
+    pub fn stop_watching(&mut self, pc: u32) {
+        for (index, op) in self.ops.iter_mut().enumerate() {
+            if op.pc == pc && op.watch != Watch::Never {
+                self.unwatched.insert(index, op.watch);
+                op.set_watch(Watch::Never, self.translation.simd);
+            }
+        }
+        self.watch_epoch.renew();
+    }
+
+    /// Watches again for each caveat that is not among those noted, as at the start of a launch.
+    pub fn follow_caveats(&mut self, caveats: &Caveats) {
+        self.unwatched.retain(|&index, &mut watch| {
+            let is_noted = caveats.noted.contains_key(&self.ops[index].pc);
+            if !is_noted {
+                self.ops[index].set_watch(watch, self.translation.simd);
+                self.watch_epoch.renew();
+            }
+            is_noted
+        });
+    }
+
+    /// The number of words that were decoded since this was last asked.
+    pub fn take_words_decoded(&mut self) -> u64 {
+        std::mem::take(&mut self.words_decoded)
+    }
+
+    #[cfg(target_arch = "x86_64")]
     pub fn simd(&self) -> Simd {
         self.translation.simd
     }
@@ -74,7 +143,7 @@ impl Code {
         self.translation.keeps_flags
     }
 
-    pub fn adopt_flags(&mut self, keeps_flags: bool) {
+    pub fn set_keeps_flags(&mut self, keeps_flags: bool) {
         if self.translation.keeps_flags != keeps_flags {
             self.translation.keeps_flags = keeps_flags;
             self.forget_runs();
@@ -92,7 +161,7 @@ impl Code {
         self.runs.get(pc).copied()
     }
 
-    /// The same, or none.
+    /// The ops of the run at `pc`, or none if it has not been translated.
     #[cfg(target_arch = "x86_64")]
     pub fn ops_at(&self, pc: u32) -> &[Op] {
         self.run_at(pc).map_or(&[], |run| &self.ops[run.start as usize..run.end as usize])
@@ -107,8 +176,21 @@ impl Code {
     }
 
     pub fn revalidate_all(&mut self, memory: &Memory) {
-        let changed = self.words.iter().find(|(address, decoded)| Some(decoded.word) != memory.read_word(*address));
-        changed.map(|(address, _)| address).into_iter().for_each(|address| self.revalidate(address, memory));
+        if let Some(address) = self.changed_word(memory) {
+            self.revalidate(address, memory);
+        }
+    }
+
+    /// The address of a word that memory no longer holds as it was decoded.
+    fn changed_word(&self, memory: &Memory) -> Option<u32> {
+        // Nearly all code lies in one extent, which is therefore looked up only once.
+        let start = self.span.start as u32;
+        let (mapped, _) = memory.peek(start, 4).unwrap_or_default().as_chunks();
+        let word_at = |address: u32| match mapped.get((address - start) as usize / 4) {
+            Some(word) => Some(u32::from_le_bytes(*word)),
+            None => memory.read_word(address),
+        };
+        self.words.iter().find(|(address, decoded)| Some(decoded.word) != word_at(*address)).map(|(address, _)| address)
     }
 
     pub fn note_destination(&mut self, destination: Operand) {
@@ -118,7 +200,9 @@ impl Code {
     }
 
     pub fn forget_runs(&mut self) {
-        self.generation += 1;
+        self.ops_epoch.renew();
+        self.watch_epoch.renew();
+        self.unwatched.clear();
         self.runs.clear();
         self.ops.clear();
         self.computations.clear();
@@ -128,6 +212,7 @@ impl Code {
     fn decode(&mut self, pc: u32, memory: &Memory) -> Result<Instruction, Trap> {
         let instruction = step::decode(memory.read_word(pc), pc)?;
         self.words.insert(pc, instruction);
+        self.words_decoded += 1;
         let word = u64::from(pc)..u64::from(pc) + 4;
         self.span =
             if self.span.is_empty() { word } else { self.span.start.min(word.start)..self.span.end.max(word.end) };
@@ -153,14 +238,18 @@ impl Code {
             }
         }
         if found.iter().any(|(_, _, instruction)| reads_flags(instruction.word)) {
-            self.adopt_flags(true);
+            self.set_keeps_flags(true);
         }
         let end = (self.ops.len() + found.len()) as u32;
         for (first_word, pc, instruction) in found {
             self.note_destination(instruction.last_destination());
             self.runs.insert(first_word, Run { start: self.ops.len() as u32, end });
             self.computations.push(Computation::of(&instruction));
-            self.ops.push(self.translation.op(pc, instruction, caveats.watch_for(pc, &instruction)));
+            let mut watch = caveats::watch_for(&instruction, self.revision);
+            if watch != Watch::Never && caveats.noted.contains_key(&pc) {
+                self.unwatched.insert(self.ops.len(), std::mem::replace(&mut watch, Watch::Never));
+            }
+            self.ops.push(self.translation.op(pc, instruction, watch));
         }
         Ok(())
     }

@@ -1,7 +1,8 @@
-//! A look at each instruction just before it runs. Unlike an [`Observer`](super::Observer), it gets no copies, so the
+//! A look at each instruction just before it runs. Unlike an [`Observer`](crate::Observer), it gets no copies, so the
 //! fast path stays in use.
 
-use super::{Bus, GroupId, REGISTERS, Warp, WarpId};
+use crate::bus::Bus;
+use crate::warp::{GroupId, REGISTERS, Warp, WarpId};
 use ventus_isa::{Instruction, Meaning, Operand};
 
 pub trait Inspector {

@@ -1,39 +1,53 @@
-//! The functional machine: memory, warps and the meaning of each instruction. Both modes execute through it.
+//! The functional machine: memory, warps and the effect of each instruction. Both modes execute through it.
+//!
+//! The modules are listed from the bottom up, and each uses only those before it.
 
-mod across_lanes;
-mod bus;
-mod caveats;
-mod code;
-mod csr;
-mod execution;
-mod fast;
-mod functional;
-mod hang;
-mod inspector;
+mod epoch;
 mod lanes;
 mod launch;
-mod local;
-mod memory;
-#[cfg_attr(not(target_arch = "x86_64"), path = "native/absent.rs")]
-mod native;
-mod observer;
-mod shuffle;
-mod step;
 mod stop;
-mod threads;
-mod warp;
 mod word_map;
 
-pub use bus::{Bus, BusError};
+mod counts;
+mod csr;
+mod memory;
+
+mod bus;
+mod warp;
+
+mod across_lanes;
+mod csr_access;
+
+mod step;
+
+mod inspector;
+mod observer;
+
+mod caveats;
+
+mod fast;
+
+mod code;
+
+mod execution;
+
+#[cfg_attr(not(target_arch = "x86_64"), path = "native/absent.rs")]
+mod native;
+
+mod functional;
+
+pub use bus::Bus;
 pub use caveats::{Caveat, CaveatKind};
-pub use execution::{Counts, Execution, GroupId, Monitor, Progress, Settings, Suspended, WarpId};
+pub use counts::{Counts, HostWork, Monitor, Progress};
+pub use execution::{Decoded, Execution, ExecutionState, Settings};
 pub use fast::{Jit, Simd};
+pub use functional::{Compiled, Functional, HostThreads, Pause};
 pub use inspector::{Computation, Inspector};
 pub use lanes::{Lanes, MAX_LANES, first_lanes, lanes_in};
 pub use launch::{Grid, Launch};
-pub use memory::{Buffer, IMAGE, Memory};
+pub use memory::{Buffer, Buffers, Detached, IMAGE, Memory, Role};
 pub use observer::{Executed, Observer};
 pub use step::Flow;
-pub use stop::{Access, Fault, Hang, LiveWarp, Site, Stop, Trap};
+pub use stop::{Access, BusError, Fault, Hang, LiveWarp, Site, Stop, Trap};
 pub use ventus_isa::LOCAL_WINDOW;
-pub use warp::{Place, REGISTERS, Seat, Status, Warp};
+pub use warp::{GroupId, Place, REGISTERS, Seat, Status, Warp, WarpId};

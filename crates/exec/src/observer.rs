@@ -3,13 +3,12 @@
 use std::ops::ControlFlow;
 
 use super::bus::Bus;
-use super::execution::{GroupId, WarpId};
 use super::lanes::{Lanes, lanes_in};
 use super::launch::Launch;
 use super::memory::Memory;
 use super::step::{self, Flow};
 use super::stop::Trap;
-use super::warp::Warp;
+use super::warp::{GroupId, Warp, WarpId};
 use ventus_isa::{Instruction, Meaning, Operand, Width};
 
 /// Sees a launch in the order in which it executes. Without one, the engines do no work for it.
@@ -25,6 +24,24 @@ pub trait Observer {
     fn executed(&mut self, id: WarpId, executed: &Executed, warp: &Warp) -> ControlFlow<()>;
 
     fn group_ended(&mut self, id: GroupId) {}
+}
+
+impl<T: Observer + ?Sized> Observer for &mut T {
+    fn launch_started(&mut self, launch: &Launch, memory: &Memory) {
+        (**self).launch_started(launch, memory);
+    }
+
+    fn group_started(&mut self, id: GroupId, warps: &[Warp]) {
+        (**self).group_started(id, warps);
+    }
+
+    fn executed(&mut self, id: WarpId, executed: &Executed, warp: &Warp) -> ControlFlow<()> {
+        (**self).executed(id, executed, warp)
+    }
+
+    fn group_ended(&mut self, id: GroupId) {
+        (**self).group_ended(id);
+    }
 }
 
 /// One instruction of one warp.

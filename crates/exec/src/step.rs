@@ -1,9 +1,9 @@
 //! The plain path: any instruction, one lane at a time. It alone raises traps, and the fast path is tested against it.
 
 use super::across_lanes;
-use super::bus::{Bus, BusError};
+use super::bus::Bus;
 use super::lanes::{Lanes, lanes_in};
-use super::stop::{Access, Trap};
+use super::stop::{Access, BusError, Trap};
 use super::warp::{Status, Warp};
 use ventus_isa::softfloat::{Environment, Rounding};
 use ventus_isa::{CsrOp, FloatOp, Instruction, Meaning, Operand, Prefix, Width};

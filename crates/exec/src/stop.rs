@@ -80,3 +80,10 @@ pub struct LiveWarp {
     /// At a barrier: the warps of its group that have not arrived. Empty while it runs.
     pub waits_for: Vec<u32>,
 }
+
+/// Why a load or a store failed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum BusError {
+    Unmapped,
+    HostIsFull,
+}

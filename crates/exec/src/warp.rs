@@ -9,12 +9,23 @@ use ventus_machine::Revision;
 /// A prefix can name this many registers of each kind.
 pub const REGISTERS: usize = 256;
 
+/// A slot for a resident group. It is reused once that group has ended.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct GroupId(pub u32);
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct WarpId {
+    pub group: GroupId,
+    /// The warp's number in its group.
+    pub index: u32,
+}
+
 /// Small fields come first, so that comparing two warps usually ends early.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[repr(C)]
 pub struct Warp {
     pub pc: u32,
-    /// That of the instruction before, to blame for a wild pc.
+    /// The pc of the instruction before, which is to blame for a wild pc.
     pub(super) last_pc: Option<u32>,
     pub status: Status,
     mask: u32,

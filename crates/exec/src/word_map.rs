@@ -15,6 +15,11 @@ impl<T: Copy> WordMap<T> {
         Self { base: address & !(NEAR_BYTES - 1), near: Vec::new(), far: HashMap::new() }
     }
 
+    /// Whether this address is in the part that is an array.
+    pub fn is_around(&self, address: u32) -> bool {
+        self.base == address & !(NEAR_BYTES - 1)
+    }
+
     #[inline(always)]
     pub fn get(&self, address: u32) -> Option<&T> {
         match self.near.get(self.index(address)) {

@@ -14,7 +14,7 @@ mod table;
 pub use field::{Field, Segment};
 pub use foreign::Foreign;
 pub use instruction::{Instruction, Operand, Prefix};
-pub use lane::{rounding_loses_bf16_nan, softfloat};
+pub use lane::{DefaultFloatMode, rounding_loses_bf16_nan, softfloat};
 pub use meaning::{
     Addressing, Condition, CsrOp, FloatOp, Format, Function, IntOp, Meaning, PackedOp, PrefixKind, ShuffleKind,
     Specialise, Unit, Width,

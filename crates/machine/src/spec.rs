@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::{KEYS, Key, Machine, PRESETS, file, nearest};
+use super::{KEYS, Key, Machine, PRESETS, Revision, file, nearest};
 use ventus_base::Error;
 
 /// What one work-group takes from an SM.
@@ -61,6 +61,24 @@ impl MachineSpec {
     /// The machine file that it was read from, if any, and all that this extends.
     pub fn files(&self) -> &[PathBuf] {
         &self.files
+    }
+
+    /// Exactly this machine. None of its keys adapts to a launch.
+    pub fn fixed(machine: Machine) -> Self {
+        Self {
+            machine,
+            automatic: BTreeSet::new(),
+            named: KEYS.iter().map(|key| key.name).collect(),
+            files: Vec::new(),
+        }
+    }
+
+    /// A machine that has the instructions of this revision, and adapts to any launch.
+    pub fn of_revision(revision: Revision) -> Self {
+        let mut spec = Self::default();
+        spec.machine.revision = revision;
+        spec.named.insert("revision");
+        spec
     }
 
     pub fn is_named(&self, key: &str) -> bool {

@@ -26,6 +26,14 @@ pub struct Gpu {
     sleepers: Sleepers,
 }
 
+/// One launch on a [`Gpu`], from its start on.
+pub struct Timed {
+    decoder: Decoder,
+    first_cycle: u64,
+    /// The count of instructions when a poll last found that it had moved, and the cycle of that poll.
+    last_progress: (u64, u64),
+}
+
 /// Sets of SMs.
 struct Sleepers {
     allowed: bool,
@@ -84,11 +92,6 @@ impl Gpu {
         &self.machine
     }
 
-    /// The cycle from reset in which the next launch begins.
-    pub fn next_start(&self) -> u64 {
-        self.now + if self.has_run { u64::from(self.machine.launch_gap) + INVALIDATE_CYCLES } else { 0 }
-    }
-
     /// The first cycle that has yet to run.
     pub fn now(&self) -> u64 {
         self.now
@@ -103,56 +106,78 @@ impl Gpu {
         self.l2.keep_awake();
     }
 
-    /// Returns the cycles from taking the first work-group to reporting the last one done, or to stopping. The launch
-    /// must fit the machine, and after a stop the `Gpu` is of no further use.
-    pub fn run(&mut self, execution: &mut Execution) -> (u64, Result<(), Stop>) {
-        self.run_observed(execution, &mut ())
-    }
-
-    pub fn run_observed(&mut self, execution: &mut Execution, observer: &mut impl Observer) -> (u64, Result<(), Stop>) {
-        // A short launch may end between two polls, and a long chain of them must still be interruptible.
-        if let Err(stop) = execution.poll() {
-            return (0, Err(stop));
-        }
-        let decoder = &mut Decoder::new(&self.machine);
-        if self.has_run
-            && let Err(stop) = self.pass_launch_gap(execution, decoder)
-        {
-            return (0, Err(stop));
+    /// Waits as the host does between two launches, and offers this one. It must fit the machine, and the launch before
+    /// must have finished: one that stopped half-way leaves the `Gpu` of no further use.
+    pub fn begin(&mut self, execution: &mut Execution) -> Timed {
+        let mut decoder = Decoder::new(&self.machine);
+        if self.has_run {
+            self.pass_launch_gap(execution, &mut decoder);
         }
         self.has_run = true;
         self.dispatcher.begin(execution.launch());
-        let first_cycle = self.now;
-        let ending = self.run_to_end(execution, decoder, observer);
-        self.sms.iter().for_each(|sm| sm.report_unsent(self.now, observer));
-        ((self.now - first_cycle).saturating_sub(1), ending)
+        Timed { decoder, first_cycle: self.now, last_progress: (0, self.now) }
     }
 
-    /// The host waits, and then invalidates the instruction caches. No warp is resident, so nothing executes.
-    fn pass_launch_gap(&mut self, execution: &mut Execution, decoder: &mut Decoder) -> Result<(), Stop> {
-        self.run_until(self.next_start(), false, execution, decoder, &mut ())?;
+    /// The host waits, and then invalidates the instruction caches.
+    fn pass_launch_gap(&mut self, execution: &mut Execution, decoder: &mut Decoder) {
+        let next_start = self.now + u64::from(self.machine.launch_gap) + INVALIDATE_CYCLES;
+        self.run_until(next_start, false, execution, decoder, &mut ()).expect("no warp is resident, so none can stop");
         self.sms.iter_mut().for_each(Sm::forget_instructions);
         if !self.machine.flush_at_group_end {
             self.sms.iter_mut().for_each(Sm::forget_data);
             self.l2.forget_lines();
         }
-        Ok(())
     }
 
-    fn run_to_end(
+    /// Whether the dispatcher has reported the launch's last group done.
+    pub fn is_finished(&self) -> bool {
+        self.dispatcher.is_finished()
+    }
+
+    /// The cycles from taking the launch's first work-group to reporting the last one done, or to now.
+    pub fn cycles(&self, launch: &Timed) -> u64 {
+        (self.now - launch.first_cycle).saturating_sub(1)
+    }
+
+    /// Runs this many more cycles, or fewer if the launch ends. Where it pauses changes nothing.
+    pub fn run(&mut self, launch: &mut Timed, cycles: u64, execution: &mut Execution) -> Result<(), Stop> {
+        self.run_observed(launch, cycles, execution, &mut ())
+    }
+
+    /// As [`Self::run`], showing every event to `observer`.
+    pub fn run_observed(
         &mut self,
+        launch: &mut Timed,
+        cycles: u64,
         execution: &mut Execution,
-        decoder: &mut Decoder,
         observer: &mut impl Observer,
     ) -> Result<(), Stop> {
-        let (mut executed, mut executed_at) = (0, self.now);
-        while !self.dispatcher.is_finished() {
+        let ending = self.run_polling(launch, self.now.saturating_add(cycles), execution, observer);
+        if ending.is_err() || self.is_finished() {
+            self.sms.iter().for_each(|sm| sm.report_unsent(self.now, observer));
+        }
+        ending
+    }
+
+    fn run_polling(
+        &mut self,
+        launch: &mut Timed,
+        end: u64,
+        execution: &mut Execution,
+        observer: &mut impl Observer,
+    ) -> Result<(), Stop> {
+        if self.now == launch.first_cycle {
+            // A short launch may end between two polls, and a long chain of them must still be interruptible.
+            execution.poll()?;
+        }
+        while !self.is_finished() && self.now < end {
             let next_poll = (self.now + 1).next_multiple_of(CYCLES_BETWEEN_POLLS);
-            self.run_until(next_poll, true, execution, decoder, observer)?;
+            self.run_until(next_poll.min(end), true, execution, &mut launch.decoder, observer)?;
             if self.now == next_poll {
                 execution.poll()?;
+                let (executed, executed_at) = launch.last_progress;
                 if execution.counts().warp_instructions != executed {
-                    (executed, executed_at) = (execution.counts().warp_instructions, self.now);
+                    launch.last_progress = (execution.counts().warp_instructions, self.now);
                 } else if self.now - executed_at > self.longest_silence() {
                     return Err(execution.hang(Hang::ModelStalled));
                 }

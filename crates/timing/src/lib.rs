@@ -15,7 +15,7 @@ mod sm;
 
 pub use detail::{Decode, Detail, Exposure, Level, Standing, Step};
 pub use dispatch::group_limits;
-pub use gpu::Gpu;
+pub use gpu::{Gpu, Timed};
 pub use message::Kind;
 pub use observer::{Event, Observer, Path, Port, Stage};
 pub use parts::{Table, assign_bit, bit, members};

@@ -1,6 +1,6 @@
 //! The approximate functions, against the host's own mathematics library.
 
-use ventus_emu::isa::{Format, Meaning, Row};
+use ventus_isa::{Format, Meaning, Row};
 
 use super::{BF16, F16, map_one};
 use crate::support::awkward_word;

@@ -1,7 +1,7 @@
 //! The words of the new rows, and what is said of those that cannot run.
 
-use ventus_emu::exec::Trap;
-use ventus_emu::isa::{Instruction, ROWS, Row};
+use ventus_exec::Trap;
+use ventus_isa::{Instruction, ROWS, Row};
 
 use crate::support::MODES;
 use crate::support::kernel::Kernel;

@@ -1,6 +1,6 @@
 //! The id CSRs, `csrr.v` and partial warps.
 
-use ventus_emu::exec::{CaveatKind, Trap};
+use ventus_exec::{CaveatKind, Trap};
 
 use super::in_first_lanes;
 use crate::support::kernel::{Kernel, find_output, per_lane};

@@ -1,7 +1,7 @@
 //! `mma`, with words and register contents that are built here from upstream's description, not from our tables.
 
-use ventus_emu::exec::Trap;
-use ventus_emu::isa::{Instruction, ROWS};
+use ventus_exec::Trap;
+use ventus_isa::{Instruction, ROWS};
 
 use super::{BF16, F16, Half, in_first_lanes, store_rows};
 use crate::support::kernel::{INPUT, Kernel, find_output, load_rows};

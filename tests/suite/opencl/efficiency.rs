@@ -3,10 +3,11 @@
 use std::fs;
 
 use serde_json::Value;
-use ventus_emu::compiler::signature::Passing;
-use ventus_emu::isa::metadata::LOCAL_SIZE;
-use ventus_emu::launch::Dump;
-use ventus_emu::{Job, Mode, Options};
+use ventus_compiler::signature::Passing;
+use ventus_emu::{Mode, Options};
+use ventus_isa::metadata::LOCAL_SIZE;
+use ventus_job::Job;
+use ventus_program::Dump;
 
 use super::{Built, at_level};
 use crate::support::sandbox::Sandbox;

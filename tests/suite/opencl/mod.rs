@@ -11,9 +11,10 @@ mod sources;
 
 use std::path::{Path, PathBuf};
 
-use ventus_emu::launch::{Extents, Grid, Program};
-use ventus_emu::toolchain::{self, BuildFlags};
-use ventus_emu::{Job, Kind, Mode, Options, Outcome, Verdict};
+use ventus_compiler::toolchain::{self, BuildFlags};
+use ventus_emu::{Kind, Mode, Options, Outcome, Verdict};
+use ventus_job::Job;
+use ventus_program::{Extents, Grid, Program};
 
 /// A built program, to be launched many times.
 pub struct Built {

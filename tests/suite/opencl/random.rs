@@ -7,8 +7,8 @@ use std::ops::Range;
 use std::process::Command;
 
 use fastrand::Rng;
-use ventus_emu::machine::Revision;
-use ventus_emu::toolchain::BuildFlags;
+use ventus_compiler::toolchain::BuildFlags;
+use ventus_machine::Revision;
 
 use super::{Built, at_level};
 use crate::support::sandbox::Sandbox;

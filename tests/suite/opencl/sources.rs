@@ -168,7 +168,7 @@ fn code_has_its_source_lines() {
     }
     let program = super::Built::new(&project_file("examples/saxpy.cl"), &super::at_level("2")).unwrap().program();
     let text = program.sections.iter().find(|section| section.executable).unwrap();
-    let is_fused = |word| ventus_emu::isa::Row::matching(word).is_some_and(|row| row.name.starts_with("vfma"));
+    let is_fused = |word| ventus_isa::Row::matching(word).is_some_and(|row| row.name.starts_with("vfma"));
     let (pc, _) = program.words_in(text).find(|&(_, word)| is_fused(word)).unwrap();
     assert!(program.source_map().line_at(pc).unwrap().to_string().ends_with("examples/saxpy.cl:4"));
 }

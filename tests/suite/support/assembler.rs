@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use ventus_emu::isa::{Field, ROUNDING_NAMES, Row, SCALAR_NAMES, csr};
+use ventus_isa::{Field, ROUNDING_NAMES, Row, SCALAR_NAMES, csr};
 
 pub const START: u32 = 0x8000_0000;
 

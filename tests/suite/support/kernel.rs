@@ -1,14 +1,13 @@
 //! A bare kernel, with no start-up code, run by every engine or written as a launch dump.
 
-use std::ops::ControlFlow;
-
-use ventus_emu::Job;
-use ventus_emu::exec::{
-    Caveat, Counts, Execution, GroupId, Jit, Launch, Memory, Settings, Simd, Stop, Trap, Warp, WarpId,
+use ventus_exec::{
+    Caveat, Compiled, Counts, Decoded, Execution, ExecutionState, Functional, GroupId, HostThreads, HostWork, Jit,
+    Launch, Memory, Pause, Role, Settings, Simd, Stop, Trap, Warp,
 };
-use ventus_emu::isa::Instruction;
-use ventus_emu::machine::{MachineSpec, Needs};
-use ventus_emu::timing::Gpu;
+use ventus_isa::Instruction;
+use ventus_job::Job;
+use ventus_machine::{MachineSpec, Needs};
+use ventus_timing::Gpu;
 
 use super::assembler::{START, assemble};
 use super::{bytes, words};
@@ -34,7 +33,14 @@ pub struct Kernel {
     pub local_bytes: u32,
 }
 
-#[derive(Debug, PartialEq)]
+/// What the engines keep from one launch to the next.
+#[derive(Default)]
+pub struct Kept {
+    decoded: Option<Decoded>,
+    compiled: Compiled,
+}
+
+#[derive(Debug)]
 pub struct End {
     /// Warp 0 of the last group.
     pub warp: Box<Warp>,
@@ -43,6 +49,7 @@ pub struct End {
     pub counts: Counts,
     pub caveats: Vec<(u32, Caveat)>,
     pub stop: Option<Stop>,
+    pub work: HostWork,
 }
 
 impl Kernel {
@@ -95,50 +102,51 @@ impl Kernel {
         }
     }
 
-    /// Runs at every level of host SIMD, interpreted and as native code, which must all agree with the plain path.
+    /// Runs at every level of host SIMD, interpreted and as native code, which must all agree with the plain path. The
+    /// result is that of the plain path, but its `work` is that of the last of the others.
     pub fn run_functional(&self) -> End {
-        let plain = self.run_with(Simd::PLAIN, false);
+        let mut plain = self.run_with(Simd::PLAIN, false);
         let compiled = Simd::available().into_iter().skip(2).map(|simd| simd.with_jit(Jit::AtOnce));
         for simd in Simd::available().into_iter().skip(1).chain(compiled) {
             let fast = self.run_with(simd, false);
-            assert_eq!(
-                (&fast.stop, fast.counts, &fast.caveats),
-                (&plain.stop, plain.counts, &plain.caveats),
-                "{simd:?}"
-            );
-            assert_eq!(
-                (fast.warp.pc, fast.warp.mask(), fast.warp.x),
-                (plain.warp.pc, plain.warp.mask(), plain.warp.x),
-                "{simd:?}"
-            );
-            (0..256).for_each(|register| assert_eq!(fast.v(register), plain.v(register), "v{register} with {simd:?}"));
-            assert!(fast.output == plain.output && fast.private == plain.private, "memory differs with {simd:?}");
+            fast.assert_same_as(&plain, &format!("{simd:?}"));
+            plain.work = fast.work;
         }
         plain
     }
 
     pub fn run_with(&self, simd: Simd, timed: bool) -> End {
+        self.run_after(&mut Kept::default(), simd, timed)
+    }
+
+    /// Runs on new memory, with what earlier launches have left in `kept`.
+    pub fn run_after(&self, kept: &mut Kept, simd: Simd, timed: bool) -> End {
         let launch = self.launch();
         let spec =
             if self.machine.is_empty() { MachineSpec::default() } else { MachineSpec::named(self.machine).unwrap() };
         let machine = spec.resolve(&Needs::from(&launch)).unwrap().0;
         let mut memory = Memory::default();
         for (base, contents, size) in self.buffers() {
-            memory.allocate("a buffer", base, size.into()).unwrap();
+            memory.allocate(Role::Data, "a buffer", base, size.into()).unwrap();
             memory.write(base, &bytes(&contents)).unwrap();
         }
-        let settings = Settings {
-            simd,
-            revision: machine.revision,
-            max_instructions: self.max_instructions,
-            threads: self.threads,
+        let settings =
+            Settings { simd, revision: machine.revision, max_instructions: self.max_instructions, shuffle: None };
+        let mut state = ExecutionState::begin(&launch, &memory, settings, kept.decoded.take());
+        let mut execution = Execution::resume(&launch, &mut memory, &mut state);
+        let ending = if timed {
+            let mut gpu = Gpu::new(&machine);
+            let mut begun = gpu.begin(&mut execution);
+            gpu.run(&mut begun, u64::MAX, &mut execution)
+        } else {
+            let threads = &mut HostThreads::new(self.threads);
+            Functional::default().run(&mut execution, &mut kept.compiled, threads, Pause::Never)
         };
-        let mut monitor = |_: ventus_emu::Progress| ControlFlow::Continue(());
-        let mut execution = Execution::new(&launch, &mut memory, settings, &mut monitor);
-        let stop = if timed { Gpu::new(&machine).run(&mut execution).1 } else { execution.run_functional() }.err();
-        let warp = Box::new(execution.warp(WarpId { group: GroupId(0), index: 0 }).clone());
-        let (counts, caveats) =
-            (execution.counts(), execution.caveats().map(|(pc, _, caveat)| (pc - START, caveat)).collect());
+        drop(execution);
+        let (warp, counts) = (Box::new(state.warps(GroupId(0))[0].clone()), state.counts());
+        let caveats = state.caveats().map(|(pc, _, caveat)| (pc - START, caveat)).collect();
+        let (decoded, work) = state.end();
+        kept.decoded = Some(decoded);
         let read = |base, size: u32| words(&memory.read(base, size.into()).unwrap());
         End {
             warp,
@@ -146,7 +154,8 @@ impl Kernel {
             private: read(PRIVATE, self.pool_bytes()),
             counts,
             caveats,
-            stop,
+            stop: ending.err(),
+            work,
         }
     }
 
@@ -221,6 +230,16 @@ impl Kernel {
 }
 
 impl End {
+    pub fn assert_same_as(&self, plain: &Self, case: &str) {
+        assert_eq!((&self.stop, self.counts, &self.caveats), (&plain.stop, plain.counts, &plain.caveats), "{case}");
+        let scalars = |end: &Self| (end.warp.pc, end.warp.mask(), end.warp.x);
+        assert_eq!(scalars(self), scalars(plain), "{case}");
+        for register in 0..256 {
+            assert_eq!(self.v(register), plain.v(register), "v{register} with {case}");
+        }
+        assert!(self.output == plain.output && self.private == plain.private, "memory differs with {case}");
+    }
+
     pub fn v(&self, register: usize) -> &[u32] {
         &self.warp.v[register][..self.warp.place.lanes as usize]
     }

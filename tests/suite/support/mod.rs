@@ -11,6 +11,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
+use ventus_device::raw::Config;
+use ventus_emu::Options;
+use ventus_exec::Simd;
+
 pub const MODES: [&str; 2] = ["functional", "timed"];
 
 pub fn project_file(path: &str) -> PathBuf {
@@ -35,6 +39,16 @@ pub fn has_toolchain() -> bool {
 pub fn has_compiler() -> bool {
     static FOUND: LazyLock<bool> = LazyLock::new(|| can_build("examples/saxpy.cl"));
     is_installed(*FOUND, "clang 18 to 22, and lld")
+}
+
+/// Whether this host compiles guest code to its own.
+pub fn has_jit() -> bool {
+    matches!(Simd::default().name().as_str(), "avx2" | "avx512")
+}
+
+/// Options that run lanes in a chosen way.
+pub fn with_simd(options: &Options, simd: Simd) -> Options {
+    Config { simd, ..Config::of(options).clone() }.into()
 }
 
 /// Likewise for any tool, which is there if `probe` succeeds.

@@ -1,28 +1,36 @@
 //! What native code needs of the execution that it runs in.
 
-use super::super::bus::Spaces;
-use super::super::fast::{Op, Outcome};
-use super::{Code, Execution, Flow, Group, Instruction, Status, Stop, Warp, WarpId};
+use ventus_isa::Instruction;
+
+use super::core::Execution;
+use super::group::Group;
+use crate::bus::Spaces;
+use crate::fast::{Op, Outcome};
+use crate::step::Flow;
+use crate::stop::Stop;
+use crate::warp::{Status, Warp, WarpId};
 
 impl Execution<'_> {
-    pub(crate) fn code(&self) -> &Code {
-        &self.code
-    }
-
     /// Returns whether there is a run at `pc`.
     pub(crate) fn translate(&mut self, pc: u32) -> bool {
-        self.code.run_at(pc).is_some() || self.code.translate(pc, &self.memory, &self.caveats).is_ok()
+        self.code.run_at(pc).is_some() || self.code.translate(pc, &self.memory, self.caveats).is_ok()
     }
 
     #[inline]
     pub(crate) fn parts(&mut self, id: WarpId) -> (&mut Warp, Spaces<'_>) {
         let Group { warps, local, .. } = &mut self.groups[id.group.0 as usize];
-        (&mut warps[id.index as usize], Spaces::new(&mut self.memory, local, &self.code, &mut self.stores_into_code))
+        (
+            &mut warps[id.index as usize],
+            Spaces::new(&mut self.memory, local, &self.code.span, &mut self.stores_into_code),
+        )
     }
 
     pub(crate) fn with_op<T>(&mut self, id: WarpId, index: usize, act: impl FnOnce(&Op, &mut Spaces) -> T) -> T {
         let local = &mut self.groups[id.group.0 as usize].local;
-        act(&self.code.ops[index], &mut Spaces::new(&mut self.memory, local, &self.code, &mut self.stores_into_code))
+        act(
+            &self.code.ops[index],
+            &mut Spaces::new(&mut self.memory, local, &self.code.span, &mut self.stores_into_code),
+        )
     }
 
     pub(crate) fn op_and_warp(&mut self, id: WarpId, op_index: usize) -> (&Instruction, &mut Warp) {
@@ -40,7 +48,7 @@ impl Execution<'_> {
         }
     }
 
-    /// That of the inspector, if there is one.
+    /// See [`Inspector::news`](crate::Inspector::news). There is none without an inspector.
     pub(crate) fn news(&mut self, id: WarpId) -> Option<u32> {
         self.inspector.as_mut().map(|inspector| inspector.news(id))
     }
@@ -67,7 +75,7 @@ impl Execution<'_> {
         let Group { warps, local, .. } = &mut self.groups[id.group.0 as usize];
         let (warp, op) = (&mut warps[id.index as usize], &self.code.ops[op_index]);
         (warp.pc, warp.last_pc) = (op.pc, Some(op.pc));
-        let mut spaces = Spaces::new(&mut self.memory, local, &self.code, &mut self.stores_into_code);
+        let mut spaces = Spaces::new(&mut self.memory, local, &self.code.span, &mut self.stores_into_code);
         if let Some(inspector) = &mut self.inspector {
             inspector.inspect(id, op.pc, &op.instruction, warp, &mut spaces);
         }

@@ -1,28 +1,29 @@
 //! Looking into a launch from outside, as a debugger does.
 
-use super::super::bus::Spaces;
-use super::super::{Bus, BusError, Inspector, Warp};
-use super::{Execution, Group, GroupId, WarpId};
 use ventus_isa::{Instruction, Width};
 
-impl Execution<'_> {
-    pub fn warps(&self, group: GroupId) -> &[Warp] {
-        &self.groups[group.0 as usize].warps
-    }
+use super::core::Execution;
+use super::group::Group;
+use crate::bus::{Bus, Spaces};
+use crate::stop::BusError;
+use crate::warp::{GroupId, Warp, WarpId};
 
+impl Execution<'_> {
     fn with_spaces<T>(&mut self, group: GroupId, act: impl FnOnce(&[Warp], &mut Spaces) -> T) -> T {
         let Group { warps, local, .. } = &mut self.groups[group.0 as usize];
-        let result = act(warps, &mut Spaces::new(&mut self.memory, local, &self.code, &mut self.stores_into_code));
+        let result = act(warps, &mut Spaces::new(&mut self.memory, local, &self.code.span, &mut self.stores_into_code));
         self.stores_into_code.drain(..).for_each(|address| self.code.revalidate(address, &self.memory));
         result
     }
 
-    /// Shows the instruction at the warp's pc to an inspector that is not attached.
-    pub fn show(&mut self, id: WarpId, instruction: &Instruction, inspector: &mut dyn Inspector) {
+    /// Shows the instruction at the warp's pc to the inspector, if there is one.
+    pub(super) fn inspect(&mut self, id: WarpId, instruction: &Instruction) {
+        let Some(inspector) = self.inspector.take() else { return };
         self.with_spaces(id.group, |warps, spaces| {
             let warp = &warps[id.index as usize];
             inspector.inspect(id, warp.pc, instruction, warp, spaces);
         });
+        self.inspector = Some(inspector);
     }
 
     /// Memory as the group sees it, up to the first byte that is in no buffer.

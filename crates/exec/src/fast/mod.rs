@@ -61,14 +61,9 @@ impl Translation {
             Operand::Pc => pc,
             _ => 0,
         };
-        let decline = self.simd.entry::<Decline>();
-        let unwatched = self.handler(&instruction).unwrap_or(decline);
-        Op {
-            entry: match watch {
-                Watch::Never => unwatched,
-                Watch::Always => decline,
-                Watch::ByValue(_) => self.simd.entry::<Watched>(),
-            },
+        let unwatched = self.handler(&instruction).unwrap_or(self.simd.entry::<Decline>());
+        let mut op = Op {
+            entry: unwatched,
             pc,
             destination: register(instruction.destination),
             registers: instruction.sources.map(register),
@@ -77,7 +72,9 @@ impl Translation {
             unwatched,
             watch,
             instruction,
-        }
+        };
+        op.set_watch(watch, self.simd);
+        op
     }
 
     fn handler(self, instruction: &Instruction) -> Option<Entry> {
@@ -104,8 +101,13 @@ impl Op {
         self.entry.call(self, warp, spaces)
     }
 
-    pub fn stop_watching(&mut self) {
-        (self.entry, self.watch) = (self.unwatched, Watch::Never);
+    pub fn set_watch(&mut self, watch: Watch, simd: Simd) {
+        self.watch = watch;
+        self.entry = match watch {
+            Watch::Never => self.unwatched,
+            Watch::Always => simd.entry::<Decline>(),
+            Watch::ByValue(_) => simd.entry::<Watched>(),
+        };
     }
 
     #[inline(always)]

@@ -19,6 +19,10 @@ impl Calm {
         u64::from(news) << 32 | u64::from(mask)
     }
 
+    pub fn forget(&mut self) {
+        self.stamps.fill(0);
+    }
+
     /// By [`Block::index`].
     pub fn of(&mut self, warp: u32) -> &mut [u64] {
         &mut self.stamps[warp as usize * self.blocks..][..self.blocks]

@@ -1,23 +1,25 @@
 //! Compiled code in executable memory, and the calls into it and back out.
 //!
 //! The invariant behind every `unsafe` here: native code writes only the context, the registers and CSRs of its warp,
-//! and the bytes that a site vouches for. Sites are emptied whenever their `Layout` changes, which only the interpreter
-//! can bring about, and it is checked on entry and after each assist.
+//! and the bytes that a site vouches for. Sites are emptied whenever their `Layout` changes. Native code cannot change
+//! it, and it is checked on entry and after each assist, so an image may safely outlive its launch and its memory.
 #![allow(unsafe_code)]
 
-use std::{io, mem, ptr};
+use std::panic::{self, AssertUnwindSafe};
+use std::{io, mem, ptr, thread};
 
 use memmap2::{Mmap, MmapMut};
 
 use super::calm::Calm;
-use super::compile::{Assist, Block, Compiled};
+use super::compile::{Assist, Assumptions, Block, Compiled};
 use super::context::{Context, Exit};
 use super::site::{Layout, Site};
 use crate::caveats::Watch;
-use crate::execution::{Execution, WarpId};
+use crate::execution::Execution;
 use crate::lanes::{Lanes, MAX_LANES};
 use crate::step::Flow;
 use crate::stop::Stop;
+use crate::warp::WarpId;
 use ventus_isa::Meaning;
 
 /// In interpreted instructions.
@@ -33,6 +35,7 @@ pub(super) struct Image {
     helped: Helped,
     /// Only with an inspector.
     pub calm: Option<Calm>,
+    pub assumptions: Assumptions,
 }
 
 /// Only the image that gave it may run it.
@@ -42,7 +45,7 @@ pub(super) struct Entry(usize);
 struct Helped {
     assists: Vec<Assist>,
     sites: Vec<Site>,
-    layout: Layout,
+    layout: Option<Layout>,
     waste: u64,
 }
 
@@ -54,11 +57,13 @@ struct Session<'a, 'b> {
     news: Option<u32>,
     /// The words that native code had yet to count, and what the last op did.
     dismissal: Option<(u32, Result<Flow, Stop>)>,
+    /// A panic cannot unwind through native code, so it waits here until that has returned.
+    unwinding: thread::Result<()>,
 }
 
 impl Image {
     pub fn load(
-        Compiled { bytes, blocks, first_pc, words, constants, assists }: Compiled,
+        Compiled { bytes, blocks, first_pc, words, constants, assists, assumptions }: Compiled,
         inspected_warps: Option<u32>,
     ) -> io::Result<Self> {
         let mut mapping = MmapMut::map_anon(bytes.len())?;
@@ -67,10 +72,20 @@ impl Image {
         for (block, offset) in blocks {
             entries[block.index(first_pc)] = machine_code[offset..].as_ptr().expose_provenance();
         }
-        let helped =
-            Helped { sites: vec![Site::default(); assists.len()], assists, layout: Layout::default(), waste: 0 };
+        let helped = Helped { sites: vec![Site::default(); assists.len()], assists, layout: None, waste: 0 };
         let calm = inspected_warps.map(|warps| Calm::new(warps, entries.len(), first_pc));
-        Ok(Self { machine_code, first_pc, entries, constants, helped, calm })
+        Ok(Self { machine_code, first_pc, entries, constants, helped, calm, assumptions })
+    }
+
+    /// A site may let through an access that an op which is watched again must show to the interpreter.
+    pub fn forget_sites(&mut self) {
+        self.helped.layout = None;
+    }
+
+    pub fn forget_inspections(&mut self) {
+        if let Some(calm) = &mut self.calm {
+            calm.forget();
+        }
     }
 
     /// What has been spent on assists that a new image would not need.
@@ -119,7 +134,7 @@ impl Image {
         context.entries = self.entries.as_ptr().expose_provenance();
         context.constants = self.constants.as_ptr().expose_provenance();
         let news = self.calm.is_some().then_some((context.news >> 32) as u32);
-        let mut session = Session { helped: &mut self.helped, execution, id, news, dismissal: None };
+        let mut session = Session { helped: &mut self.helped, execution, id, news, dismissal: None, unwinding: Ok(()) };
         session.lend(context);
         context.session = (&raw mut session).expose_provenance();
         // SAFETY: the image starts with a routine of this type, `entry` is one of its blocks, and every address in the
@@ -128,7 +143,11 @@ impl Image {
             let enter: extern "sysv64" fn(*mut Context, usize) -> u32 = mem::transmute(self.machine_code.as_ptr());
             enter(context, entry)
         };
+        if let Err(payload) = session.unwinding {
+            panic::resume_unwind(payload);
+        }
         let execution = &mut *session.execution;
+        execution.work_mut().native_instructions += (allowed - context.remaining) as u64;
         execution.count((allowed - context.remaining) as u64, context.thread_instructions);
         let warp = execution.parts(id).0;
         context.give_mask_to(warp);
@@ -153,8 +172,8 @@ impl Image {
 extern "sysv64" fn assist(context: &mut Context, index: u32) -> bool {
     // SAFETY: `Image::run` put its session there, and does not touch it until native code has returned.
     let session = unsafe { &mut *ptr::with_exposed_provenance_mut::<Session>(context.session) };
-    session.assist(context, index as usize);
-    session.dismissal.is_some()
+    session.unwinding = panic::catch_unwind(AssertUnwindSafe(|| session.assist(context, index as usize)));
+    session.dismissal.is_some() || session.unwinding.is_err()
 }
 
 impl Session<'_, '_> {
@@ -162,7 +181,7 @@ impl Session<'_, '_> {
     #[inline]
     fn lend(&mut self, context: &mut Context) {
         let (warp, spaces) = self.execution.parts(self.id);
-        let layout = Layout::of(&spaces);
+        let layout = Some(Layout::of(&spaces));
         if self.helped.layout != layout {
             self.helped.layout = layout;
             self.helped.sites.fill(Site::default());
@@ -173,7 +192,7 @@ impl Session<'_, '_> {
 
     fn assist(&mut self, context: &mut Context, index: usize) {
         let Assist { op: op_index, words, was_watched } = self.helped.assists[index];
-        let (op, generation) = (&self.execution.code().ops[op_index], self.execution.code().generation);
+        let (op, ops_epoch) = (&self.execution.code().ops[op_index], self.execution.code().ops_epoch());
         if was_watched && op.watch == Watch::Never {
             self.helped.waste += PRICE_OF_AN_ASSIST;
         }
@@ -192,7 +211,7 @@ impl Session<'_, '_> {
             _ => None,
         };
         let ended = self.execution.run_op(self.id, op_index);
-        let is_still_right = self.execution.code().generation == generation
+        let is_still_right = self.execution.code().ops_epoch() == ops_epoch
             && self.execution.warp(self.id).csrs.rounding == 0
             && self.execution.news(self.id) == self.news;
         if !matches!(ended, Ok(Flow::Next)) || !is_still_right {

@@ -5,7 +5,9 @@ use std::ops::Range;
 
 use crate::bus::{Global, Spaces};
 use crate::caveats::Watch;
+use crate::epoch::Epoch;
 use crate::fast::Op;
+use crate::memory::Draft;
 use ventus_isa::LOCAL_WINDOW;
 use ventus_isa::{Meaning, Width};
 use ventus_machine::Revision;
@@ -29,14 +31,12 @@ pub(super) struct Site {
 }
 
 /// While it stays the same, so does every site.
-#[derive(Default, PartialEq, Eq)]
+#[derive(PartialEq, Eq)]
 pub(super) struct Layout {
-    /// Which group's it is, by its host address.
-    local: usize,
-    local_moves: u64,
-    global_moves: u64,
-    /// 0 for real memory.
-    draft_moves: u64,
+    local: Epoch,
+    global: Epoch,
+    /// There is none on real memory.
+    draft: Option<Epoch>,
     code: Range<u64>,
 }
 
@@ -44,10 +44,9 @@ impl Layout {
     #[inline]
     pub fn of(spaces: &Spaces) -> Self {
         Self {
-            local: (&raw const *spaces.local).addr(),
-            local_moves: spaces.local.moves,
-            global_moves: spaces.global.moves,
-            draft_moves: spaces.global.draft().map_or(0, |draft| draft.moves + 1),
+            local: spaces.local.epoch(),
+            global: spaces.global.epoch(),
+            draft: spaces.global.draft().map(Draft::epoch),
             code: spaces.code.clone(),
         }
     }

@@ -8,8 +8,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use ventus_emu::compiler::signature::Passing;
-use ventus_emu::toolchain::BuildFlags;
+use ventus_compiler::signature::Passing;
+use ventus_compiler::toolchain::BuildFlags;
 
 use super::Built;
 use crate::support::sandbox::Sandbox;

@@ -8,8 +8,8 @@ use iced_x86::Register::{self, *};
 
 use super::assembler::{Flags, Label, at, emit, indexed};
 use super::{Compiler, Context};
+use crate::memory::PageContents;
 use crate::native::context::Exit;
-use crate::threads::PageContents;
 
 pub(super) const WARP: Register = RBX;
 pub(super) const CONTEXT: Register = RBP;

@@ -27,6 +27,7 @@ use crate::code::Code;
 use crate::fast::Op;
 use crate::inspector::only_computes;
 use crate::lanes::{Lanes, MAX_LANES};
+use crate::launch::Grid;
 use crate::warp::Place;
 use ventus_isa::{Meaning, Operand};
 
@@ -63,6 +64,23 @@ pub(super) struct Compiled {
     pub first_pc: u32,
     pub constants: Vec<Lanes>,
     pub assists: Vec<Assist>,
+    pub assumptions: Assumptions,
+}
+
+/// What an image has built in that may be otherwise in a later launch.
+#[derive(PartialEq, Eq)]
+pub(super) struct Assumptions {
+    /// The ops whose caveats had been noted, so that the image does not watch for them. They are in ascending order.
+    pub unwatched_ops: Vec<usize>,
+    /// It is present if the image computes work-item ids.
+    grid: Option<Grid>,
+}
+
+impl Assumptions {
+    pub fn hold(&self, code: &Code, grid: Grid) -> bool {
+        self.grid.is_none_or(|own| own == grid)
+            && self.unwatched_ops.iter().all(|&op| code.ops[op].watch == Watch::Never)
+    }
 }
 
 struct Compiler<'a> {
@@ -127,7 +145,11 @@ pub(super) fn compile(
     }
     let Compiler { assembler, labels, words, constants, assists, .. } = compiler;
     let (bytes, offsets) = assembler.finish(labels.values().copied());
-    Compiled { bytes, blocks: labels.into_keys().zip(offsets).collect(), words, first_pc, constants, assists }
+    let reads_ids = |op: &Op| op.instruction.meaning() == Meaning::VectorCsr;
+    let grid = pcs().any(|pc| code.ops_at(pc).iter().any(reads_ids)).then_some(place.grid);
+    let assumptions = Assumptions { unwatched_ops: code.unwatched_ops().collect(), grid };
+    let blocks = labels.into_keys().zip(offsets).collect();
+    Compiled { bytes, blocks, words, first_pc, constants, assists, assumptions }
 }
 
 impl Compiler<'_> {

@@ -1,0 +1,216 @@
+//! What is known of each word of memory. It is kept by small pages, made when they are first touched.
+
+use ventus_exec::{LOCAL_WINDOW, Lanes, MAX_LANES};
+
+use crate::history::Marks;
+
+const PAGE_BYTES: u32 = 1024;
+pub const LINE_BYTES: u32 = 128;
+const ALL_BYTES: u8 = 0xf;
+
+#[derive(Clone, Copy, Default)]
+struct Cell {
+    marks: Marks,
+    /// The low four bits are the undefined bytes. The rest numbers, from 1, the marks of a word that is used in parts.
+    state: u32,
+}
+
+/// A cache line, which is also a word for each lane of a warp.
+struct Line {
+    /// While only whole warps have used it, each lane its own word, this cell of lane 0 stands for all.
+    first: Cell,
+    cells: Option<Box<[Cell; MAX_LANES]>>,
+    /// The latest group to write to it, from 1.
+    writer: u32,
+}
+
+type Page = [Line; (PAGE_BYTES / LINE_BYTES) as usize];
+
+pub struct Shadow {
+    base: u32,
+    /// For each page of addresses, its position in `pages`, from 1.
+    table: Vec<u32>,
+    /// Each with its place in the table.
+    pages: Vec<(usize, Box<Page>)>,
+    parts: Vec<[Marks; 4]>,
+    untouched: Cell,
+}
+
+/// The tables that outlast a launch, because making them costs more than a small launch does. Clearing them costs only
+/// as much as the launch touched.
+#[derive(Default)]
+pub struct Shadows {
+    pub(crate) global: Option<(Shadow, Settled)>,
+    pub(crate) local: Vec<Shadow>,
+}
+
+impl Cell {
+    #[cold]
+    fn for_each_lane(self) -> Box<[Self; MAX_LANES]> {
+        Box::new(std::array::from_fn(|lane| Self { marks: self.marks.of_lane(lane as u32), ..self }))
+    }
+}
+
+/// The bytes of a word that an access covers.
+#[inline(always)]
+pub fn bytes_of(address: u32, size: u32) -> u8 {
+    (((1 << size) - 1) << (address % 4)) as u8 & ALL_BYTES
+}
+
+impl Shadow {
+    pub fn for_global() -> Self {
+        Self::new(0, 1 << 32, 0)
+    }
+
+    pub fn for_local() -> Self {
+        Self::new(LOCAL_WINDOW.start, LOCAL_WINDOW.len() as u64, ALL_BYTES)
+    }
+
+    /// The table is zeros, which cost the host nothing until they are written.
+    fn new(base: u32, size: u64, undefined: u8) -> Self {
+        let (table, untouched) =
+            (vec![0; (size / u64::from(PAGE_BYTES)) as usize], Cell { state: undefined.into(), ..Cell::default() });
+        Self { base, table, pages: Vec::new(), parts: Vec::new(), untouched }
+    }
+
+    /// Forgets all. `contents` are defined, each from its address.
+    pub fn restart(&mut self, contents: &[(u32, Vec<u8>)]) {
+        self.pages.drain(..).for_each(|(entry, _)| self.table[entry] = 0);
+        self.parts.clear();
+        for (base, bytes) in contents {
+            (*base..LOCAL_WINDOW.end)
+                .take(bytes.len())
+                .for_each(|address| self.set_undefined(address, bytes_of(address, 1), 0));
+        }
+    }
+
+    #[inline(always)]
+    fn line(&mut self, address: u32) -> &mut Line {
+        let entry = ((address - self.base) / PAGE_BYTES) as usize;
+        if self.table[entry] == 0 {
+            self.add_page(entry);
+        }
+        &mut self.pages[self.table[entry] as usize - 1].1[(address % PAGE_BYTES / LINE_BYTES) as usize]
+    }
+
+    #[cold]
+    fn add_page(&mut self, entry: usize) {
+        let untouched = |_| Line { first: self.untouched, cells: None, writer: 0 };
+        self.pages.push((entry, Box::new(std::array::from_fn(untouched))));
+        self.table[entry] = self.pages.len() as u32;
+    }
+
+    #[inline(always)]
+    fn cell(&mut self, address: u32) -> &mut Cell {
+        let Line { first, cells, .. } = self.line(address);
+        &mut cells.get_or_insert_with(|| first.for_each_lane())[(address % LINE_BYTES / 4) as usize]
+    }
+
+    /// For a whole warp's access to a whole line, with the `group` if its write is to be noted. While one cell stands for
+    /// the line, `act` gets its marks and says whether there is nothing to tell. Returns false, having kept nothing, if
+    /// the lanes must be taken one by one.
+    #[inline(always)]
+    pub fn visit_line(
+        &mut self,
+        address: u32,
+        stores: bool,
+        group: Option<u32>,
+        act: impl FnOnce(&mut Marks) -> bool,
+    ) -> bool {
+        let line = self.line(address);
+        let (mut marks, writer) = (line.first.marks, group.map_or(line.writer, |group| group + 1));
+        let is_plain = line.cells.is_none() && (stores || line.first.state == 0) && [0, writer].contains(&line.writer);
+        if !is_plain || !act(&mut marks) {
+            return false;
+        }
+        (line.first, line.writer) = (Cell { marks, state: 0 }, writer);
+        true
+    }
+
+    pub fn undefined(&mut self, address: u32) -> u8 {
+        self.cell(address).state as u8 & ALL_BYTES
+    }
+
+    /// Of the `written` bytes of the word.
+    #[inline(always)]
+    pub fn set_undefined(&mut self, address: u32, written: u8, undefined: u8) {
+        let cell = self.cell(address);
+        cell.state = cell.state & !u32::from(written) | u32::from(written & undefined);
+    }
+
+    /// Visits the marks of the word, or of each of these bytes. Returns which bytes of the word are undefined.
+    #[inline(always)]
+    pub fn visit(&mut self, address: u32, bytes: u8, mut visit: impl FnMut(&mut Marks)) -> u8 {
+        let next = self.parts.len() as u32 + 1;
+        let cell = self.cell(address);
+        let Cell { state, .. } = *cell;
+        if state >> 4 == 0 && bytes == ALL_BYTES {
+            visit(&mut cell.marks);
+            return state as u8;
+        }
+        if state >> 4 == 0 {
+            cell.state |= next << 4;
+            let whole = cell.marks;
+            self.parts.push([whole; 4]);
+        }
+        let parts = &mut self.parts[if state >> 4 == 0 { next } else { state >> 4 } as usize - 1];
+        parts.iter_mut().zip(0..).filter(|(_, byte)| bytes >> byte & 1 == 1).for_each(|(marks, _)| visit(marks));
+        state as u8 & ALL_BYTES
+    }
+
+    /// Notes a group's write to a cache line. Returns whether another group wrote to it last.
+    #[inline(always)]
+    pub fn shares_line(&mut self, address: u32, group: u32) -> bool {
+        ![0, group + 1].contains(&std::mem::replace(&mut self.line(address).writer, group + 1))
+    }
+}
+
+/// The words of global memory that another load would tell nothing about. Most loads are of inputs that many groups
+/// read, and a bit for each word keeps those within the host's caches.
+pub struct Settled(Box<[u32; 1 << 25]>);
+
+impl Settled {
+    pub fn new() -> Self {
+        Self(vec![0; 1 << 25].try_into().expect("it has that length"))
+    }
+
+    /// Forgets all. A word is settled only where `global` has a page.
+    pub fn forget(&mut self, global: &Shadow) {
+        for &(entry, _) in &global.pages {
+            for line in (0..PAGE_BYTES).step_by(LINE_BYTES as usize) {
+                self.set_line(entry as u32 * PAGE_BYTES + line, false);
+            }
+        }
+    }
+
+    /// The lanes whose addresses are settled.
+    #[inline(always)]
+    pub fn among(&self, addresses: &Lanes) -> u32 {
+        let bit = |address: u32| self.0[address as usize / 128] >> (address / 4 % 32) & 1;
+        let first = addresses[0];
+        if addresses.has_stride(0) {
+            bit(first).wrapping_neg()
+        } else if addresses.has_stride(4) {
+            let [low, high] = [first, first.wrapping_add(128)].map(|at| u64::from(self.0[at as usize / 128]));
+            ((high << 32 | low) >> (first / 4 % 32)) as u32
+        } else {
+            addresses.iter().rfold(0, |lanes, &address| lanes << 1 | bit(address))
+        }
+    }
+
+    pub fn set_line(&mut self, address: u32, is_settled: bool) {
+        let (bits, wanted) = (&mut self.0[address as usize / 128], u32::from(is_settled).wrapping_neg());
+        // A write, even of the same bits, would cost the host a page.
+        if *bits != wanted {
+            *bits = wanted;
+        }
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, address: u32, is_settled: bool) {
+        let (bits, bit) = (&mut self.0[address as usize / 128], 1 << (address / 4 % 32));
+        if (*bits & bit != 0) != is_settled {
+            *bits ^= bit;
+        }
+    }
+}

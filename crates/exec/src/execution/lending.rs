@@ -1,0 +1,57 @@
+//! What an execution lends to the threads that run its groups, and takes back from them.
+
+use std::mem::swap;
+use std::ops::ControlFlow;
+
+use super::core::Execution;
+use super::state::Decoded;
+use crate::bus::Global;
+use crate::caveats::Noted;
+use crate::counts::Counts;
+use crate::memory::{Draft, Memory};
+
+impl Execution<'_> {
+    /// Nothing decoded yet, for this launch.
+    pub(crate) fn blank_decoded(&self) -> Decoded {
+        Decoded { code: self.code.blank(), groups: Vec::new() }
+    }
+
+    /// Lends a worker the decoded code and the warps, or takes them back.
+    pub(crate) fn swap_decoded(&mut self, other: &mut Decoded) {
+        other.code.set_keeps_flags(self.code.keeps_flags());
+        swap(self.code, &mut other.code);
+        swap(self.groups, &mut other.groups);
+    }
+
+    /// Gives `act` the memory and, beside it, a way to report progress.
+    pub(crate) fn with_reporter<T>(
+        &mut self,
+        act: impl FnOnce(&Memory, &mut dyn FnMut(Counts) -> ControlFlow<()>) -> T,
+    ) -> T {
+        act(&self.memory, &mut |counts| match &mut self.monitor {
+            Some(monitor) => monitor(counts.progress_of(self.launch)),
+            None => ControlFlow::Continue(()),
+        })
+    }
+
+    pub(crate) fn noted_caveats(&self) -> &Noted {
+        &self.caveats.noted
+    }
+
+    /// `counts` are those since the launch began. Where a pc already has a caveat, that one stays.
+    pub(crate) fn record_wave(&mut self, counts: Counts, mut caveats: Noted) {
+        caveats.append(&mut self.caveats.noted);
+        (*self.counts, self.caveats.noted) = (counts, caveats);
+    }
+
+    pub(crate) fn real_memory(&mut self) -> Option<&mut Memory> {
+        match &mut self.memory {
+            Global::Real(memory) => Some(memory),
+            Global::Draft(..) => None,
+        }
+    }
+
+    pub(crate) fn draft(&self) -> Option<&Draft> {
+        self.memory.draft()
+    }
+}
