@@ -60,8 +60,6 @@ pub struct Translation {
     pub assembly: String,
     /// Whether the start-up code must look for partial groups.
     pub allows_partial_groups: bool,
-    /// The assembly numbers this many source files, from 1.
-    pub file_count: usize,
     /// Whether the program has assembly of its own, which needs the macros for our instructions.
     pub has_inline_assembly: bool,
     /// The warnings in the kernels' signatures, and why any kernel cannot run.
@@ -132,7 +130,6 @@ pub fn translate(
     Ok(Translation {
         assembly,
         allows_partial_groups: program.allows_partial_groups,
-        file_count: program.files.len(),
         has_inline_assembly,
         kernel_warnings,
     })

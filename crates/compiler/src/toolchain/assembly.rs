@@ -1,7 +1,6 @@
 //! From assembly to object files.
 
 use std::collections::HashSet;
-use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use tracing::debug_span;
@@ -10,7 +9,7 @@ use ventus_base::Error;
 use super::runner::{Arguments, as_operand};
 use super::scratch::quoted;
 use super::source::{self, Origin, Source};
-use super::{Build, prelude};
+use super::{Build, direct, prelude};
 use crate::Translation;
 
 /// Floats are left out, because LLVM would want a float register file for them: macros supply them instead.
@@ -27,27 +26,35 @@ struct Embedded {
     text: &'static str,
 }
 
+/// The ELF file of a program that is all compiled, unless that takes the real assembler and linker.
+pub fn link_directly(compiled: &Translation) -> Option<Vec<u8>> {
+    let _span = debug_span!("link_directly").entered();
+    if compiled.has_inline_assembly {
+        return None;
+    }
+    direct::link(&compiled.assembly, (START_UP.name, START_UP.text), &start_up_symbols(compiled))
+}
+
+fn start_up_symbols(compiled: &Translation) -> Vec<String> {
+    Vec::from_iter(compiled.allows_partial_groups.then(|| PARTIAL_GROUPS.to_owned()))
+}
+
 impl Build<'_> {
     /// Assembles what our compiler wrote for `source`, and the start-up code.
     pub(super) fn assemble_compiled(&mut self, source: &Path, compiled: &Translation) -> Result<Vec<PathBuf>, Error> {
         let _span = debug_span!("assemble").entered();
         self.inputs.is_incomplete |= READING_DIRECTIVES.iter().any(|directive| compiled.assembly.contains(directive));
-        let mut arguments = Arguments::default();
-        arguments.add("-gdwarf-4");
-        // One unit saves a run of the assembler, but fails if the program uses a name of the start-up code's.
-        let start_up = with_line_directives(&START_UP, compiled.file_count + 1);
-        let symbols = Vec::from_iter(compiled.allows_partial_groups.then(|| PARTIAL_GROUPS.to_owned()));
-        let settings = symbols.iter().map(|symbol| setting_of(symbol)).collect::<Result<String, _>>()?;
+        self.linker()?.start_ahead(1)?;
+        self.clang.start_ahead(2)?;
+        let mut unit = compiled.assembly.as_bytes().to_vec();
         if compiled.has_inline_assembly {
             let own_macros = prelude::macro_names(&compiled.assembly).map(str::to_owned).collect();
-            let unit = self.behind_prelude(source, compiled.assembly.as_bytes(), &own_macros, &[])?;
-            return Ok(vec![self.assemble(arguments, source, &unit)?, self.assemble_embedded(&START_UP, &symbols)?]);
+            unit = self.behind_prelude(source, &unit, &own_macros, &[])?;
         }
-        let mut assemble = |text: &str| self.assemble(arguments.clone(), source, text.as_bytes());
-        match assemble(&format!("{}{}{settings}{start_up}", compiled.assembly, prelude::without(&HashSet::new()))) {
-            Ok(object) => Ok(vec![object]),
-            Err(_) => Ok(vec![assemble(&compiled.assembly)?, self.assemble_embedded(&START_UP, &symbols)?]),
-        }
+        let mut arguments = Arguments::default();
+        arguments.add("-gdwarf-4");
+        let object = self.assemble(arguments, source, &unit)?;
+        Ok(vec![object, self.assemble_embedded(&START_UP, &start_up_symbols(compiled))?])
     }
 
     /// Assembles what people wrote, and the functions that it may call.
@@ -57,8 +64,8 @@ impl Build<'_> {
         needs_start_up: bool,
     ) -> Result<Vec<PathBuf>, Error> {
         let _span = debug_span!("assemble").entered();
+        self.linker()?.start_ahead(1)?;
         self.clang.start_ahead(2 + usize::from(needs_start_up))?;
-        self.linker.start_ahead(1)?;
         let mut objects = Vec::new();
         for source in sources {
             objects.push(self.assemble_file(source)?);
@@ -208,18 +215,4 @@ fn setting_of(define: &str) -> Result<String, Error> {
         )));
     }
     Ok(format!(".set {name}, {value}\n"))
-}
-
-/// The assembler makes no line table of its own for a unit that has one, so each instruction is given its line.
-fn with_line_directives(embedded: &Embedded, file_number: usize) -> String {
-    let mut text = format!(".file {file_number} \"{}\"\n", embedded.name);
-    for (line, number) in embedded.text.lines().zip(1..) {
-        let code = line.split('#').next().unwrap_or_default();
-        let statement = code.rsplit(':').next().unwrap_or_default().trim_start();
-        if statement.starts_with(|first: char| first.is_ascii_alphabetic()) {
-            let _ = writeln!(text, ".loc {file_number} {number}");
-        }
-        let _ = writeln!(text, "{code}");
-    }
-    text
 }

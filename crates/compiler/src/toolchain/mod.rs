@@ -3,7 +3,8 @@
 mod assembly;
 mod cache;
 mod diagnostics;
-pub mod features;
+pub mod direct;
+mod features;
 mod flags;
 mod front_end;
 mod inputs;
@@ -72,7 +73,8 @@ struct Build<'a> {
     flags: &'a BuildFlags,
     scratch: &'a Scratch,
     clang: Runner<'a>,
-    linker: Runner<'a>,
+    /// Most programs need none, so a missing one is an error only when it is wanted.
+    linker: Result<Runner<'a>, Error>,
     cache: &'a Cache,
     /// The start of every key: it covers the tools and the built-in library.
     toolchain_key: Key,
@@ -109,8 +111,8 @@ fn build_sources(sources: &[Source], flags: &BuildFlags, started: SystemTime) ->
     let _span = debug_span!("build", source = %sources[0].path.display()).entered();
     let lookup_span = debug_span!("look_up").entered();
     let clang = if sources.iter().all(|source| source.kind() == "s") { &ASSEMBLER } else { &COMPILER }.find(None)?;
-    let linker = LINKER.find(clang.path.parent())?;
-    let (cache, toolchain_key) = (Cache::of_user(), toolchain_key(&clang, &linker)?);
+    let linker = LINKER.find(clang.path.parent());
+    let (cache, toolchain_key) = (Cache::of_user(), toolchain_key(&clang, linker.as_ref().ok())?);
     let mut key = toolchain_key.clone().with(format!("{flags:?}"));
     for Source { path, bytes, origin } in sources {
         key = key.with(format!("{path:?} {origin:?}")).with(bytes);
@@ -122,7 +124,10 @@ fn build_sources(sources: &[Source], flags: &BuildFlags, started: SystemTime) ->
     drop(lookup_span);
 
     let scratch = &Scratch::new()?;
-    let (clang, linker) = (Runner::new(&clang, scratch), Runner::new(&linker, scratch));
+    let (clang, linker) = (
+        Runner::new(&clang, scratch),
+        linker.as_ref().map(|linker| Runner::new(linker, scratch)).map_err(Error::clone),
+    );
     let inputs = first_inputs(sources, flags);
     let mut build = Build { flags, scratch, clang, linker, cache: &cache, toolchain_key, inputs };
     let built = build.program(sources)?;
@@ -139,9 +144,10 @@ fn in_sources(error: Error) -> Error {
     error.of_kind(ErrorKind::Build { log })
 }
 
-fn toolchain_key(clang: &Installed, linker: &Installed) -> Result<Key, Error> {
-    let mut key = Key::new().with(clang.fingerprint()?).with(linker.fingerprint()?);
-    for variable in INCLUDE_VARIABLES.into_iter().chain([OVERRIDE_VARIABLE]) {
+fn toolchain_key(clang: &Installed, linker: Option<&Installed>) -> Result<Key, Error> {
+    let mut key =
+        Key::new().with(clang.fingerprint()?).with(linker.map(Installed::fingerprint).transpose()?.unwrap_or_default());
+    for variable in INCLUDE_VARIABLES.into_iter().chain([OVERRIDE_VARIABLE, LINKER.variable]) {
         key = key.with(env::var_os(variable).unwrap_or_default().as_encoded_bytes());
     }
     for (name, text) in library::files() {
@@ -167,21 +173,34 @@ fn first_inputs(sources: &[Source], flags: &BuildFlags) -> Inputs {
     inputs
 }
 
-impl Build<'_> {
+impl<'a> Build<'a> {
     fn program(&mut self, sources: &[Source]) -> Result<Built, Error> {
         let (written, compiled): (Vec<_>, Vec<_>) = sources.iter().partition(|source| source.kind() == "s");
-        let (mut objects, mut kernel_warnings) = (Vec::new(), Vec::new());
-        if let Some(&first) = compiled.first() {
-            let translation = self.compile(&compiled, !written.is_empty())?;
-            objects = self.assemble_compiled(&first.path, &translation)?;
-            kernel_warnings = translation.kernel_warnings;
-        }
-        if !written.is_empty() {
-            objects.extend(self.assemble_written(&written, compiled.is_empty())?);
-        }
-        let elf = self.link(&objects, &sources[0].path)?;
-        let warnings = [&self.clang.warnings[..], &self.linker.warnings, &kernel_warnings].concat();
+        let translation = (!compiled.is_empty()).then(|| self.compile(&compiled, !written.is_empty())).transpose()?;
+        // Whoever names a linker gets it.
+        let may_link_directly = written.is_empty() && !LINKER.is_named();
+        let elf = match translation.as_ref().filter(|_| may_link_directly).and_then(assembly::link_directly) {
+            Some(elf) => elf,
+            None => {
+                let mut objects = Vec::new();
+                if let Some(translation) = &translation {
+                    objects = self.assemble_compiled(&compiled[0].path, translation)?;
+                }
+                if !written.is_empty() {
+                    objects.extend(self.assemble_written(&written, compiled.is_empty())?);
+                }
+                self.link(&objects, &sources[0].path)?
+            }
+        };
+        let kernel_warnings = translation.map(|translation| translation.kernel_warnings).unwrap_or_default();
+        let mut warnings = std::mem::take(&mut self.clang.warnings);
+        warnings.extend(self.linker.iter().flat_map(|linker| &linker.warnings).cloned());
+        warnings.extend(kernel_warnings.clone());
         Ok(Built { elf, warnings, kernel_warnings, inputs: self.inputs.files.iter().cloned().collect() })
+    }
+
+    fn linker(&mut self) -> Result<&mut Runner<'a>, Error> {
+        self.linker.as_mut().map_err(|missing| missing.clone())
     }
 
     fn link(&mut self, objects: &[PathBuf], source: &Path) -> Result<Vec<u8>, Error> {
@@ -189,7 +208,7 @@ impl Build<'_> {
         let (mut arguments, output) = (Arguments::default(), self.scratch.new_path("riscv"));
         arguments.add_all(objects).add_all(["--gc-sections", "--error-limit=10", "--threads=1"]);
         arguments.add("-T").add(self.scratch.write("ld", LINKER_SCRIPT)?).add("-o").add(&output);
-        self.linker.run(arguments, source)?;
+        self.linker()?.run(arguments, source)?;
         fs::read(&output).map_err(|cause| Error::in_file(&output, cause))
     }
 }

@@ -25,8 +25,8 @@ const MAX_IR_BYTES: u64 = 256 << 20;
 
 impl Build<'_> {
     pub(super) fn compile(&mut self, sources: &[&Source], links_assembly: bool) -> Result<Translation, Error> {
-        // Reading, optimising and assembling take a run each.
-        self.clang.start_ahead(3)?;
+        // Reading and optimising take a run each.
+        self.clang.start_ahead(2)?;
         let (mut modules, mut first_calls) = (Vec::new(), HashMap::new());
         for source in sources {
             let module = match source.kind().as_str() {
@@ -85,9 +85,8 @@ impl Build<'_> {
         }
 
         let _span = debug_span!("optimise").entered();
-        self.linker.start_ahead(1)?;
-        // Doubles will need the runtime, which takes one more run before the assembler's.
-        self.clang.start_ahead(if modules.iter().any(|module| module.contains(" double")) { 3 } else { 2 })?;
+        // Doubles will need the runtime, which takes one more run.
+        self.clang.start_ahead(if modules.iter().any(|module| module.contains(" double")) { 2 } else { 1 })?;
         linking.add(format!("-O{}", self.flags.level)).add_all(TUNING);
         self.emit_text(linking, sources[0])
     }
@@ -107,7 +106,7 @@ impl Build<'_> {
         // The built-in functions are optimised together with the program, unless that is not.
         let optimisation =
             if self.flags.level == "0" { [&["-O2"][..], &TUNING].concat() } else { UNOPTIMISED.to_vec() };
-        let bitcode = self.compile_library(&unit, &[&optimisation[..], &["-c"]].concat(), 2, source)?;
+        let bitcode = self.compile_library(&unit, &[&optimisation[..], &["-c"]].concat(), 1, source)?;
         self.scratch.write("bc", bitcode)
     }
 
@@ -115,7 +114,7 @@ impl Build<'_> {
     fn runtime(&mut self, symbols: &[&str], source: &Path) -> Result<String, Error> {
         let _span = debug_span!("runtime").entered();
         let options = [&["-O2", "-S"][..], &TUNING].concat();
-        let module = self.compile_library(&library::runtime_unit(symbols), &options, 1, source)?;
+        let module = self.compile_library(&library::runtime_unit(symbols), &options, 0, source)?;
         Ok(ir_text::with_private_names(&String::from_utf8_lossy(&module), symbols))
     }
 

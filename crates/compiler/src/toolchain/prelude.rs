@@ -5,11 +5,8 @@ use std::collections::HashSet;
 use super::source::operands_of;
 use ventus_isa::{Argument, Field, Meaning, ROUNDING_NAMES, ROWS, Row, SCALAR_NAMES, Unit, csr};
 
-const WRITTEN: [&str; 3] = [
-    include_str!("../../crt0/layout.inc"),
-    include_str!("../../crt0/encoding.inc"),
-    include_str!("../../crt0/macros.inc"),
-];
+pub const LAYOUT: &str = include_str!("../../crt0/layout.inc");
+const WRITTEN: [&str; 3] = [LAYOUT, include_str!("../../crt0/encoding.inc"), include_str!("../../crt0/macros.inc")];
 
 /// Leaves the `taken` macro names free for the source to define.
 pub fn without(taken: &HashSet<String>) -> String {

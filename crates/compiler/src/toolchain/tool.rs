@@ -35,7 +35,8 @@ pub struct Tool {
     version_label: &'static str,
     /// Debian's names for them.
     packages: &'static str,
-    variable: &'static str,
+    /// The environment variable that can name one.
+    pub variable: &'static str,
 }
 
 pub struct Installed {
@@ -50,7 +51,7 @@ impl Tool {
         folders.extend(other_folder.map(Path::to_owned));
         let locate = |name: &Path| folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file());
 
-        if let Some(named) = env::var_os(self.variable).filter(|name| !name.is_empty()).map(PathBuf::from) {
+        if let Some(named) = self.named() {
             let is_bare_name = named.components().count() == 1;
             let path = if is_bare_name { locate(&named).unwrap_or(named) } else { named };
             return Ok(Installed { tool: self, path });
@@ -61,6 +62,14 @@ impl Tool {
             Some(path) => Ok(Installed { tool: self, path }),
             None => Err(self.refusal("none is on the PATH")),
         }
+    }
+
+    fn named(&self) -> Option<PathBuf> {
+        env::var_os(self.variable).filter(|name| !name.is_empty()).map(PathBuf::from)
+    }
+
+    pub fn is_named(&self) -> bool {
+        self.named().is_some()
     }
 
     fn refusal(&self, what_was_found: &str) -> Error {
