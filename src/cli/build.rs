@@ -9,22 +9,6 @@ use ventus_compiler::toolchain::{self, BuildFlags};
 use ventus_device::Options;
 use ventus_device::raw::Config;
 
-/// Those that clang knows, other than `-cl-std`, without their `-cl-`.
-const OPENCL_OPTIONS: [&str; 11] = [
-    "opt-disable",
-    "fast-relaxed-math",
-    "finite-math-only",
-    "unsafe-math-optimizations",
-    "no-signed-zeros",
-    "mad-enable",
-    "denorms-are-zero",
-    "single-precision-constant",
-    "fp32-correctly-rounded-divide-sqrt",
-    "strict-aliasing",
-    "kernel-arg-info",
-];
-const STANDARDS: [&str; 5] = ["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0"];
-
 #[derive(clap::Args)]
 pub struct Arguments {
     /// OpenCL C (.cl), LLVM IR for spir (.ll, .bc), or assembly (.s, or .S to run the C preprocessor first)
@@ -52,6 +36,15 @@ pub struct Flags {
     /// One of OpenCL's options, also as clang spells it: -cl-std=CL2.0, -cl-opt-disable, -cl-fast-relaxed-math, ...
     #[arg(long = "cl", value_name = "OPTION")]
     opencl: Vec<String>,
+    /// Hide the warnings about OpenCL C
+    #[arg(short = 'w')]
+    hides_warnings: bool,
+    /// -Werror makes clang's warnings errors
+    #[arg(short = 'W', value_name = "error", value_parser = ["error"], hide_possible_values = true)]
+    warning_options: Vec<String>,
+    /// Source lines are always kept, so this changes nothing
+    #[arg(short = 'g', hide = true)]
+    _keeps_lines: bool,
 }
 
 /// For the commands that run nothing, and so have no other machine.
@@ -79,19 +72,10 @@ impl Flags {
         let mut flags = BuildFlags { revision: Config::of(options).revision(), ..BuildFlags::default() };
         (flags.defines, flags.include_folders) = (self.defines.clone(), self.include_folders.clone());
         flags.level = self.level.clone().unwrap_or(flags.level);
-        for option in self.opencl.iter().map(|option| option.trim_start_matches("-cl-")) {
-            match option.strip_prefix("std=").map(str::to_ascii_uppercase) {
-                Some(standard) if STANDARDS.contains(&standard.as_str()) => {
-                    flags.opencl.push(format!("-cl-std={standard}"))
-                }
-                None if option == "opt-disable" => flags.level = "0".to_owned(),
-                None if OPENCL_OPTIONS.contains(&option) => flags.opencl.push(format!("-cl-{option}")),
-                _ => {
-                    let (standards, others) = (STANDARDS.join("|"), OPENCL_OPTIONS.join(", -cl-"));
-                    return Err(Error::new(format!("-cl-{option} is none of -cl-std={standards}, -cl-{others}")));
-                }
-            }
-        }
+        flags
+            .add_option_words(self.opencl.iter().map(|option| format!("-cl-{}", option.trim_start_matches("-cl-"))))?;
+        flags.add_option_words(self.warning_options.iter().map(|option| format!("-W{option}")))?;
+        flags.add_option_words(self.hides_warnings.then_some("-w"))?;
         Ok(flags)
     }
 }
@@ -124,7 +108,7 @@ pub fn build(arguments: &Arguments) -> Result<(), Error> {
         files.read(input);
     }
     files.check()?;
-    for warning in &built.warnings {
+    for warning in built.warnings.iter().chain(&built.kernel_warnings) {
         super::tell("warning", warning);
     }
     output::write_whole(&path, |file| file.write_all(&built.elf))

@@ -317,10 +317,8 @@ impl<'a, 'n> Parser<'a, 'n> {
             _ => None,
         });
         let attachments: HashMap<_, _> = attachments.collect();
-        let is_marked =
-            attachments.contains_key("kernel_arg_addr_space") || self.tokens.contains(&Token::Word("spir_kernel"));
         // clang makes a kernel of each block that is enqueued, which no host can launch.
-        let is_kernel = is_marked && !name.contains("_block_invoke");
+        let is_kernel = attachments.contains_key("kernel_arg_addr_space") && !name.contains("_block_invoke");
         Some(Function { name, is_kernel, returns, parameters, blocks: Vec::new(), attachments })
     }
 

@@ -9,23 +9,21 @@ const LEVELS: [&str; 6] = ["0", "1", "2", "3", "s", "z"];
 const STANDARDS: [&str; 5] = ["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0"];
 const DEFAULT_STANDARD: &str = "CL1.2";
 /// The options of `clBuildProgram` that clang takes as they are.
-const PASSED_ON: [&str; 13] = [
+const PASSED_ON: [&str; 11] = [
     "-cl-fast-relaxed-math",
     "-cl-finite-math-only",
     "-cl-unsafe-math-optimizations",
     "-cl-no-signed-zeros",
     "-cl-mad-enable",
-    "-cl-denorms-are-zero",
     "-cl-single-precision-constant",
     "-cl-fp32-correctly-rounded-divide-sqrt",
-    "-cl-strict-aliasing",
     "-cl-kernel-arg-info",
     "-cl-uniform-work-group-size",
     "-w",
     "-Werror",
 ];
-/// These change nothing: source lines are always kept, and no code relies on sub-groups running independently.
-const ALWAYS_HONOURED: [&str; 2] = ["-g", "-cl-no-subgroup-ifp"];
+/// These change nothing. Source lines are always kept, and the others only permit what the compiler has no use for.
+const ALWAYS_HONOURED: [&str; 4] = ["-g", "-cl-no-subgroup-ifp", "-cl-denorms-are-zero", "-cl-strict-aliasing"];
 
 #[derive(Debug, Clone)]
 pub struct BuildFlags {

@@ -9,6 +9,9 @@ use crate::llvm::globals_in;
 const INLINE_ONLY: &str = "define available_externally ";
 /// From clang 21 on, a kernel is a stub that calls a function with this before its name.
 const KERNEL_BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
+const KERNEL_CONVENTIONS: [&str; 2] = [" spir_kernel ", " ptx_kernel "];
+/// clang attaches metadata of this kind to every kernel.
+const KERNEL_MARK: &str = " !kernel_arg_addr_space ";
 
 /// In order. `spir` has constants in address space 2 and generic pointers in 4; `nvptx` has them in 4 and 0.
 const SPIR_TO_NVPTX: [(&str, &str); 7] = [
@@ -63,7 +66,7 @@ fn function_of(item: &str) -> Option<&str> {
 
 fn is_kernel(item: &str) -> bool {
     let header = item.lines().next().unwrap_or_default();
-    header.starts_with("define ") && (header.contains(" spir_kernel ") || header.contains(" !kernel_arg_addr_space "))
+    header.starts_with("define ") && header.contains(KERNEL_MARK)
 }
 
 /// The error says why this module cannot be for Ventus.
@@ -87,8 +90,8 @@ pub fn from_spir(module: &str) -> Result<String, &'static str> {
     Ok(text)
 }
 
-/// Makes each kernel one external function that is defined and called as `spir_kernel`, whichever clang wrote it.
-/// Versions 20 and 21 call a kernel by another convention than they define it with, and then optimise the call away.
+/// Makes each kernel one ordinary external function with [`KERNEL_MARK`], whichever clang wrote it. Versions 20 and 21
+/// call a kernel by another convention than they define it with, and then optimise the call away.
 pub fn with_whole_kernels(module: &str) -> String {
     let functions: HashMap<_, _> = items(module).filter_map(|item| Some((function_of(item)?, item))).collect();
     let is_stub = |symbol: &str| functions.contains_key(format!("{KERNEL_BODY_PREFIX}{symbol}").as_str());
@@ -104,7 +107,7 @@ pub fn with_whole_kernels(module: &str) -> String {
             (Some(own), Some(of_stub)) => Cow::Owned(item.replacen(own, of_stub, 1)),
             _ => Cow::Borrowed(item),
         };
-        text.extend(item.split_inclusive('\n').map(with_kernel_convention));
+        text.extend(item.split_inclusive('\n').map(without_kernel_convention));
     }
     text
 }
@@ -114,17 +117,17 @@ fn attribute_group(item: &str) -> Option<&str> {
     item.lines().next().filter(|header| header.starts_with("define "))?.split(' ').find(|word| word.starts_with('#'))
 }
 
-fn with_kernel_convention(line: &str) -> Cow<'_, str> {
-    let names_body = line.contains(KERNEL_BODY_PREFIX);
-    if line.starts_with('@') || !(names_body || line.contains("_kernel ")) {
+fn without_kernel_convention(line: &str) -> Cow<'_, str> {
+    let convention = KERNEL_CONVENTIONS.into_iter().find(|convention| line.contains(convention));
+    if line.starts_with(['@', '!']) || (convention.is_none() && !line.contains(KERNEL_BODY_PREFIX)) {
         return line.into();
     }
-    let mut line = line.replacen(" ptx_kernel ", " spir_kernel ", 1).replace(KERNEL_BODY_PREFIX, "");
-    if names_body && !line.contains(" spir_kernel ") {
-        line = line.replacen(" void @", " spir_kernel void @", 1);
+    let mut line = convention.map_or(line.to_owned(), |it| line.replacen(it, " ", 1)).replace(KERNEL_BODY_PREFIX, "");
+    if line.starts_with("define ") && !line.contains(KERNEL_MARK) {
+        line = format!("{}{KERNEL_MARK}!{{}} {{\n", line.trim_end().trim_end_matches(['{', ' ']));
     }
     // `skip_unused.h` makes kernels internal too.
-    line.replacen("define internal spir_kernel ", "define spir_kernel ", 1).into()
+    line.replacen("define internal ", "define ", 1).into()
 }
 
 /// The modules of a program, without the functions that no kernel and no variable leads to.

@@ -195,7 +195,6 @@ impl<'a> Build<'a> {
         let kernel_warnings = translation.map(|translation| translation.kernel_warnings).unwrap_or_default();
         let mut warnings = std::mem::take(&mut self.clang.warnings);
         warnings.extend(self.linker.iter().flat_map(|linker| &linker.warnings).cloned());
-        warnings.extend(kernel_warnings.clone());
         Ok(Built { elf, warnings, kernel_warnings, inputs: self.inputs.files.iter().cloned().collect() })
     }
 

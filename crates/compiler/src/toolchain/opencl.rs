@@ -142,7 +142,15 @@ impl Build<'_> {
     /// Has clang write IR, and returns the file that holds it.
     fn emit(&mut self, mut arguments: Arguments, source: &Path) -> Result<PathBuf, Error> {
         let output = self.scratch.new_path("out");
-        arguments.add_all(["-fno-caret-diagnostics", "-fno-discard-value-names", "-emit-llvm", "-o"]).add(&output);
+        arguments
+            .add_all([
+                "-fno-caret-diagnostics",
+                "-fno-crash-diagnostics",
+                "-fno-discard-value-names",
+                "-emit-llvm",
+                "-o",
+            ])
+            .add(&output);
         self.clang.run(arguments, source)?;
         Ok(output)
     }
