@@ -1,5 +1,8 @@
 //! `build`: the macros, the linker script, diagnostics, and finding the tools.
 
+mod cache;
+mod versions;
+
 use std::fs;
 
 use ventus_isa::{Field, Instruction, ROWS};
@@ -140,6 +143,24 @@ fn several_sources_link_with_data_includes_and_the_preprocessor() {
 }
 
 #[test]
+fn included_files_may_have_a_byte_order_mark_and_data_keeps_its_bytes() {
+    if !has_toolchain() {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    let inner: Vec<_> = "\u{feff}.set N, 0x300\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    sandbox.write("inner.inc", inner).write("outer.inc", "  .INCLUDE \"inner.inc\"\r\n.set M, N\r\n");
+    sandbox.write("0.inc", "\u{feff}.include \"outer.inc\"\r\n");
+    let code = b".include \"0.inc\"\nkernel k\nlw t0, 0(a0)\nlbu t1, text\naddi t1, t1, M\nsw t1, 0(t0)\nret\n";
+    for name in ["k.s", "k.S"] {
+        sandbox.write(name, [&code[..], b".data\ntext: .ascii \"\xe9\""].concat());
+        sandbox.succeeds(&format!("run {name} --global 1 --arg out:out.bin:u32:1"));
+        assert_eq!(sandbox.words("out.bin"), [0x3e9]);
+    }
+    sandbox.write("0.inc", "\u{feff}\n.set M, 1\nvfoo v1\n").refuses("build k.s", &["0.inc:3", "unrecognized"]);
+}
+
+#[test]
 fn a_source_may_bring_its_own_start_and_macros() {
     if !has_toolchain() {
         return;
@@ -182,7 +203,7 @@ fn a_mistake_is_reported_at_the_users_own_line() {
 
 #[cfg(unix)]
 #[test]
-fn the_newest_versioned_tool_is_found_and_a_missing_one_is_named() {
+fn a_versioned_tool_is_preferred_and_a_missing_one_is_named() {
     use std::os::unix::fs::PermissionsExt;
 
     let sandbox = Sandbox::new();
