@@ -38,22 +38,15 @@ fn files_under(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn reason_to_skip(test: &Section) -> Option<&'static str> {
-    let extensions = test.get("require_device_extensions").unwrap_or_default();
-    let reasons = [
-        (test.get("need_image_support").is_some(), "images"),
-        (extensions.contains("fp16"), "half"),
-        (extensions.contains("int64"), "64-bit atomics"),
-        (test.get("device_regex").is_some(), "a named device"),
-    ];
+    let reasons =
+        [(test.get("need_image_support").is_some(), "images"), (test.get("device_regex").is_some(), "a named device")];
     reasons.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
 }
 
 fn build(path: &Path, config: &Section, sandbox: &Sandbox) -> Result<Built, String> {
     let source = config.get("program_source_file").map_or(path.to_owned(), |name| path.with_file_name(name));
     let mut flags = BuildFlags::default();
-    for option in config.get("build_options").unwrap_or_default().split_whitespace().filter(|&word| word != "-D") {
-        if option.starts_with("-cl-") { &mut flags.opencl } else { &mut flags.defines }.push(option.to_owned());
-    }
+    flags.add_options(config.get("build_options").unwrap_or_default()).map_err(|error| error.to_string())?;
     flags.opencl.extend((config.get("clc_version_min") == Some("20")).then(|| "-cl-std=CL2.0".to_owned()));
     sandbox.write("test.cl", fs::read(source).unwrap());
     Built::new(&sandbox.path("test.cl"), &flags)
@@ -106,7 +99,7 @@ fn run_file(root: &Path, path: &Path) -> Vec<(String, Verdict)> {
     verdicts.collect()
 }
 
-/// Returns how many cases ran, and how many of those passed.
+/// Returns how many cases there are, with those that are skipped, and how many passed.
 fn check(root: &Path, step: usize) -> (usize, usize) {
     let mut files: Vec<_> = FOLDERS.iter().flat_map(|folder| files_under(&root.join(folder))).collect();
     files.sort();
@@ -142,7 +135,7 @@ fn check(root: &Path, step: usize) -> (usize, usize) {
     }
     println!("{counts:?}");
     assert!(surprises.is_empty(), "{}", surprises.join("\n"));
-    (counts["passed"] + counts.get("failed").unwrap_or(&0), counts["passed"])
+    (counts.values().sum(), counts["passed"])
 }
 
 #[test]
@@ -155,6 +148,6 @@ fn a_sample_passes() {
 #[test]
 #[ignore = "takes several minutes"]
 fn all_pass() {
-    let (ran, passed) = check(&installed_root().expect("piglit is installed"), 1);
-    assert!(100 * passed >= 97 * ran, "{passed} of {ran}");
+    let (all, passed) = check(&installed_root().expect("piglit is installed"), 1);
+    assert!(100 * passed >= 97 * all, "{passed} of {all}");
 }

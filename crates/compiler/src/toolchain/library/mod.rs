@@ -22,9 +22,17 @@ use crate::demangle;
 use entry::{Entry, Suffixes};
 use mangling::Type;
 
-/// clang's own declarations of the built-in functions are left out, and the user's options never apply.
-pub const OPTIONS: [&str; 6] =
-    ["-cl-std=CL1.2", "-cl-no-stdinc", "-ffp-contract=off", "-w", "-Xclang", "-cl-ext=+cl_khr_fp16,+cl_khr_fp64"];
+/// clang's own declarations of the built-in functions are left out, and the user's options never apply. Programs pass
+/// pointers that they have cast, as from `ushort` to `half`, so the library's accesses may alias any type.
+pub const OPTIONS: [&str; 7] = [
+    "-cl-std=CL1.2",
+    "-cl-no-stdinc",
+    "-ffp-contract=off",
+    "-fno-strict-aliasing",
+    "-w",
+    "-Xclang",
+    "-cl-ext=+cl_khr_fp16,+cl_khr_fp64",
+];
 const DIRECTIVE: &str = "// Built-ins";
 
 #[derive(Embed)]
