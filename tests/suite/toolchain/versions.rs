@@ -6,7 +6,8 @@ use crate::support::has_compiler;
 use crate::support::sandbox::{Ran, Sandbox, assert_has};
 
 /// Kernels that call kernels are what the versions write most differently.
-const NESTED_KERNELS: &str = "typedef struct { uint scale, bias; } Line;
+const NESTED_KERNELS: &str = "#pragma OPENCL EXTENSION cl_khr_subgroup_ballot : enable
+    typedef struct { uint scale, bias; } Line;
     __attribute__((reqd_work_group_size(4, 1, 1)))
     kernel void inner(global uint *out, Line line) { out[get_global_id(0)] = line.scale * get_global_id(0) + line.bias; }
     kernel void k(global uint *out) {
@@ -36,7 +37,7 @@ fn each_installed_version_builds_the_examples_to_their_expected_results() {
             assert_has(&run(&format!("{job}.toml")), &["as expected"]);
         }
         for level in ["-O0", "-O2"] {
-            run(&format!("k.cl {level} --kernel k --global 4 --arg out:out.bin:u32:4"));
+            run(&format!("k.cl {level} -Werror --kernel k --global 4 --arg out:out.bin:u32:4"));
             assert_eq!(sandbox.words("out.bin"), [6, 14, 22, 32], "{clang} {level}");
         }
     }

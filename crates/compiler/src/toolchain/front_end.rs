@@ -158,7 +158,11 @@ impl Build<'_> {
             self.inputs.add_dependencies(&rule_file, self.scratch)?;
         }
         self.add_source(&mut arguments, source, &contents)?;
+        // clang 22 warns of the pragma for an extension that it does not know, although the device has it.
+        arguments.add("-Wno-error=ignored-pragmas");
         let module = self.emit_text(arguments, &source.path)?;
+        let names_extension = |warning: &String| extensions.iter().any(|name| warning.contains(&format!("'{name}'")));
+        self.clang.warnings.retain(|warning| !(warning.ends_with("[-Wignored-pragmas]") && names_extension(warning)));
         Ok((module, self.inputs.add_dependencies(&rule_file, self.scratch)?))
     }
 
