@@ -36,6 +36,9 @@ pub struct Flags {
     /// One of OpenCL's options, also as clang spells it: -cl-std=CL2.0, -cl-opt-disable, -cl-fast-relaxed-math, ...
     #[arg(long = "cl", value_name = "OPTION")]
     opencl: Vec<String>,
+    /// Let the compiler use instructions that the machine has and its RTL lacks. Only ventus-2026 has any
+    #[arg(long)]
+    beyond_rtl: bool,
     /// Hide the warnings about OpenCL C
     #[arg(short = 'w')]
     hides_warnings: bool,
@@ -71,6 +74,7 @@ impl Flags {
     pub fn get(&self, options: &Options) -> Result<BuildFlags, Error> {
         let mut flags = BuildFlags { revision: Config::of(options).revision(), ..BuildFlags::default() };
         (flags.defines, flags.include_folders) = (self.defines.clone(), self.include_folders.clone());
+        flags.beyond_rtl = self.beyond_rtl;
         flags.level = self.level.clone().unwrap_or(flags.level);
         flags
             .add_option_words(self.opencl.iter().map(|option| format!("-cl-{}", option.trim_start_matches("-cl-"))))?;
