@@ -30,6 +30,7 @@ mod memory;
 mod mutations;
 mod notes;
 mod opencl;
+mod opencl_3;
 mod outputs;
 mod pages;
 mod planted;

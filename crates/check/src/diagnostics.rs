@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use ventus_exec::{Launch, Memory, Warp, WarpId, lanes_in};
-use ventus_isa::metadata::GLOBAL_OFFSET;
+use ventus_isa::metadata::{GLOBAL_OFFSET, GLOBAL_SIZE};
 use ventus_isa::{Instruction, Operand, SCALAR_NAMES};
 use ventus_program::{Program, SourceLine};
 use ventus_report::{Finding, Kind, explain};
@@ -82,11 +82,12 @@ impl Story {
 pub struct Words {
     pub launch: Launch,
     offset: [u32; 3],
+    global_size: [u32; 3],
     program: Option<Arc<Program>>,
 }
 
 pub struct Diagnostics {
-    words: Words,
+    pub words: Words,
     pub found: Vec<Finding>,
     positions: HashMap<(u8, u32), usize>,
 }
@@ -142,15 +143,26 @@ impl Diagnostics {
 
 impl Words {
     pub fn new(launch: &Launch, program: Option<Arc<Program>>, memory: &Memory) -> Self {
-        let offset =
-            [0, 4, 8].map(|axis| memory.read_word(launch.metadata.wrapping_add(GLOBAL_OFFSET + axis)).unwrap_or(0));
-        Self { launch: launch.clone(), offset, program }
+        let [offset, global_size] = [GLOBAL_OFFSET, GLOBAL_SIZE].map(|field| {
+            [0, 4, 8].map(|axis| memory.read_word(launch.metadata.wrapping_add(field + axis)).unwrap_or(0))
+        });
+        Self { launch: launch.clone(), offset, global_size, program }
+    }
+
+    /// A partial group has only what is left of the global size. A dump may state a global size that means nothing.
+    pub fn size_of(&self, group: [u32; 3]) -> [u32; 3] {
+        [0, 1, 2].map(|axis| {
+            let (global, local) = (self.global_size[axis], self.launch.local_size[axis].max(1));
+            let is_sound = global.div_ceil(local) == self.launch.groups[axis];
+            if is_sound { global.saturating_sub(group[axis] * local).clamp(1, local) } else { local }
+        })
     }
 
     pub fn work_item(&self, group: [u32; 3], warp: u32, lane: u32) -> String {
-        let (sizes, linear) = (self.launch.local_size.map(|size| size.max(1)), warp * self.launch.lanes + lane);
+        let (sizes, linear) = (self.size_of(group), warp * self.launch.lanes + lane);
         let local = [linear % sizes[0], linear / sizes[0] % sizes[1], linear / sizes[0] / sizes[1]];
-        let global = [0, 1, 2].map(|axis| (group[axis] * sizes[axis] + local[axis]).wrapping_add(self.offset[axis]));
+        let start = [0, 1, 2].map(|axis| group[axis] * self.launch.local_size[axis]);
+        let global = [0, 1, 2].map(|axis| (start[axis] + local[axis]).wrapping_add(self.offset[axis]));
         let [global, local, group] = [global, local, group].map(|[x, y, z]| format!("({x}, {y}, {z})"));
         format!("work-item {global}: local id {local} of group {group}, warp {warp}, lane {lane}")
     }

@@ -35,6 +35,7 @@ use ventus_machine::Revision;
 const RUNTIME_PREFIX: &str = "__ventus_";
 /// The symbol of the locks that atomics of 64 bits take. A launch must start with all its bytes 0.
 pub const ATOMIC_LOCKS: &str = "__ventus_atomic_locks";
+pub const ATOMIC_LOCK_BYTES: usize = 4096;
 /// As far as `jal` reaches.
 const MAX_CODE_BYTES: usize = 1 << 20;
 const RTL_LANES: u32 = 32;

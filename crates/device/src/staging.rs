@@ -36,6 +36,10 @@ impl Heap {
 
     /// Gives `launch` the addresses of its blocks, and fills them.
     pub fn stage(&mut self, invocation: &Invocation, launch: &mut Launch, machine: &Machine) -> Result<(), Error> {
+        // An earlier launch may have been stopped while it held a lock.
+        if let Some(locks) = invocation.program.atomic_locks {
+            self.memory.write(locks, &[0; ventus_compiler::ATOMIC_LOCK_BYTES])?;
+        }
         let arguments = invocation.argument_bytes(launch.warps_per_group)?;
         let print_bytes = if invocation.prints() { PRINT_BUFFER_BYTES.into() } else { 0 };
         self.check_room(&[arguments.len() as u64, print_bytes])?;

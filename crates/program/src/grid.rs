@@ -64,8 +64,6 @@ impl Grid {
                     "the {} size is 0 in {axis}; it must be at least 1",
                     if global == 0 { "global" } else { "local" }
                 )
-            } else if !global.is_multiple_of(local) {
-                format!("the local size {local} does not divide the global size {global} in {axis}")
             } else if offset != 0 && dimension >= dimensions {
                 format!("there is an offset in {axis}, but no global size")
             } else if offset.checked_add(global - 1).is_none() {
@@ -78,6 +76,21 @@ impl Grid {
         check_size(&global, MAX_WORK_ITEMS, "a launch")?;
         check_size(&local.unwrap_or([1; 3]), MAX_GROUP_ITEMS, "a work-group")?;
         Ok(Self { dimensions: dimensions as u32, global, local, offset })
+    }
+
+    /// Only a kernel that `allows_partial_groups` may have a local size that does not divide the global size.
+    pub fn check_groups(&self, allows_partial_groups: bool) -> Result<(), Error> {
+        let Some(local) = self.local else { return Ok(()) };
+        for ((global, local), axis) in self.global.into_iter().zip(local).zip(['x', 'y', 'z']) {
+            if !global.is_multiple_of(local) && !allows_partial_groups {
+                return Err(Error::new(format!(
+                    "the local size {local} does not divide the global size {global} in {axis}; that needs a program \
+                     in OpenCL C alone, built with -cl-std=CL3.0 or CL2.0 and without -cl-uniform-work-group-size"
+                )));
+            }
+        }
+        let whole_groups = [0, 1, 2].map(|axis| self.global[axis].next_multiple_of(local[axis]));
+        check_size(&whole_groups, MAX_WORK_ITEMS, "with its partial groups filled up, a launch")
     }
 
     /// The largest divisor in x that a group of `capacity` work-items holds, then in y with the room left, then in z.

@@ -38,6 +38,7 @@ impl Invocation {
                 .and_then(|()| parameters::fit(signature, grid))
                 .map_err(|why| Error::in_file(&program.path, format!("the kernel `{}` {why}", kernel.name)))?;
         }
+        grid.check_groups(kernel.signature.as_ref().is_some_and(|signature| signature.allows_partial_groups))?;
         let call = Self { kernel, program, arguments, grid };
         if let Some(what) = call.kernel.stacks.and_then(|stacks| stacks.unknown).filter(|_| call.is_sized_by_record()) {
             let why = format!(
@@ -61,7 +62,7 @@ impl Invocation {
             self.grid.largest_local_size(lanes * (1..=machine.base().warps_per_sm).rev().find(fits).unwrap_or(1))
         });
         Launch {
-            groups: std::array::from_fn(|axis| self.grid.global[axis] / local_size[axis]),
+            groups: std::array::from_fn(|axis| self.grid.global[axis].div_ceil(local_size[axis])),
             ..self.with_local_size(local_size, lanes)
         }
     }

@@ -68,7 +68,9 @@ pub fn fit(signature: &Signature, grid: Grid) -> Result<Grid, String> {
     let is_in_limit = super::grid::check_size(&required, super::layout::MAX_GROUP_ITEMS, "").is_ok();
     match grid.local {
         Some(local) if local != required => Err(format!("requires the local size {x},{y},{z}")),
-        _ if !divides => Err(format!("requires the local size {x},{y},{z}, which does not divide the global size")),
+        _ if !divides && !signature.allows_partial_groups => {
+            Err(format!("requires the local size {x},{y},{z}, which does not divide the global size"))
+        }
         _ if !is_in_limit => Err(format!("requires the local size {x},{y},{z}, which is over the limit")),
         _ => Ok(Grid { local: Some(required), ..grid }),
     }

@@ -37,6 +37,8 @@ pub struct Program {
     pub(super) start_up: StartUp,
     /// Whether it was linked with our `crt0/`.
     pub has_our_start_up: bool,
+    /// The address of the locks that its atomics of 64 bits take.
+    pub atomic_locks: Option<u32>,
     pub sections: Vec<Section>,
     /// Those in code, by address.
     pub symbols: Vec<Symbol>,
@@ -214,7 +216,8 @@ impl Program {
                 stacks: stacks.flatten(),
             })
         });
-        let global_pointer = elf.syms.iter().find(|it| elf.strtab.get_at(it.st_name) == Some("__global_pointer$"));
+        let named = |name| elf.syms.iter().find(|symbol| elf.strtab.get_at(symbol.st_name) == Some(name));
+        let global_pointer = named("__global_pointer$");
         let program = Self {
             path: path.to_owned(),
             files: Vec::new(),
@@ -223,6 +226,7 @@ impl Program {
             survey: Survey::default(),
             start_up: StartUp::default(),
             has_our_start_up: symbols.iter().any(|symbol| symbol.name == toolchain::START_UP_MARK),
+            atomic_locks: named(ventus_compiler::ATOMIC_LOCKS).map(|symbol| symbol.st_value as u32),
             sections: sections.collect(),
             kernels: kernels.collect::<Result<_, String>>()?,
             warnings: Vec::new(),

@@ -6,15 +6,14 @@
 
 use super::bits::ZERO;
 use super::{Lowered, Lowering};
-use crate::ATOMIC_LOCKS;
 use crate::ir::{BlockId, Exit, Op, Operand, Words};
 use crate::llvm::{Instruction, Typed};
+use crate::{ATOMIC_LOCK_BYTES, ATOMIC_LOCKS};
 use Operand::{Constant, Undefined};
 use ventus_isa::IntOp::{self, *};
 
 /// Starts the library's name for each operation. What follows is LLVM's name for it.
 pub const PREFIX: &str = "__ventus_atomic_";
-const LOCK_COUNT: u32 = 1024;
 
 #[derive(Clone, Copy)]
 enum Operation<'w> {
@@ -174,10 +173,10 @@ impl<'a> Lowering<'a, '_> {
 
     /// Neighbouring values have different locks.
     fn lock_for(&mut self, address: Operand) -> Operand {
-        let contents = format!(".zero {}", 4 * LOCK_COUNT);
+        let contents = format!(".zero {ATOMIC_LOCK_BYTES}");
         let table = self.b.value(Op::Address(self.program.data.own_symbol(ATOMIC_LOCKS, &contents)), &[]);
         let halved = self.b.int(Srl, address, 1);
-        let offset = self.b.int(And, halved, 4 * (LOCK_COUNT - 1));
+        let offset = self.b.int(And, halved, ATOMIC_LOCK_BYTES as u32 - 4);
         self.b.int(Add, table, offset)
     }
 
