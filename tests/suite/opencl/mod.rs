@@ -1,9 +1,15 @@
 //! OpenCL C, from source to result.
 
 mod arithmetic;
+mod built_ins;
+mod convergence;
 mod efficiency;
+mod everywhere;
 mod extensions;
+mod inline_assembly;
 mod language;
+mod math;
+mod objects;
 mod piglit;
 mod printing;
 mod random;

@@ -3,7 +3,7 @@
 //! In software an operation is done in single precision. That has more than twice the bits, so rounding twice gives
 //! what rounding once would, except for `fma`. Beyond the RTL, the packed and conversion instructions of 2026 are used.
 
-use ventus_isa::FloatOp::{self, *};
+use ventus_isa::FloatOp::*;
 use ventus_isa::{Format, IntOp, Meaning, PackedOp, ROWS};
 
 use super::{Lowered, Lowering};
@@ -33,12 +33,7 @@ impl<'a> Lowering<'a, '_> {
                 let (magnitude, sign) = (self.b.int(IntOp::And, a, !SIGN), self.b.int(IntOp::And, b, SIGN));
                 self.b.int(IntOp::Or, magnitude, sign)
             }
-            // The compiler may fuse `a * b + c`, but a result that is rounded at each step is the one that others give.
-            ("fmuladd", &[a, b, c]) => {
-                let product = self.half_operation("fmul", &[a, b])?;
-                self.half_operation("fadd", &[product, c])?
-            }
-            ("fma", &[a, b, c]) => {
+            ("fma" | "fmuladd", &[a, b, c]) => {
                 let [a, b, c] = [a, b, c].map(|half| self.widen(half));
                 let exact_product = self.b.float(Mul, &[a, b]);
                 let sum = self.sum_rounded_to_odd(exact_product, c);
@@ -74,42 +69,23 @@ impl<'a> Lowering<'a, '_> {
 
     /// Does an operation on two elements at a time, if there are instructions for it that may be used. The packed
     /// multiply-add rounds twice, so it does not serve for `fma`.
-    pub(super) fn packed_operation(&mut self, name: &str, operands: &'a [Typed<'a>]) -> Lowered<Option<Words>> {
-        let has_instructions = matches!(name, "fadd" | "fsub" | "fmul" | "fmuladd");
-        let is_on_halves = operands.first().is_some_and(|first| *first.ty.element() == Type::Float(16));
-        if !(self.program.settings.beyond_rtl && has_instructions && is_on_halves) {
+    pub(super) fn packed_operation(&mut self, opcode: &str, operands: &'a [Typed<'a>]) -> Lowered<Option<Words>> {
+        let ("fadd" | "fsub" | "fmul", [first, second]) = (opcode, operands) else { return Ok(None) };
+        let ty = &first.ty;
+        if !self.program.settings.beyond_rtl || *ty.element() != Type::Float(16) {
             return Ok(None);
         }
-        let ty = &operands[0].ty;
-        let mut sources = Vec::new();
-        for operand in operands {
-            let elements = self.words(operand)?;
-            sources.push(self.b.pack(ty, &elements));
-        }
+        let (first, second) = (self.words(first)?, self.words(second)?);
+        let (first, second) = (self.b.pack(ty, &first), self.b.pack(ty, &second));
+        let meaning = Meaning::Packed(Format::F16, if opcode == "fmul" { PackedOp::Mul } else { PackedOp::Add });
         let mut results = Vec::new();
-        for word in 0..sources[0].len() {
+        for (word, (a, b)) in first.into_iter().zip(second).enumerate() {
             // Zeros in the upper halves give a zero there.
             let ones = if 2 * word + 1 < ty.element_count() { u32::MAX } else { HALF_BITS };
-            let pairs: Words = sources.iter().map(|source| source[word]).collect();
-            results.push(match (name, &pairs[..]) {
-                ("fadd", &[_, _]) => self.packed(PackedOp::Add, &pairs, ones),
-                ("fmul", &[_, _]) => self.packed(PackedOp::Mul, &pairs, ones),
-                ("fsub", &[a, b]) => {
-                    let negated = self.b.int(IntOp::Xor, b, (SIGN << 16 | SIGN) & ones);
-                    self.packed(PackedOp::Add, &[a, negated], ones)
-                }
-                ("fmuladd", &[a, b, c]) => {
-                    let product = self.packed(PackedOp::Mul, &[a, b], ones);
-                    self.packed(PackedOp::Add, &[product, c], ones)
-                }
-                _ => return Err(format!("`{name}` has the wrong number of operands")),
-            });
+            let b = if opcode == "fsub" { self.b.int(IntOp::Xor, b, (SIGN << 16 | SIGN) & ones) } else { b };
+            results.push(self.instruction_of_2026(meaning, &[a, b], ones));
         }
         Ok(Some(self.b.unpack(ty, &results)))
-    }
-
-    fn packed(&mut self, op: PackedOp, pairs: &[Operand], ones: u32) -> Operand {
-        self.instruction_of_2026(Meaning::Packed(Format::F16, op), pairs, ones)
     }
 
     fn instruction_of_2026(&mut self, meaning: Meaning, operands: &[Operand], ones: u32) -> Operand {
@@ -137,7 +113,7 @@ impl<'a> Lowering<'a, '_> {
     pub(super) fn class_of_half(&mut self, half: Operand) -> Operand {
         let unscaled = self.in_fields_of_float(half);
         let float = self.with_top_exponent_of(half, unscaled);
-        self.b.float(FloatOp::Class, &[float])
+        self.b.float(Class, &[float])
     }
 
     /// The float with the half's sign, exponent and fraction as they are, so 2^112 times too small.

@@ -35,10 +35,7 @@ impl<'a> Lowering<'a, '_> {
                     mixed.chunks(width + 1).map(|pair| pair.split_at(width)).unzip();
                 Ok([values, flags].concat().concat())
             }
-            _ => match self.packed_operation(name[0], operands)? {
-                Some(words) => Ok(words),
-                None => self.for_elements(call, &name),
-            },
+            _ => self.for_elements(call, &name),
         }
     }
 

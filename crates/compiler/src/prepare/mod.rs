@@ -2,6 +2,7 @@
 
 mod components;
 mod constraints;
+mod half_products;
 mod rounds;
 mod text;
 
@@ -15,5 +16,5 @@ pub fn for_optimiser(module: &str) -> String {
     let mut text = ModuleText::read(module);
     text.functions.iter_mut().for_each(components::narrow_accesses);
     rounds::mark(&mut text, module);
-    text.to_string()
+    half_products::unfused(&text.to_string())
 }
