@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use ventus_isa::IntOp::{self, Add, Mul, Sll, Sub};
 
-use super::select;
+use super::fuse::fuse;
 use crate::ir::Operand::Constant;
 use crate::ir::{BlockId, Function, Graph, Instruction, Line, Op, Operand, Space, Value};
 use crate::simt::Divergence;
@@ -74,9 +74,8 @@ pub fn regroup(function: &mut Function, graph: &Graph) {
 /// Its instructions, by how often they run, and which of its values are vectors.
 fn cost_of(function: &Function, graph: &Graph) -> (f64, Vec<bool>) {
     let mut function = function.clone();
-    let divergence = Divergence::of(&mut function, graph, &[]);
-    select::fuse(&mut function, &divergence);
-    function.remove_dead_values();
+    let mut divergence = Divergence::of(&mut function, graph, &[]);
+    fuse(&mut function, &mut divergence);
     let costs = function.blocks.iter().enumerate().map(|(id, block)| block.body.len() as f64 * graph.frequency(id));
     (costs.sum(), divergence.is_vector)
 }

@@ -2,10 +2,11 @@
 //!
 //! Only the first 32 registers of a file need no prefix, and the FPU of 2025 can write no others. So the bundles that
 //! gain most from those for each instruction of their life are admitted first, for as long as their number fits.
-//! Registers are chosen after that, for the longest lives first, which leaves the fewest gaps.
+//! Registers are chosen after that: for the longest lives first, and then within each block from its start on, an order
+//! that leaves no gaps.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
 use ventus_isa::ROWS;
@@ -119,9 +120,11 @@ impl Allocation {
         bundles.sort_by_cached_key(|bundle| Reverse((bundle.weight / f64::from(bundle.length())).to_bits()));
 
         let mut admitted = self.admit(&bundles, &low, end);
+        let borders: BTreeSet<u32> = self.block_starts.iter().copied().collect();
         admitted.sort_by_cached_key(|bundle| {
-            let is_in_one_stretch = bundle.values.len() == 1 && bundle.ranges.len() == 1;
-            (bundle.hints.is_empty(), is_in_one_stretch, Reverse(bundle.length()))
+            let (start, end) = (bundle.ranges[0].start, bundle.ranges[bundle.ranges.len() - 1].end);
+            let is_in_one_block = borders.range(start + 1..=end).next().is_none();
+            (bundle.hints.is_empty(), is_in_one_block, if is_in_one_block { start } else { u32::MAX - bundle.length() })
         });
         for bundle in admitted {
             if let Some(register) = self.best_register(bundle, &low) {

@@ -10,7 +10,7 @@ use crate::ir::{Exit, Function, Graph, Instruction, Op, Operand, Value};
 
 /// A prefix takes only a place in the fetch, while a copy is also issued and waited for.
 const PREFIX_COST: f64 = 1.0;
-const COPY_COST: f64 = 3.0;
+const COPY_COST: f64 = 7.0;
 
 #[derive(Default, Clone)]
 pub struct Bundle {

@@ -262,8 +262,11 @@ impl Emitter<'_> {
             Exit::Jump(target) => target,
             Exit::Branch { condition, operands, targets: [yes, no] } => {
                 let sources = self.sources(&[if is_fork { Field::Vs1 } else { Field::Rs1 }; 2], &operands);
+                // If neither target comes next, the more frequent one is spared the jump.
+                let depth = |block: BlockId| self.context.graph.nest[block].len();
+                let is_inverted = next == Some(yes) || next != Some(no) && depth(no) > depth(yes);
                 let (condition, taken, onward) =
-                    if next == Some(yes) { (opposite(condition), no, yes) } else { (condition, yes, no) };
+                    if is_inverted { (opposite(condition), no, yes) } else { (condition, yes, no) };
                 self.listing.items.extend((taken != onward).then_some(Item::Branch(
                     condition,
                     [sources[0], sources[1]],

@@ -1,7 +1,7 @@
 //! Finds and encodes instructions in the tables of `isa/`. Only rows that upstream's RTL gets right are offered.
 
 use ventus_isa::{Field, Meaning, Operand, ROWS, Row, RtlSupport, Unit};
-use ventus_machine::Revision;
+use ventus_machine::{Revision, RtlFault};
 
 /// The rows with this meaning that act in each lane, or once for the warp. Each has its index.
 pub fn rows(meaning: Meaning, in_lanes: bool) -> impl Iterator<Item = (usize, &'static Row)> {
@@ -21,7 +21,7 @@ pub fn index_of(name: &str) -> usize {
 
 /// Whether the destination must be among the first 32 registers. The FPU of 2025 and Spike's CSRs ignore a prefix.
 pub fn drops_destination_prefix(row: &Row, revision: Revision) -> bool {
-    row.unit == Unit::Csr || row.unit == Unit::Fpu && revision == Revision::Ventus2025
+    row.unit == Unit::Csr || row.unit == Unit::Fpu && RtlFault::FpuDropsPrefix.affects(revision)
 }
 
 /// Likewise for a scalar source, whose prefix the RTL or Spike ignores if it is a float.

@@ -9,6 +9,7 @@ mod assembly;
 mod bundles;
 mod emit;
 mod forms;
+mod fuse;
 mod listing;
 mod live_ranges;
 mod moves;
@@ -101,8 +102,7 @@ fn choose_instructions(function: &mut Function, divergence: &mut Divergence, con
     if context.revision == Revision::Ventus2025 {
         turns::mark(function, divergence);
     }
-    select::fuse(function, divergence);
-    function.remove_dead_values();
+    fuse::fuse(function, divergence);
     schedule::reorder(function, context.graph, divergence);
     select::choose_rows(function, divergence);
     function.share_work(|instruction| {

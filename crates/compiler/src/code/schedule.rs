@@ -4,6 +4,7 @@
 //! several are under way at once, and whatever can fill a wait. None is if that would crowd the low registers.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::ops::Range;
 
 use ventus_isa::{FloatOp, IntOp};
 
@@ -27,8 +28,10 @@ type Pressure = [i32; 2];
 pub fn reorder(function: &mut Function, graph: &Graph, divergence: &Divergence) {
     let live = LiveRanges::new(function, graph, divergence);
     let pressures = pressures(function, graph, &live, &divergence.is_vector);
-    let low =
-        [false, true].map(|file| (pool(file).iter().filter(|it| !it.is_extended()).count() - SPARE_REGISTERS) as i32);
+    let low = low_registers();
+    let phis = function.blocks.iter().flat_map(|block| &block.phis);
+    let phi_of: HashMap<Operand, Operand> =
+        phis.flat_map(|phi| phi.inputs.iter().map(|input| (input.1, Operand::Value(phi.result)))).collect();
     for (id, block) in function.blocks.iter_mut().enumerate() {
         let first = (live.position(id, 0) / STEP) as usize;
         let pressures = &pressures[first..first + block.body.len()];
@@ -43,6 +46,7 @@ pub fn reorder(function: &mut Function, graph: &Graph, divergence: &Divergence) 
         let is_vector = &divergence.is_vector;
         let mut scheduler = Scheduler {
             is_vector,
+            phi_of: &phi_of,
             limits,
             waiting,
             uses,
@@ -54,36 +58,57 @@ pub fn reorder(function: &mut Function, graph: &Graph, divergence: &Divergence) 
     }
 }
 
-/// By position, the values that are live after each instruction. In a loop, those that it never touches do not count,
-/// since they can wait in high registers for nothing.
+/// How many values of each file should be live at once.
+fn low_registers() -> Pressure {
+    [false, true].map(|file| (pool(file).iter().filter(|it| !it.is_extended()).count() - SPARE_REGISTERS) as i32)
+}
+
+/// By position, the values that compete for low registers after each instruction. What a loop never touches can wait
+/// in high ones for nothing, and what it only reads goes there first if the loop is short of them.
 fn pressures(function: &Function, graph: &Graph, live: &LiveRanges, is_vector: &[bool]) -> Vec<Pressure> {
     let mut pressures = vec![[0; 2]; live.of_block.iter().map(|range| range.end / STEP).max().unwrap_or(0) as usize];
     for blocks in std::iter::once(&graph.order).chain(graph.loops.iter().map(|inner| &inner.blocks)) {
-        let (start, end) = (live.of_block[blocks[0]].start / STEP, live.of_block[blocks[blocks.len() - 1]].end / STEP);
-        let mut touched = BTreeSet::new();
+        let span = live.of_block[blocks[0]].start / STEP..live.of_block[blocks[blocks.len() - 1]].end / STEP;
+        let (mut made, mut read) = (BTreeSet::new(), BTreeSet::new());
         for block in blocks.iter().map(|&id| &function.blocks[id]) {
             let operands = block.body.iter().flat_map(|instruction| &instruction.operands).chain(block.exit.operands());
-            touched.extend(operands.filter_map(|operand| operand.value()).chain(block.defined()));
+            read.extend(operands.filter_map(|operand| operand.value()));
+            made.extend(block.defined());
         }
-        let mut changes = vec![[0; 2]; (end - start + 1) as usize];
-        for value in touched {
-            for range in &live.of_value[value] {
-                let [from, to] = [range.start, range.end].map(|at| ((at / STEP).clamp(start, end) - start) as usize);
-                changes[from][usize::from(is_vector[value])] += 1;
-                changes[to][usize::from(is_vector[value])] -= 1;
+        for (file, low) in low_registers().into_iter().enumerate() {
+            let in_file = |value: &&Value| usize::from(is_vector[**value]) == file;
+            let mut counts = live_counts(made.union(&read).filter(in_file), live, &span);
+            if counts.iter().any(|&count| count > low) {
+                counts = live_counts(made.iter().filter(in_file), live, &span);
             }
-        }
-        let mut running = [0; 2];
-        for (pressure, change) in pressures[start as usize..end as usize].iter_mut().zip(changes) {
-            running = [running[0] + change[0], running[1] + change[1]];
-            *pressure = running;
+            for (pressure, count) in pressures[span.start as usize..].iter_mut().zip(counts) {
+                pressure[file] = count;
+            }
         }
     }
     pressures
 }
 
+/// How many of the values are live after each instruction of the span.
+fn live_counts<'v>(values: impl Iterator<Item = &'v Value>, live: &LiveRanges, span: &Range<u32>) -> Vec<i32> {
+    let mut counts = vec![0; span.len() + 1];
+    for range in values.flat_map(|&value| &live.of_value[value]) {
+        let [from, to] =
+            [range.start, range.end].map(|at| ((at / STEP).clamp(span.start, span.end) - span.start) as usize);
+        counts[from] += 1;
+        counts[to] -= 1;
+    }
+    for index in 1..span.len() {
+        counts[index] += counts[index - 1];
+    }
+    counts.truncate(span.len());
+    counts
+}
+
 struct Scheduler<'a> {
     is_vector: &'a [bool],
+    /// For each input of a phi, that phi, whose register it should get.
+    phi_of: &'a HashMap<Operand, Operand>,
     limits: Pressure,
     /// In the source's order, each with the pressure after it if no more is brought forward.
     waiting: VecDeque<(Instruction, Pressure)>,
@@ -117,7 +142,11 @@ impl Scheduler<'_> {
             (start.saturating_sub(if urgent[at] { ISSUE_CYCLES } else { 0 }), !urgent[at], at)
         });
         let is_wanted = |at: usize| at == 0 || urgent[at] || !is_load(self.waiting[at].0.op);
-        candidates.into_iter().map(|(at, _)| at).find(|&at| is_wanted(at) && self.has_room(at)).unwrap_or(0)
+        candidates
+            .into_iter()
+            .map(|(at, _)| at)
+            .find(|&at| is_wanted(at) && (at == 0 || self.has_room(at) && !self.costs_a_copy(at)))
+            .unwrap_or(0)
     }
 
     /// For each instruction of the window, whether only its operands keep it from going first.
@@ -178,6 +207,18 @@ impl Scheduler<'_> {
             }
         }
         growth
+    }
+
+    /// Whether the result is meant to take the register of a value that other instructions have yet to read.
+    fn costs_a_copy(&self, at: usize) -> bool {
+        let Instruction { op, results, operands, .. } = &self.waiting[at].0;
+        let has_other_readers = |operand: &Operand| {
+            let own = operands.iter().filter(|&other| other == operand).count();
+            operand.value().and_then(|value| self.uses.get(&value)).is_some_and(|&uses| uses > own)
+        };
+        let is_multiply_add = matches!(op, Op::Int(_) | Op::Float(_)) && operands.len() == 3;
+        let mut phis = results.iter().filter_map(|&result| self.phi_of.get(&Operand::Value(result)));
+        phis.any(has_other_readers) || is_multiply_add && self.growth(&self.waiting[at].0)[1] > 0
     }
 
     fn has_room(&self, at: usize) -> bool {

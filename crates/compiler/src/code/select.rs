@@ -1,14 +1,12 @@
 //! Gives each operation the cheapest row of the tables for its operands, and moves those into the register files that
 //! the row wants.
 
-use std::collections::HashMap;
-
 use super::forms;
 use super::registers::RETURN_ADDRESS;
 use crate::ir::{Access, Assembly, Exit, Function, Instruction, Line, Op, Operand, Space, Value};
 use crate::simt::Divergence;
 use Operand::{Constant, Undefined};
-use ventus_isa::{Addressing, CsrOp, Field, FloatOp, IntOp, Meaning, ROWS, Row, Width};
+use ventus_isa::{Addressing, CsrOp, Field, FloatOp, IntOp, Meaning, ROWS, Row};
 
 /// Elements of 32 bits, as the start-up code set them.
 const VECTOR_TYPE: u32 = 0xd0;
@@ -45,52 +43,6 @@ pub fn choose_rows(function: &mut Function, divergence: &mut Divergence) {
         block.body = std::mem::take(&mut selector.chosen);
     }
     function.value_count = divergence.is_vector.len();
-}
-
-/// Forms multiply-adds, and accesses that add a scalar base to a vector offset. It looks only within a block, since a
-/// scalar that is read further on might have changed by then.
-pub fn fuse(function: &mut Function, divergence: &Divergence) {
-    let mut uses = vec![0; function.value_count];
-    function.each_use(|_, operand| operand.value().into_iter().for_each(|value| uses[value] += 1));
-    for block in &mut function.blocks {
-        // A sum is worth fusing into accesses only if nothing else then needs it.
-        let mut plain_accesses: HashMap<Operand, usize> = HashMap::new();
-        for instruction in &block.body {
-            if let (Op::Load(access) | Op::Store(access), &[address, Constant(0), ..]) =
-                (instruction.op, &instruction.operands[..])
-                && access.width == Width::U32
-                && access.space != Space::Interleaved
-            {
-                *plain_accesses.entry(address).or_default() += 1;
-            }
-        }
-        let mut origins: HashMap<Operand, (IntOp, Operand, Operand)> = HashMap::new();
-        for Instruction { op, results, operands, .. } in &mut block.body {
-            match (*op, &operands[..]) {
-                (Op::Int(int), &[a, b]) => {
-                    origins.insert(Operand::Value(results[0]), (int, a, b));
-                    for (product, addend) in [(a, b), (b, a)].into_iter().filter(|_| int == IntOp::Add) {
-                        if let Some(&(IntOp::Mul, x, y)) = origins.get(&product)
-                            && product.value().is_some_and(|value| uses[value] == 1)
-                            && divergence.varies(product)
-                            && divergence.varies(addend)
-                        {
-                            (*op, *operands) = (Op::Int(IntOp::MulAdd), vec![x, y, addend]);
-                        }
-                    }
-                }
-                (Op::Load(_) | Op::Store(_), &[address @ Operand::Value(sum), Constant(0), ..]) => {
-                    if let Some(&(IntOp::Add, a, b @ Operand::Value(_))) = origins.get(&address)
-                        && divergence.varies(a) != divergence.varies(b)
-                        && plain_accesses.get(&address) == Some(&uses[sum])
-                    {
-                        operands.splice(..2, if divergence.varies(a) { [b, a] } else { [a, b] });
-                    }
-                }
-                _ => {}
-            }
-        }
-    }
 }
 
 impl Selector<'_> {

@@ -99,7 +99,12 @@ impl Lowering<'_, '_> {
     }
 
     fn enqueued_size(&mut self, axis: u32) -> Operand {
-        self.metadata(LOCAL_SIZE + 4 * axis)
+        // A launch must keep to `reqd_work_group_size`, and constant sizes spare the ids their divisions.
+        let required = self.source.attachments.get("reqd_work_group_size").filter(|_| self.b.function.is_kernel);
+        match required.and_then(|&node| self.module.metadata.numbers(node).get(axis as usize).copied()) {
+            Some(size) => Constant(size),
+            None => self.metadata(LOCAL_SIZE + 4 * axis),
+        }
     }
 
     fn local_size(&mut self, axis: u32) -> Operand {

@@ -50,9 +50,9 @@ fn structure_loops_and_branches(function: &mut Function) -> Result<(), Flaw> {
     function.connect_to_return();
     function.shape_loops();
     let source = Census::of(function, &Graph::new(function));
+    function.step_counters_last();
     function.share_work(|instruction| instruction.op.is_pure());
     function.merge_alike_phis();
-    function.test_next_counts();
     function.remove_dead_values();
     reconvergence::restructure(function)?;
     verify::verify(function, &source)
