@@ -16,6 +16,7 @@ mod expectations;
 mod export;
 mod false_alarms;
 mod fast_path;
+mod fault_catalogue;
 mod faults;
 mod float16;
 mod floats;

@@ -77,7 +77,7 @@ fn a_warp_that_has_ended_counts_as_arrived() {
     .shape(4, 8)
     .run();
     assert_eq!(end.output[..8], [0, 0, 0, 0, 4, 5, 6, 7]);
-    assert!(end.caveats[0].1.text.contains("ended without reaching this barrier"));
+    assert!(end.caveats[0].1.text().contains("ended without reaching this barrier"));
 }
 
 #[test]

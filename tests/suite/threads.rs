@@ -127,8 +127,10 @@ fn the_first_group_to_fault_or_hang_is_blamed_and_no_later_one_has_stored() {
         let body = format!("vsw12.v v30, 0(v31); li x4, 37; blt x1, x4, over; {trouble}; over:");
         let end = run_on_any_threads(&kernel(&body));
         match end.stop {
-            Some(Stop::Fault(fault)) if !hangs => assert_eq!(fault.site.group, [37, 0, 0]),
-            Some(Stop::Hang { why: Hang::StateRepeats, warps }) if hangs => assert_eq!(warps[0].site.group, [37, 0, 0]),
+            Some(Stop::Fault(fault)) if !hangs => assert_eq!(fault.location.group, [37, 0, 0]),
+            Some(Stop::Hang { why: Hang::StateRepeats, warps }) if hangs => {
+                assert_eq!(warps[0].location.group, [37, 0, 0])
+            }
             other => panic!("{other:?}"),
         }
         assert_eq!((end.output[64 * 37], end.output[64 * 38]), (64 * 37, 0));

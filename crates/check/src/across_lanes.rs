@@ -3,7 +3,7 @@
 use ventus_exec::{Lanes, Warp};
 use ventus_isa::{Instruction, Mma, Operand, ShuffleKind};
 
-use crate::values::{Garbage, Values, scramble};
+use crate::values::{UndefinedValue, Values, scramble};
 
 impl Values {
     pub fn shuffle(&mut self, instruction: &Instruction, kind: ShuffleKind, warp: &Warp) {
@@ -12,15 +12,16 @@ impl Values {
             return self.define(instruction.destination, lanes);
         }
         let from = |lane| kind.source(lane, warp.read(amount, 0), lanes);
-        let garbage = Garbage {
+        let value = UndefinedValue {
             flips: Lanes::from_fn(|lane| self.flips(source, from(lane))),
             padding: 0,
             origin: self.origin(&[source], lanes),
         };
-        self.write(instruction.destination, lanes, &garbage);
+        self.write(instruction.destination, lanes, &value);
     }
 
-    /// Element by element, since the edge of a tile often holds garbage whose results are never stored.
+    /// Follows each element by itself, since the edge of a tile often holds undefined values whose results are never
+    /// stored.
     pub fn mma(&mut self, instruction: &Instruction) {
         if instruction.reads().all(|register| self.undefined_in(&[register]) == 0) {
             return;
@@ -42,7 +43,7 @@ impl Values {
         }
         let origin = self.origin(&instruction.reads().collect::<Vec<Operand>>(), u32::MAX);
         for (register, flips) in instruction.destinations().zip(flips) {
-            self.write(register, u32::MAX, &Garbage { flips, padding: 0, origin });
+            self.write(register, u32::MAX, &UndefinedValue { flips, padding: 0, origin });
         }
     }
 }

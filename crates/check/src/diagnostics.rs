@@ -1,4 +1,4 @@
-//! Findings in the manner of a compiler's diagnostics, folded by kind and pc.
+//! Names the checker's findings as a compiler words its diagnostics. Those of one kind at one pc become one finding.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -9,11 +9,12 @@ use ventus_isa::{Instruction, Operand, SCALAR_NAMES};
 use ventus_program::{Program, SourceLine};
 use ventus_report::{Finding, Kind, explain};
 
-/// Distinct ones, in a launch.
+/// A launch reports at most this many different findings.
 const MAX_FINDINGS: usize = 200;
 const MAX_CALL_DEPTH: usize = 256;
 const MAX_QUOTE_CHARS: usize = 160;
 const RETURN_ADDRESS: Operand = Operand::Scalar(1);
+pub const CHECK_THE_INDEX: &str = "check the index against the length, also in work-items past the end of the data";
 
 /// A warp that is about to run an instruction.
 pub struct At<'a> {
@@ -34,8 +35,7 @@ impl At<'_> {
 pub struct CallStack(Vec<u32>);
 
 impl CallStack {
-    /// Call it before a jump runs.
-    /// Returns whether the jump may be a call or a return.
+    /// Follows a jump that is about to run. Returns whether it may be a call or a return.
     pub fn follow(&mut self, pc: u32, jump: &Instruction, warp: &Warp) -> bool {
         if jump.destination == RETURN_ADDRESS && self.0.len() < MAX_CALL_DEPTH {
             self.0.push(pc);
@@ -45,13 +45,14 @@ impl CallStack {
         [jump.destination, jump.sources[0]].contains(&RETURN_ADDRESS)
     }
 
-    /// From the innermost.
+    /// Returns the pc of each call, starting with the innermost.
     pub fn pcs(&self) -> impl Iterator<Item = u32> {
         self.0.iter().rev().copied()
     }
 }
 
-pub struct Story {
+/// The parts of a finding's message that depend on what was found.
+pub struct Explanation {
     cause: String,
     details: Vec<String>,
     remedy: &'static str,
@@ -59,7 +60,7 @@ pub struct Story {
     pub address: Option<u32>,
 }
 
-impl Story {
+impl Explanation {
     pub fn new(cause: String, remedy: &'static str) -> Self {
         Self { cause, details: Vec::new(), remedy, other_pc: None, address: None }
     }
@@ -79,7 +80,7 @@ impl Story {
 }
 
 /// Names for places in the program and in the launch.
-pub struct Words {
+pub struct Names {
     pub launch: Launch,
     offset: [u32; 3],
     global_size: [u32; 3],
@@ -87,36 +88,43 @@ pub struct Words {
 }
 
 pub struct Diagnostics {
-    pub words: Words,
+    pub names: Names,
     pub found: Vec<Finding>,
     positions: HashMap<(u8, u32), usize>,
 }
 
 impl Diagnostics {
     pub fn new(launch: &Launch, program: Option<Arc<Program>>, memory: &Memory) -> Self {
-        Self { words: Words::new(launch, program, memory), found: Vec::new(), positions: HashMap::new() }
+        Self { names: Names::new(launch, program, memory), found: Vec::new(), positions: HashMap::new() }
     }
 
-    /// `story` is asked for only the first time.
+    /// Reports a finding, or counts it if it has been reported before. `explain` is called only the first time.
     #[cold]
-    pub fn report(&mut self, kind: Kind, at: &At, lane: usize, calls: &CallStack, story: impl FnOnce(&Words) -> Story) {
+    pub fn report(
+        &mut self,
+        kind: Kind,
+        at: &At,
+        lane: usize,
+        calls: &CallStack,
+        explain: impl FnOnce(&Names) -> Explanation,
+    ) {
         if let Some(&position) = self.positions.get(&(kind as u8, at.pc)) {
             self.found[position].count += 1;
         } else if self.found.len() < MAX_FINDINGS {
             self.positions.insert((kind as u8, at.pc), self.found.len());
-            let Story { cause, details, remedy, other_pc, address } = story(&self.words);
+            let Explanation { cause, details, remedy, other_pc, address } = explain(&self.names);
             let (place, text) = (at.warp.place, at.instruction.disassemble(at.pc));
             let lines = [
-                format!("at {}: {text}", self.words.code(at.pc)),
-                format!("by {}", self.words.work_item(place.group, place.warp, lane as u32)),
+                format!("at {}: {text}", self.names.code(at.pc)),
+                format!("by {}", self.names.work_item(place.group, place.warp, lane as u32)),
             ];
             let lines =
-                lines.into_iter().chain(self.words.callers(calls)).chain(details).chain([format!("help: {remedy}")]);
-            let mut finding = Finding::new(kind, self.words.message(at.pc, &cause, lines));
+                lines.into_iter().chain(self.names.callers(calls)).chain(details).chain([format!("help: {remedy}")]);
+            let mut finding = Finding::new(kind, self.names.message(at.pc, &cause, lines));
             (finding.pc, finding.other_pc, finding.address) = (Some(at.pc), other_pc, address);
-            finding.kernel = Some(self.words.launch.kernel.clone());
+            finding.kernel = Some(self.names.launch.kernel.clone());
             (finding.group, finding.warp, finding.lane) = (Some(place.group), Some(place.warp), Some(lane as u32));
-            (finding.symbol, finding.source) = (self.words.symbol(at.pc), self.words.line(at.pc));
+            (finding.symbol, finding.source) = (self.names.symbol(at.pc), self.names.line(at.pc));
             finding.instruction = Some(text);
             self.found.push(finding);
         }
@@ -126,14 +134,16 @@ impl Diagnostics {
         let (Some(pc), Some(group), Some(warp), Some(lane)) = (fault.pc, fault.group, fault.warp, fault.lane) else {
             return;
         };
-        let Some((cause, rest)) = fault.message.split_once("\n  ").filter(|_| fault.kind != Kind::Hang) else { return };
+        if fault.kind == Kind::Hang {
+            return;
+        }
+        let Some((cause, rest)) = fault.message.split_once("\n  ") else { return };
         let code = rest.lines().next().map(str::to_owned);
-        let lines = code.into_iter().chain([format!("by {}", self.words.work_item(group, warp, lane))]);
-        let advice = place
-            .into_iter()
-            .flat_map(|place| [format!("that is {place}"), format!("help: {}", super::accesses::CHECK_THE_INDEX)]);
-        fault.message = self.words.message(pc, cause, lines.chain(self.words.callers(calls)).chain(advice));
-        fault.source = self.words.line(pc);
+        let lines = code.into_iter().chain([format!("by {}", self.names.work_item(group, warp, lane))]);
+        let advice =
+            place.into_iter().flat_map(|place| [format!("that is {place}"), format!("help: {}", CHECK_THE_INDEX)]);
+        fault.message = self.names.message(pc, cause, lines.chain(self.names.callers(calls)).chain(advice));
+        fault.source = self.names.line(pc);
     }
 
     pub fn finish(self) -> Vec<Finding> {
@@ -141,7 +151,7 @@ impl Diagnostics {
     }
 }
 
-impl Words {
+impl Names {
     pub fn new(launch: &Launch, program: Option<Arc<Program>>, memory: &Memory) -> Self {
         let [offset, global_size] = [GLOBAL_OFFSET, GLOBAL_SIZE].map(|field| {
             [0, 4, 8].map(|axis| memory.read_word(launch.metadata.wrapping_add(field + axis)).unwrap_or(0))
@@ -187,7 +197,7 @@ impl Words {
         self.line(pc).map_or_else(|| self.code(pc), |line| format!("{line}, {}", self.code(pc)))
     }
 
-    /// The outermost call is the start-up code's, which says nothing.
+    /// Returns a line for each call but the outermost, which is always the start-up code's.
     fn callers(&self, calls: &CallStack) -> impl Iterator<Item = String> {
         calls.pcs().take(calls.0.len().saturating_sub(1)).map(|pc| format!("called from {}", self.place(pc)))
     }

@@ -1,8 +1,8 @@
-//! Which accesses are ordered, whatever order this run took.
+//! Decides which accesses are ordered, whatever order this run happened to take.
 //!
-//! An access is stamped with a time that moves on at each barrier, fence and atomic. It comes before a later one of
-//! its own work-item; of its warp, after a fence; of its group, after a barrier; and of anyone, if an atomic followed
-//! it and the other has since used an atomic's result.
+//! Each access gets a time, which moves on at each barrier, fence and atomic. An access is ordered before a later one
+//! by the same work-item. After a fence that holds for its whole warp, and after a barrier for its whole group. It
+//! holds for everyone if an atomic followed the access, and the later work-item has since used an atomic's result.
 
 use std::collections::HashMap;
 
@@ -10,20 +10,21 @@ use ventus_exec::Place;
 use ventus_isa::{Instruction, Operand};
 
 const ATOMIC: u32 = 1;
-/// A scalar access, made for several lanes.
+/// This flag marks a scalar access that was made for several lanes.
 const WHOLE_WARP: u32 = 2;
 
-/// One access. With time 0 it is none.
+/// The record of one access. A time of 0 means that there was no access.
 #[derive(Clone, Copy, Default)]
 pub struct Mark {
-    /// With the two flags in its low bits.
+    /// The low bits of the pc hold the flags `ATOMIC` and `WHOLE_WARP`.
     pc: u32,
     /// The lane's number in the launch.
     pub who: u32,
     time: u32,
 }
 
-/// The latest store to a place, and two loads or atomics since that are as far apart as could be found.
+/// The history of one place in memory: its latest store, and two later loads or atomics by work-items that are as far
+/// apart as possible.
 #[derive(Clone, Copy, Default)]
 pub struct Marks {
     pub store: Mark,
@@ -33,16 +34,16 @@ pub struct Marks {
 #[derive(Default)]
 pub struct Clock {
     ticks: u32,
-    /// By a warp's first lane: its accesses before this time were followed by an atomic.
+    /// For each warp, known by its first lane, the time before which its accesses were followed by an atomic.
     warps_released: HashMap<u32, u32>,
-    /// Likewise for a whole group.
+    /// For each group, known by its first lane, the time before which its accesses were followed by an atomic.
     groups_released: HashMap<u32, u32>,
 }
 
 #[derive(Default)]
 pub struct GroupClock {
     pub barrier: u32,
-    /// Its stores that repeated another's value, and so left no mark. By address.
+    /// For each address, the group's stores that repeated another's value and so left no mark.
     pub repeats: HashMap<u32, Vec<Repeat>>,
 }
 
@@ -60,8 +61,8 @@ pub struct WarpClock {
     awaited: Vec<Operand>,
 }
 
-/// An instruction's view of the past.
-pub struct Actor<'a> {
+/// A warp that is accessing memory, with all that decides which earlier accesses are ordered before it.
+pub struct Accessor<'a> {
     clock: &'a Clock,
     mark: Mark,
     group_first: u32,
@@ -95,7 +96,7 @@ impl Mark {
 }
 
 impl Marks {
-    /// Those of another lane, given that these are lane 0's and all lanes did alike.
+    /// Returns the marks of another lane, given that these are lane 0's and that all lanes made the same accesses.
     pub fn of_lane(self, lane: u32) -> Self {
         let moved = |mark: Mark| Mark { who: mark.who.wrapping_add(if mark.exists() { lane } else { 0 }), ..mark };
         Self { store: moved(self.store), others: self.others.map(moved) }
@@ -130,7 +131,7 @@ impl WarpClock {
         !self.awaited.is_empty()
     }
 
-    /// Returns whether it used or dropped an atomic's result.
+    /// Returns whether the instruction uses or overwrites an atomic's result.
     #[inline(always)]
     pub fn note_use(&mut self, instruction: &Instruction, clock: &Clock) -> bool {
         let count = self.awaited.len();
@@ -145,17 +146,15 @@ impl WarpClock {
     }
 }
 
-impl<'a> Actor<'a> {
-    /// `flags` say whether it is an atomic, and whether it is a scalar access for several lanes.
+impl<'a> Accessor<'a> {
     pub fn new(
         pc: u32,
-        flags: [bool; 2],
         place: &Place,
-        clocks: (&'a Clock, &GroupClock, &WarpClock),
+        clock: &'a Clock,
+        group: &GroupClock,
+        warp: &WarpClock,
         has_work_items: bool,
     ) -> Self {
-        let (clock, group, warp) = clocks;
-        let pc = pc | if flags[0] { ATOMIC } else { 0 } | if flags[1] { WHOLE_WARP } else { 0 };
         Self {
             clock,
             mark: Mark { pc, who: group_first(place).wrapping_add(place.first_item()), time: clock.now() },
@@ -169,6 +168,11 @@ impl<'a> Actor<'a> {
         }
     }
 
+    /// Says whether the access is an atomic, and whether it is a scalar access for several lanes.
+    pub fn set_flags(&mut self, is_atomic: bool, is_for_whole_warp: bool) {
+        self.mark.pc |= if is_atomic { ATOMIC } else { 0 } | if is_for_whole_warp { WHOLE_WARP } else { 0 };
+    }
+
     #[inline(always)]
     pub fn mark(&self, lane: usize) -> Mark {
         Mark { who: self.mark.who.wrapping_add(lane as u32), ..self.mark }
@@ -179,12 +183,13 @@ impl<'a> Actor<'a> {
         mark.who.wrapping_sub(self.group_first) < self.group_lanes
     }
 
-    /// The lane, if the mark is from this warp at this instruction.
+    /// Returns the lane that left a mark, if this warp left it during this very instruction.
     pub fn own_lane(&self, mark: Mark) -> Option<usize> {
         let lane = mark.who.wrapping_sub(self.mark.who);
         (lane < self.warp_lanes && (mark.pc, mark.time) == (self.mark.pc, self.mark.time)).then_some(lane as usize)
     }
 
+    /// Whether the access `now` is ordered after the access `past`.
     #[inline(always)]
     pub fn follows(&self, past: Mark, past_is_store: bool, now: Mark) -> bool {
         let is_ordered_in_warp = || match (past.pc & WHOLE_WARP != 0, now.pc & WHOLE_WARP != 0) {
@@ -206,18 +211,18 @@ impl<'a> Actor<'a> {
             || is_covered(&self.clock.groups_released, self.group_lanes)
     }
 
-    /// Then any store conflicts with one of them, and a third reader adds nothing.
+    /// Once two groups have read a place, any store conflicts with one of them, so a third reader need not be recorded.
     #[inline(always)]
     fn is_read_by_two_groups(&self, Marks { others: [first, second], .. }: &Marks) -> bool {
         second.exists() && first.who.abs_diff(second.who) >= self.group_lanes
     }
 
     #[inline(always)]
-    pub fn is_settled(&self, marks: &Marks) -> bool {
+    pub fn is_read_shared(&self, marks: &Marks) -> bool {
         !marks.store.exists() && self.is_read_by_two_groups(marks) && !marks.others.iter().any(|it| it.is_atomic())
     }
 
-    /// A load or an atomic. It conflicts with a store, and with one of the other kind.
+    /// Records a load or an atomic. Either conflicts with a store, and a load conflicts with an atomic.
     #[inline(always)]
     pub fn read(&self, marks: &mut Marks, now: Mark) -> Option<Conflict> {
         let [first, second] = marks.others;
@@ -243,7 +248,7 @@ impl<'a> Actor<'a> {
         mark.who.wrapping_sub(self.mark.who) < self.warp_lanes
     }
 
-    /// These `lanes` have repeated the store `first`.
+    /// Records that these `lanes` have stored the same value as the store `first`.
     #[cold]
     pub fn note_repeat(&self, repeats: &mut Vec<Repeat>, first: Mark, mut lanes: u32) {
         if self.is_of_warp(first) {
@@ -268,7 +273,8 @@ impl<'a> Actor<'a> {
         })
     }
 
-    /// `repeats` is asked, of an unordered earlier store, whether this one has the same value. Then it leaves no mark.
+    /// Records a store. If an earlier store is unordered, `repeats` is asked whether both have the same value. Such a
+    /// store leaves no mark, and its conflict is returned with `true`.
     #[inline(always)]
     pub fn write(&self, marks: &mut Marks, now: Mark, repeats: impl FnOnce(Mark) -> bool) -> Option<(Conflict, bool)> {
         let conflict = if !self.follows(marks.store, true, now) {

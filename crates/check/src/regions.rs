@@ -1,4 +1,4 @@
-//! What a launch may touch, with names: buffers, local and private objects, stacks, and the program's constant parts.
+//! What a launch may access, with names: buffers, local and private objects, stacks, and the program's constant parts.
 
 use std::ops::Range;
 
@@ -15,16 +15,18 @@ const MAILBOX_BYTES: u32 = 8;
 struct Region {
     name: String,
     range: Range<u32>,
+    /// A local object with more alignment than a group's base has lies past its range's start, where it is so aligned.
+    alignment: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Trespass {
-    /// Outside every object that the kernel has.
+pub enum Violation {
+    /// The access is outside every object that the kernel has.
     Outside,
-    /// Past the local memory that the launch declares.
+    /// The access is past the local memory that the launch declares.
     Undeclared,
     Stack,
-    /// Past the private memory that the launch declares.
+    /// The access is past the private memory that the launch declares.
     PrivateStack,
     ReadOnly,
 }
@@ -32,15 +34,16 @@ pub enum Trespass {
 pub struct Regions {
     /// Whether we compiled the kernel, and so know all its objects.
     pub is_compiled: bool,
-    /// Of each warp.
+    /// The size of each warp's stack in bytes.
     pub stack_limit: u32,
     buffers: Buffers,
     /// The name of each parameter that points to a buffer, with the address.
     parameters: Vec<(u32, String)>,
     read_only: Vec<Region>,
-    /// By offset from the group's base; but buffers that have addresses of their own, by those.
+    /// The objects in local memory. Their ranges are offsets from the group's base, unless a buffer has an address of
+    /// its own.
     local: Vec<Region>,
-    /// By the offset that `vlw.v` takes.
+    /// The objects in interleaved private memory. Their ranges are the offsets that `vlw.v` takes.
     interleaved: Vec<Region>,
     flat: Vec<Object>,
     stack_bytes: u32,
@@ -50,7 +53,12 @@ pub struct Regions {
 
 impl Region {
     fn new(name: &str, start: u32, bytes: u32) -> Self {
-        Self { name: name.to_owned(), range: start..start.saturating_add(bytes) }
+        Self { name: name.to_owned(), range: start..start.saturating_add(bytes), alignment: 1 }
+    }
+
+    /// How far a local object lies past its range in the group with this base.
+    fn shift(&self, base: u32) -> u32 {
+        base.wrapping_add(self.range.start).wrapping_neg() & (self.alignment - 1)
     }
 
     fn holds(&self, first: u32, last: u32) -> bool {
@@ -58,7 +66,7 @@ impl Region {
     }
 }
 
-/// The offset from the nearest of them.
+/// Describes an address as an offset from the nearest of the regions.
 fn against_nearest(regions: &[Region], at: u32) -> Option<String> {
     let distance = |region: &&Region| {
         (
@@ -66,7 +74,7 @@ fn against_nearest(regions: &[Region], at: u32) -> Option<String> {
             region.range.len(),
         )
     };
-    let Region { name, range } = regions.iter().min_by_key(distance)?;
+    let Region { name, range, .. } = regions.iter().min_by_key(distance)?;
     Some(format!("byte {} of {name} ({} bytes)", i64::from(at) - i64::from(range.start), range.len()))
 }
 
@@ -76,7 +84,10 @@ impl Regions {
         let objects = || signature.iter().flat_map(|signature| &signature.objects);
         let of_storage = |storage: Storage, base: u32| {
             let own = objects().filter(move |object| object.storage == storage);
-            own.map(move |object| Region::new(&object.name, base.saturating_add(object.offset), object.bytes))
+            own.map(move |object| Region {
+                alignment: object.alignment.unwrap_or(1).max(1),
+                ..Region::new(&object.name, base.saturating_add(object.offset), object.bytes)
+            })
         };
         let constant = program.iter().flat_map(|program| &program.sections).filter(|section| !section.writable);
         let arguments = call.iter().flat_map(|call| call.local_buffers(launch.warps_per_group));
@@ -119,7 +130,7 @@ impl Regions {
         address.wrapping_sub(place.private_base) < self.private_bytes.saturating_mul(place.warps * place.lanes)
     }
 
-    /// Lanes of compiled code exchange values there on purpose.
+    /// Whether the address is where the lanes of compiled code exchange values on purpose.
     #[inline(always)]
     pub fn is_exchange(&self, address: u32, place: &Place) -> bool {
         let offset = address.wrapping_sub(place.local_base);
@@ -128,27 +139,31 @@ impl Regions {
         self.is_compiled && owner < place.warps && within < shared_bytes
     }
 
-    /// Of the bytes from `first` to `last`, in local memory.
-    pub fn local_trespass(&self, first: u32, last: u32, place: &Place) -> Option<Trespass> {
+    /// Checks an access to the bytes from `first` to `last` in local memory.
+    pub fn local_violation(&self, first: u32, last: u32, place: &Place) -> Option<Violation> {
         let [from, to] = [first, last].map(|address| address.wrapping_sub(place.local_base));
-        match self.local.iter().any(|region| region.holds(from, to) || region.holds(first, last)) {
+        let holds = |region: &Region| {
+            let shift = region.shift(place.local_base);
+            from >= shift && region.holds(from - shift, to.wrapping_sub(shift)) || region.holds(first, last)
+        };
+        match self.local.iter().any(holds) {
             true => None,
             _ if self.is_exchange(first, place) && self.is_exchange(last, place) => None,
-            _ if self.is_compiled || from >= LOCAL_WINDOW.len() as u32 / 2 => Some(Trespass::Outside),
-            _ => (to >= self.local_bytes).then_some(Trespass::Undeclared),
+            _ if self.is_compiled || from >= LOCAL_WINDOW.len() as u32 / 2 => Some(Violation::Outside),
+            _ => (to >= self.local_bytes).then_some(Violation::Undeclared),
         }
     }
 
-    /// Of the bytes at these offsets in interleaved memory.
-    pub fn interleaved_trespass(&self, first: u32, last: u32) -> Option<Trespass> {
+    /// Checks an access to the bytes at these offsets in interleaved private memory.
+    pub fn interleaved_violation(&self, first: u32, last: u32) -> Option<Violation> {
         if self.is_compiled {
-            (!self.interleaved.iter().any(|region| region.holds(first, last))).then_some(Trespass::Outside)
+            (!self.interleaved.iter().any(|region| region.holds(first, last))).then_some(Violation::Outside)
         } else {
-            (first.max(last) >= self.private_bytes).then_some(Trespass::PrivateStack)
+            (first.max(last) >= self.private_bytes).then_some(Violation::PrivateStack)
         }
     }
 
-    /// A lane's objects that have ordinary addresses.
+    /// Returns a work-item's private objects that have ordinary addresses, each with its start.
     fn flat_regions(&self, place: &Place, item: u32) -> impl Iterator<Item = (&Object, u32)> {
         self.flat.iter().filter_map(move |object| {
             let Storage::Flat { first_row, frame_bytes } = object.storage else { return None };
@@ -157,11 +172,11 @@ impl Regions {
         })
     }
 
-    pub fn flat_trespass(&self, address: u32, bytes: u32, place: &Place, lane: usize) -> Option<Trespass> {
+    pub fn flat_violation(&self, address: u32, bytes: u32, place: &Place, lane: usize) -> Option<Violation> {
         let mut objects = self.flat_regions(place, place.first_item() + lane as u32);
         let is_inside =
             objects.any(|(object, start)| address.wrapping_sub(start).saturating_add(bytes) <= object.bytes);
-        (self.is_compiled && !is_inside).then_some(Trespass::Outside)
+        (self.is_compiled && !is_inside).then_some(Violation::Outside)
     }
 
     pub fn is_read_only(&self, address: u32) -> bool {
@@ -181,7 +196,7 @@ impl Regions {
         let is_near =
             |region: &Region| address.abs_diff(region.range.start).min(address.abs_diff(region.range.end)) < 1 << 20;
         let around = self.global_around(address);
-        against_nearest(&around, address).filter(|_| around.iter().any(is_near))
+        if around.iter().any(is_near) { against_nearest(&around, address) } else { None }
     }
 
     pub fn describe_interleaved(&self, offset: u32) -> String {
@@ -202,7 +217,12 @@ impl Regions {
         if LOCAL_WINDOW.contains(&address) {
             let offset = address.wrapping_sub(place.local_base);
             let is_high = offset >= LOCAL_WINDOW.len() as u32 / 2;
-            let named = against_nearest(&self.local, if is_high && !self.is_compiled { address } else { offset })
+            let in_group = |region: &Region| {
+                let start = region.range.start.saturating_add(region.shift(place.local_base));
+                Region::new(&region.name, start, region.range.len() as u32)
+            };
+            let local: Vec<_> = self.local.iter().map(in_group).collect();
+            let named = against_nearest(&local, if is_high && !self.is_compiled { address } else { offset })
                 .filter(|_| is_high || self.is_compiled);
             named.unwrap_or_else(|| format!("byte {offset} of local memory ({} bytes)", self.local_bytes))
         } else if self.is_private(address, place) {

@@ -1,22 +1,22 @@
-//! Scalar registers are shared by both sides of a divergence. This follows what each lane would hold if they were not.
+//! Both sides of a divergent branch share the scalar registers. This follows what each lane would hold if they did not.
 
 use ventus_exec::{Computation, Lanes, REGISTERS, Warp};
 use ventus_isa::{Instruction, Operand};
 
-pub struct Scalars {
+pub struct ScalarSharing {
     /// For each register, the lanes that were waiting at its latest write, and that write's pc.
     missed: [(u32, u32); REGISTERS],
-    /// What those lanes last saw in it.
+    /// For each register, the value that each of those lanes last saw in it.
     kept: Vec<Lanes>,
-    /// Until a lane first misses a write, `missed` has nothing to say.
+    /// Until a lane first misses a write, `missed` is all zero and need not be read.
     has_diverged: bool,
-    /// Counts the changes in who has missed what, and the looks at values.
-    pub news: u64,
+    /// Counts how often `missed` has changed, or a register's value has been compared.
+    pub change_count: u64,
 }
 
-impl Scalars {
+impl ScalarSharing {
     pub fn new() -> Self {
-        Self { missed: [(0, 0); REGISTERS], kept: Vec::new(), has_diverged: false, news: 0 }
+        Self { missed: [(0, 0); REGISTERS], kept: Vec::new(), has_diverged: false, change_count: 0 }
     }
 
     pub fn restart(&mut self) {
@@ -32,7 +32,8 @@ impl Scalars {
         !self.has_diverged || computation.registers.into_iter().all(|register| missed(register) == 0)
     }
 
-    /// Returns a source that only other lanes have changed. `all` are the warp's lanes.
+    /// Follows one instruction. Returns a source register that only other lanes have changed. `all` has the lanes that
+    /// the warp started with.
     #[inline(always)]
     pub fn step(&mut self, pc: u32, instruction: &Instruction, warp: &Warp, all: u32) -> Option<u8> {
         let (mask, mut overwritten) = (warp.mask(), None);
@@ -42,7 +43,7 @@ impl Scalars {
             if *missed & mask == 0 {
                 continue;
             }
-            self.news += 1;
+            self.change_count += 1;
             if mask & !*missed != 0 {
                 // The writers have rejoined, so this code means to see what they wrote.
                 *missed &= !mask;
@@ -59,14 +60,15 @@ impl Scalars {
                 let kept = &mut self.kept[register];
                 *kept = Lanes::from_fn(|lane| if newly & 1 << lane != 0 { warp.x[register] } else { kept[lane] });
             }
-            self.news += u64::from(self.missed[register].0 != waiting);
+            self.change_count += u64::from(self.missed[register].0 != waiting);
             self.missed[register] = (waiting, pc);
         }
         overwritten
     }
 
-    /// The pc that changed the register, and what the lane had seen. It is not blamed again.
-    pub fn forgive(&mut self, register: u8, lane: usize) -> (u32, u32) {
+    /// Returns the pc that changed the register, and the value that the lane had seen. That change is not reported
+    /// again.
+    pub fn take_overwrite(&mut self, register: u8, lane: usize) -> (u32, u32) {
         (std::mem::take(&mut self.missed[usize::from(register)]).1, self.kept[usize::from(register)][lane])
     }
 }

@@ -1,4 +1,4 @@
-//! What is known of each word of memory. It is kept by small pages, made when they are first touched.
+//! Shadow memory, which holds what is known of each word. It has small pages that are made when they are first touched.
 
 use ventus_exec::{LOCAL_WINDOW, Lanes, MAX_LANES};
 
@@ -11,16 +11,18 @@ const ALL_BYTES: u8 = 0xf;
 #[derive(Clone, Copy, Default)]
 struct Cell {
     marks: Marks,
-    /// The low four bits are the undefined bytes. The rest numbers, from 1, the marks of a word that is used in parts.
+    /// The low four bits say which bytes are undefined. If the word is accessed in parts, the other bits hold the
+    /// position of its marks in `Shadow::parts`, counted from 1.
     state: u32,
 }
 
 /// A cache line, which is also a word for each lane of a warp.
 struct Line {
-    /// While only whole warps have used it, each lane its own word, this cell of lane 0 stands for all.
+    /// While only whole warps have used the line, with each lane on its own word, lane 0's cell stands for all the
+    /// cells.
     first: Cell,
     cells: Option<Box<[Cell; MAX_LANES]>>,
-    /// The latest group to write to it, from 1.
+    /// The index of the latest group to write to the line, plus 1. It is 0 if none has.
     writer: u32,
 }
 
@@ -30,7 +32,7 @@ pub struct Shadow {
     base: u32,
     /// For each page of addresses, its position in `pages`, from 1.
     table: Vec<u32>,
-    /// Each with its place in the table.
+    /// The pages, each with its index in `table`.
     pages: Vec<(usize, Box<Page>)>,
     parts: Vec<[Marks; 4]>,
     untouched: Cell,
@@ -40,7 +42,7 @@ pub struct Shadow {
 /// as much as the launch touched.
 #[derive(Default)]
 pub struct Shadows {
-    pub(crate) global: Option<(Shadow, Settled)>,
+    pub(crate) global: Option<(Shadow, ReadShared)>,
     pub(crate) local: Vec<Shadow>,
 }
 
@@ -73,14 +75,16 @@ impl Shadow {
         Self { base, table, pages: Vec::new(), parts: Vec::new(), untouched }
     }
 
-    /// Forgets all. `contents` are defined, each from its address.
+    /// Forgets everything, and then marks each of `contents` as defined from its address on.
     pub fn restart(&mut self, contents: &[(u32, Vec<u8>)]) {
-        self.pages.drain(..).for_each(|(entry, _)| self.table[entry] = 0);
+        for (entry, _) in self.pages.drain(..) {
+            self.table[entry] = 0;
+        }
         self.parts.clear();
         for (base, bytes) in contents {
-            (*base..LOCAL_WINDOW.end)
-                .take(bytes.len())
-                .for_each(|address| self.set_undefined(address, bytes_of(address, 1), 0));
+            for address in (*base..LOCAL_WINDOW.end).take(bytes.len()) {
+                self.set_undefined(address, bytes_of(address, 1), 0);
+            }
         }
     }
 
@@ -106,9 +110,9 @@ impl Shadow {
         &mut cells.get_or_insert_with(|| first.for_each_lane())[(address % LINE_BYTES / 4) as usize]
     }
 
-    /// For a whole warp's access to a whole line, with the `group` if its write is to be noted. While one cell stands for
-    /// the line, `act` gets its marks and says whether there is nothing to tell. Returns false, having kept nothing, if
-    /// the lanes must be taken one by one.
+    /// Handles a whole warp's access to a whole line, while one cell stands for that line. `group` is given if the
+    /// line's writer is to be recorded. `act` updates the marks, and returns whether there is nothing to report. If the
+    /// lanes must be taken one by one, this changes nothing and returns false.
     #[inline(always)]
     pub fn visit_line(
         &mut self,
@@ -131,7 +135,7 @@ impl Shadow {
         self.cell(address).state as u8 & ALL_BYTES
     }
 
-    /// Of the `written` bytes of the word.
+    /// Sets which of the `written` bytes of a word are undefined.
     #[inline(always)]
     pub fn set_undefined(&mut self, address: u32, written: u8, undefined: u8) {
         let cell = self.cell(address);
@@ -154,27 +158,32 @@ impl Shadow {
             self.parts.push([whole; 4]);
         }
         let parts = &mut self.parts[if state >> 4 == 0 { next } else { state >> 4 } as usize - 1];
-        parts.iter_mut().zip(0..).filter(|(_, byte)| bytes >> byte & 1 == 1).for_each(|(marks, _)| visit(marks));
+        for (byte, marks) in parts.iter_mut().enumerate() {
+            if bytes >> byte & 1 == 1 {
+                visit(marks);
+            }
+        }
         state as u8 & ALL_BYTES
     }
 
     /// Notes a group's write to a cache line. Returns whether another group wrote to it last.
     #[inline(always)]
     pub fn shares_line(&mut self, address: u32, group: u32) -> bool {
-        ![0, group + 1].contains(&std::mem::replace(&mut self.line(address).writer, group + 1))
+        let previous = std::mem::replace(&mut self.line(address).writer, group + 1);
+        previous != 0 && previous != group + 1
     }
 }
 
-/// The words of global memory that another load would tell nothing about. Most loads are of inputs that many groups
-/// read, and a bit for each word keeps those within the host's caches.
-pub struct Settled(Box<[u32; 1 << 25]>);
+/// The words of global memory that several groups have read and none has written, so that a further load need not be
+/// recorded. Most loads are of such inputs, and a single bit for each word keeps them within the host's caches.
+pub struct ReadShared(Box<[u32; 1 << 25]>);
 
-impl Settled {
+impl ReadShared {
     pub fn new() -> Self {
         Self(vec![0; 1 << 25].try_into().expect("it has that length"))
     }
 
-    /// Forgets all. A word is settled only where `global` has a page.
+    /// Clears every bit. A bit can be set only where `global` has a page.
     pub fn forget(&mut self, global: &Shadow) {
         for &(entry, _) in &global.pages {
             for line in (0..PAGE_BYTES).step_by(LINE_BYTES as usize) {
@@ -183,7 +192,7 @@ impl Settled {
         }
     }
 
-    /// The lanes whose addresses are settled.
+    /// Returns the lanes whose addresses are read-shared.
     #[inline(always)]
     pub fn among(&self, addresses: &Lanes) -> u32 {
         let bit = |address: u32| self.0[address as usize / 128] >> (address / 4 % 32) & 1;
@@ -198,8 +207,8 @@ impl Settled {
         }
     }
 
-    pub fn set_line(&mut self, address: u32, is_settled: bool) {
-        let (bits, wanted) = (&mut self.0[address as usize / 128], u32::from(is_settled).wrapping_neg());
+    pub fn set_line(&mut self, address: u32, is_read_shared: bool) {
+        let (bits, wanted) = (&mut self.0[address as usize / 128], u32::from(is_read_shared).wrapping_neg());
         // A write, even of the same bits, would cost the host a page.
         if *bits != wanted {
             *bits = wanted;
@@ -207,9 +216,9 @@ impl Settled {
     }
 
     #[inline(always)]
-    pub fn set(&mut self, address: u32, is_settled: bool) {
+    pub fn set(&mut self, address: u32, is_read_shared: bool) {
         let (bits, bit) = (&mut self.0[address as usize / 128], 1 << (address / 4 % 32));
-        if (*bits & bit != 0) != is_settled {
+        if (*bits & bit != 0) != is_read_shared {
             *bits ^= bit;
         }
     }

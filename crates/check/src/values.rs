@@ -6,7 +6,7 @@
 use ventus_exec::{Computation, Lanes, REGISTERS, Warp, lanes_in};
 use ventus_isa::{FloatOp, Instruction, IntOp, Meaning, Operand};
 
-use crate::diagnostics::{Story, Words, name};
+use crate::diagnostics::{Explanation, Names, name};
 use crate::regions::Regions;
 
 const LOW_HALF: u32 = 0xffff;
@@ -18,17 +18,17 @@ pub enum Origin {
 }
 
 pub struct Values {
-    /// Lanes, for the scalar registers and then the vector ones. A scalar has all or none.
+    /// The undefined lanes of each scalar register, and then of each vector register. A scalar has all or none.
     undefined: [u32; 2 * REGISTERS],
-    /// It counts only in undefined lanes.
+    /// What is known of each register's undefined lanes.
     taints: Vec<Taint>,
-    /// Counts the changes, and the looks at undefined values.
-    pub news: u64,
+    /// Counts how often `undefined` has changed, or an undefined value has been used.
+    pub change_count: u64,
 }
 
 #[derive(Clone)]
 struct Taint {
-    /// The lanes that the rest describes. In the others the register was never written.
+    /// The lanes that the other fields describe. In the remaining lanes the register was never written.
     written: u32,
     /// The lanes that hold a mere copy of what may be padding.
     padding: u32,
@@ -38,7 +38,7 @@ struct Taint {
 }
 
 /// Undefined values that are about to be written to a register.
-pub struct Garbage {
+pub struct UndefinedValue {
     pub flips: Lanes,
     pub padding: u32,
     pub origin: Origin,
@@ -57,7 +57,7 @@ pub fn scramble(seed: u32) -> u32 {
 
 impl Values {
     pub fn new() -> Self {
-        Self { undefined: [0; 2 * REGISTERS], taints: Vec::new(), news: 0 }
+        Self { undefined: [0; 2 * REGISTERS], taints: Vec::new(), change_count: 0 }
     }
 
     pub fn restart(&mut self) {
@@ -81,11 +81,11 @@ impl Values {
         let newly_defined = self.undefined[register] & if register < REGISTERS { u32::MAX } else { lanes };
         if newly_defined != 0 {
             self.undefined[register] ^= newly_defined;
-            self.news += 1;
+            self.change_count += 1;
         }
     }
 
-    /// Defines the result and returns true, if all that it comes from is defined.
+    /// Returns whether all the sources are defined, and if so defines the result.
     #[inline(always)]
     pub fn pass_on(&mut self, computation: &Computation, mask: u32) -> bool {
         let [result, a, b, c] = computation.registers.map(|register| usize::from(register) % (2 * REGISTERS));
@@ -120,33 +120,38 @@ impl Values {
         self.taint(operand, lane).map_or(Origin::Register(operand), |(taint, _)| taint.origin)
     }
 
-    /// Where the undefined operand came from. It counts as defined from now on, so that one fault is told once.
-    pub fn forgive(&mut self, operands: &[Operand], lanes: u32) -> Origin {
+    /// Returns where an undefined operand came from. The operand counts as defined from now on, so that one bug is
+    /// reported once.
+    pub fn take_origin(&mut self, operands: &[Operand], lanes: u32) -> Origin {
         let origin = self.origin(operands, lanes);
-        operands.iter().for_each(|&operand| self.define(operand, lanes));
+        for &operand in operands {
+            self.define(operand, lanes);
+        }
         origin
     }
 
-    pub fn write(&mut self, destination: Operand, lanes: u32, garbage: &Garbage) {
-        self.news += 1;
+    pub fn write(&mut self, destination: Operand, lanes: u32, value: &UndefinedValue) {
+        self.change_count += 1;
         self.define(destination, lanes);
         let register = index(destination);
-        let undefined = lanes_in(lanes).filter(|&lane| garbage.flips[lane] != 0).fold(0, |all, lane| all | 1 << lane);
+        let undefined = lanes_in(lanes).filter(|&lane| value.flips[lane] != 0).fold(0, |all, lane| all | 1 << lane);
         if undefined == 0 || register == 0 {
             return;
         }
         self.undefined[register] |= if register < REGISTERS { u32::MAX } else { undefined };
         if self.taints.len() <= register {
             self.taints
-                .resize(register + 1, Taint { written: 0, padding: 0, origin: garbage.origin, flips: Lanes::ZERO });
+                .resize(register + 1, Taint { written: 0, padding: 0, origin: value.origin, flips: Lanes::ZERO });
         }
         let taint = &mut self.taints[register];
-        (taint.written, taint.origin) = (taint.written | undefined, garbage.origin);
-        taint.padding = taint.padding & !undefined | garbage.padding & undefined;
-        lanes_in(undefined).for_each(|lane| taint.flips[lane] = garbage.flips[lane]);
+        (taint.written, taint.origin) = (taint.written | undefined, value.origin);
+        taint.padding = taint.padding & !undefined | value.padding & undefined;
+        for lane in lanes_in(undefined) {
+            taint.flips[lane] = value.flips[lane];
+        }
     }
 
-    /// For an instruction that only computes.
+    /// Follows an instruction that only computes.
     #[inline(always)]
     pub fn compute(&mut self, instruction: &Instruction, warp: &Warp, lanes: u32) {
         match self.undefined_in(&instruction.sources) & lanes {
@@ -158,18 +163,17 @@ impl Values {
     #[cold]
     fn compute_twins(&mut self, instruction: &Instruction, warp: &Warp, lanes: u32, undefined: u32) {
         use IntOp::*;
-        let (sources, mut garbage) = (
-            instruction.sources,
-            Garbage { flips: Lanes::ZERO, padding: 0, origin: self.origin(&instruction.sources, undefined) },
-        );
+        let sources = instruction.sources;
+        let mut value = UndefinedValue { flips: Lanes::ZERO, padding: 0, origin: self.origin(&sources, undefined) };
         // Only one lane's value reaches a scalar.
         let is_extract = instruction.meaning() == Meaning::Extract;
         let chosen = if is_extract { undefined & 1 << warp.mask().ilog2() } else { undefined };
         for lane in lanes_in(chosen) {
             let [a, b, c] = sources.map(|source| warp.read(source, lane));
             let [x, y, z] = sources.map(|source| self.flips(source, lane));
-            garbage.flips[if is_extract { 0 } else { lane }] = match instruction.meaning() {
-                // The twin could fall on the same side by chance, so these take no chances.
+            value.flips[if is_extract { 0 } else { lane }] = match instruction.meaning() {
+                // A comparison of the twin could give the same answer by chance, so the result always counts as
+                // undefined.
                 Meaning::Int(Eq | Ne | Lt | Ge | Ltu | Geu)
                 | Meaning::Float(FloatOp::Eq | FloatOp::Ne | FloatOp::Lt | FloatOp::Le) => 1,
                 Meaning::Int(Min | Max | Minu | Maxu | Div | Divu | Rem | Remu) => scramble(x ^ y),
@@ -185,19 +189,19 @@ impl Values {
                 _ => scramble(x ^ y ^ z),
             };
             let is_copy = matches!((instruction.meaning(), b), (Meaning::Int(Copy | Add), 0));
-            garbage.padding |= u32::from(is_copy && self.may_be_padding(sources[0], lane)) << lane;
+            value.padding |= u32::from(is_copy && self.may_be_padding(sources[0], lane)) << lane;
         }
-        self.write(instruction.destination, if is_extract { 1 } else { lanes }, &garbage);
+        self.write(instruction.destination, if is_extract { 1 } else { lanes }, &value);
     }
 }
 
 impl Origin {
-    pub fn tell(self, story: Story, words: &Words, regions: &Regions, warp: &Warp) -> Story {
+    pub fn add_to(self, explanation: Explanation, names: &Names, regions: &Regions, warp: &Warp) -> Explanation {
         match self {
-            Self::Register(register) => story.with(format!("it comes from the register {}", name(register))),
-            Self::Memory { pc, address } => story.with_other(
+            Self::Register(register) => explanation.with(format!("it comes from the register {}", name(register))),
+            Self::Memory { pc, address } => explanation.with_other(
                 pc,
-                format!("it was loaded from {} at {}", regions.describe(address, &warp.place), words.place(pc)),
+                format!("it was loaded from {} at {}", regions.describe(address, &warp.place), names.place(pc)),
             ),
         }
     }

@@ -1,9 +1,9 @@
 //! Turns a launch that has ended into its part of the report, and keeps what the next launch can use.
 
 use ventus_base::{Error, ErrorKind};
-use ventus_exec::{CaveatKind, Launch, Memory, Stop};
+use ventus_exec::{Launch, Memory, Stop};
 use ventus_isa::DefaultFloatMode;
-use ventus_machine::Revision;
+use ventus_machine::{FaultKind, Revision, RtlFault};
 use ventus_program::{PRINT_BUFFER_BYTES, Program, read_printed};
 use ventus_report::{Explainer, Finding, Kind};
 
@@ -21,7 +21,7 @@ impl InProgress {
     }
 }
 
-/// What a caller gets when a launch stops.
+/// Returns the error that a caller gets when a launch stops.
 pub(crate) fn error_of(finding: &Finding) -> Error {
     Error::new(&finding.message).of_kind(match finding.kind {
         Kind::Interrupted => ErrorKind::Cancelled,
@@ -45,21 +45,22 @@ impl Device {
         if cycles.is_some() && fault.is_some() {
             self.hardware.gpu = None;
         }
-        let (counts, caveats) = (state.counts(), state.caveats().collect::<Vec<_>>());
+        let (counts, caveats) = (state.counts(), state.caveats());
         let printed = self.take_printed(&launch);
         let record = self.reporter.add_launch(&launch, counts, host_time);
         record.cycles = cycles;
         record.cycles_are_estimate =
-            cycles.is_some() && caveats.iter().any(|(_, _, caveat)| caveat.kind == CaveatKind::RtlLacks);
+            cycles.is_some() && caveats.iter().any(|caveat| caveat.fault.kind() == FaultKind::Lacks);
         record.printed = printed.as_deref().map(|bytes| String::from_utf8_lossy(bytes).into_owned());
         record.printed_bytes = printed.unwrap_or_default();
 
         let explainer = Explainer { launch: &launch, program: program.as_deref(), memory: &self.heap.memory };
-        for text in shape_caveats(&launch, shares_local_buffers, program.as_deref(), self.hardware.machine.revision) {
-            self.reporter.note(explainer.launch_caveat(text));
+        for fault in faults_of_shape(&launch, shares_local_buffers, program.as_deref(), self.hardware.machine.revision)
+        {
+            self.reporter.note(explainer.launch_caveat(fault));
         }
-        for (pc, instruction, caveat) in caveats {
-            self.reporter.note(explainer.caveat(pc, &instruction, caveat));
+        for caveat in &caveats {
+            self.reporter.note(explainer.caveat(caveat));
         }
         if let Some(checker) = checker {
             for finding in checker.finish(&mut self.shadows) {
@@ -79,7 +80,7 @@ impl Device {
         Err(error)
     }
 
-    /// What `printf` wrote, if the launch has a buffer for it.
+    /// Returns what `printf` wrote, if the launch has a buffer for it.
     fn take_printed(&mut self, launch: &Launch) -> Option<Vec<u8>> {
         let _float_mode = DefaultFloatMode::enter();
         let printed = read_printed(launch, &self.heap.memory)?;
@@ -92,26 +93,25 @@ impl Device {
     }
 }
 
-/// Where the RTL would go wrong with a launch, whatever its code does.
-fn shape_caveats(
+/// Returns the faults of the RTL that a launch meets whatever its code does.
+fn faults_of_shape(
     launch: &Launch,
     shares_local_buffers: bool,
     program: Option<&Program>,
     revision: Revision,
-) -> impl Iterator<Item = &'static str> {
+) -> Vec<RtlFault> {
     const UNALIASED_LOCAL_BYTES: u32 = 32 << 10;
-    let is_2025 = revision == Revision::Ventus2025;
-    let partial = !launch.items_per_group().is_multiple_of(launch.lanes);
-    let caveats = [
-        (
-            is_2025 && partial && !program.is_some_and(|program| program.has_our_start_up),
-            "the last warp is partial, and the RTL runs its surplus lanes too",
-        ),
-        (is_2025 && launch.local_bytes > UNALIASED_LOCAL_BYTES, "the RTL's local memory repeats every 32 KiB"),
-        (
-            shares_local_buffers && launch.group_count() > 1,
-            "local buffers lie outside the RTL's local memory, so there all groups share them",
-        ),
-    ];
-    caveats.into_iter().filter_map(|(applies, text)| applies.then_some(text))
+    let mut faults = Vec::new();
+    let has_partial_warp = !launch.items_per_group().is_multiple_of(launch.lanes);
+    if has_partial_warp && !program.is_some_and(|program| program.has_our_start_up) {
+        faults.push(RtlFault::SurplusLanes);
+    }
+    if launch.local_bytes > UNALIASED_LOCAL_BYTES {
+        faults.push(RtlFault::LocalMemoryAliases);
+    }
+    if shares_local_buffers && launch.group_count() > 1 {
+        faults.push(RtlFault::SharedLocalArguments);
+    }
+    faults.retain(|fault| fault.affects(revision));
+    faults
 }

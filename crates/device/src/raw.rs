@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use ventus_base::Error;
 use ventus_exec::{Caveat, Executed, Execution, GroupId, Launch, Memory, Observer, Role, Stop, Warp, WarpId};
-use ventus_isa::Instruction;
 use ventus_machine::{Machine, MachineSpec};
 use ventus_program::{
     DESCRIPTOR_VALUES, Dump, HEAP, Invocation, PAGE, PROGRAM_RANGES, Program, apply_local_size, described_launch,
@@ -147,8 +146,8 @@ pub fn program<'a>(running: &'a Running) -> Option<&'a Arc<Program>> {
     running.in_progress().program.as_ref()
 }
 
-/// What the RTL would have done otherwise so far, by pc.
-pub fn caveats<'a>(running: &'a Running) -> impl Iterator<Item = (u32, Instruction, Caveat)> + use<'a> {
+/// Returns the faults of the RTL that the launch has met so far, in the order of their pcs.
+pub fn caveats(running: &Running) -> Vec<Caveat> {
     running.in_progress().state.caveats()
 }
 

@@ -15,7 +15,7 @@ pub(super) fn shuffle(warp: &mut Warp, instruction: &Instruction, kind: ShuffleK
     }
 }
 
-/// As in Spike: products are added to C in f32 with k ascending, and an f16 result is rounded once, at the end.
+/// Adds the products to C in f32 with k ascending, and rounds an f16 result once, at the end. Spike does the same.
 pub(super) fn mma(warp: &mut Warp, instruction: &Instruction) -> Result<(), Trap> {
     if warp.active_count() as usize != Mma::LANES {
         return Err(Trap::MmaLacksLanes { active: warp.active_count(), lanes: warp.place.lanes });
@@ -32,7 +32,9 @@ pub(super) fn mma(warp: &mut Warp, instruction: &Instruction) -> Result<(), Trap
     let [a, b, mut d] = [0, 1, 2].map(|source| unpack(mma.sources()[source], &warp.v[firsts[source]..]));
     for (sums, factors) in d.iter_mut().zip(&a).take(mma.c.rows) {
         for (factor, row_of_b) in factors.iter().zip(&b).take(mma.a.columns) {
-            sums.iter_mut().zip(row_of_b).for_each(|(sum, term)| *sum += factor * term);
+            for (sum, term) in sums.iter_mut().zip(row_of_b) {
+                *sum += factor * term;
+            }
         }
     }
     let Matrix { columns, format, .. } = mma.c;

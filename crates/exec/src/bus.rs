@@ -7,7 +7,7 @@ use crate::memory::{Draft, LocalMemory, Memory};
 use crate::stop::BusError;
 use ventus_isa::{LOCAL_WINDOW, Width};
 
-/// Naturally aligned accesses.
+/// Loads and stores, which must be naturally aligned.
 pub trait Bus {
     fn load(&mut self, address: u32, width: Width) -> Result<u32, BusError>;
     fn store(&mut self, address: u32, width: Width, value: u32) -> Result<(), BusError>;
@@ -39,7 +39,7 @@ impl Global<'_> {
         }
     }
 
-    /// Leaves no mark on a draft. `None` outside every buffer.
+    /// Reads a byte without adding it to a draft's read set. It returns `None` outside every buffer.
     pub fn peek_byte(&self, address: u32) -> Option<u8> {
         let drafted = self.draft().and_then(|draft| draft.written_byte(address));
         drafted.or_else(|| self.peek(address, 1).map(|bytes| bytes.first().copied().unwrap_or(0)))
@@ -49,7 +49,7 @@ impl Global<'_> {
 pub(super) struct Spaces<'a> {
     pub global: Global<'a>,
     pub local: &'a mut LocalMemory,
-    /// Spans every word that has been decoded.
+    /// A range of addresses that covers every word that has been decoded.
     pub code: Range<u64>,
     /// The words in that span that `store` has written.
     stores_into_code: &'a mut Vec<u32>,
@@ -70,7 +70,7 @@ impl<'a> Spaces<'a> {
         Self { global, local, code: code.clone(), stores_into_code: stores }
     }
 
-    /// The base and the bytes of some memory around `address` that is ready to be read.
+    /// Returns the base and the bytes of some memory around `address` that is ready to be read.
     #[inline(always)]
     pub fn readable(&mut self, address: u32, hint: &Cell<u32>) -> Option<(u32, &[u8])> {
         match &mut self.global {
@@ -80,7 +80,7 @@ impl<'a> Spaces<'a> {
         }
     }
 
-    /// As [`Self::readable`], for memory that is ready to be written.
+    /// Returns the base and the bytes of some memory around `address` that is ready to be written.
     #[inline(always)]
     pub fn writable(&mut self, address: u32, hint: &Cell<u32>) -> Option<(u32, &mut [u8])> {
         match &mut self.global {

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::caveats::{self, Caveats, Watch};
 use super::epoch::Epoch;
 use super::fast::{Op, Simd, Translation};
 use super::inspector::Computation;
 use super::memory::{IMAGE, Memory};
+use super::rtl_faults::{Caveats, Watch};
 use super::step;
 use super::stop::Trap;
 use super::word_map::WordMap;
@@ -26,16 +26,16 @@ pub(super) struct Run {
 
 pub(super) struct Code {
     words: WordMap<Instruction>,
-    /// By the address of the first op's first word, which may be a prefix.
+    /// Each run is found by the address of its first word, which may be a prefix.
     runs: WordMap<Run>,
     pub ops: Vec<Op>,
-    /// For each op.
+    /// Each op has an entry here, which is present if the op only computes.
     pub computations: Vec<Option<Computation>>,
-    /// Spans `words`.
+    /// A range of addresses that covers all of `words`.
     pub span: Range<u64>,
     /// No vector register from this one on has been a destination.
     pub vector_registers: usize,
-    /// For each op whose caveat this launch has noted, by index: how it was watched until then.
+    /// The index of each op whose caveat this launch has noted, with how the op was watched until then.
     unwatched: BTreeMap<usize, Watch>,
     ops_epoch: Epoch,
     watch_epoch: Epoch,
@@ -49,7 +49,7 @@ impl Code {
         Self::empty(WordMap::around(start_pc), Translation { simd, keeps_flags: false }, revision)
     }
 
-    /// For the same launch, with nothing decoded.
+    /// Returns an empty `Code` for the same launch.
     pub fn blank(&self) -> Self {
         Self::empty(self.words.blank(), self.translation, self.revision)
     }
@@ -87,13 +87,14 @@ impl Code {
         self.set_keeps_flags(loaded.any(has_read));
     }
 
-    /// It is renewed whenever `ops` is emptied.
+    /// Returns an epoch that is renewed whenever `ops` is emptied.
     #[cfg(target_arch = "x86_64")]
     pub fn ops_epoch(&self) -> Epoch {
         self.ops_epoch
     }
 
-    /// It is renewed with [`Self::ops_epoch`], and also whenever an op starts or ceases to be watched.
+    /// Returns an epoch that is renewed with [`Self::ops_epoch`], and also whenever an op starts or ceases to be
+    /// watched.
     #[cfg(target_arch = "x86_64")]
     pub fn watch_epoch(&self) -> Epoch {
         self.watch_epoch
@@ -105,7 +106,7 @@ impl Code {
         self.unwatched.keys().copied()
     }
 
-    /// Call it once the caveat at `pc` has been noted.
+    /// Stops watching the ops at `pc`, whose caveat has been noted.
     #[cold]
     pub fn stop_watching(&mut self, pc: u32) {
         for (index, op) in self.ops.iter_mut().enumerate() {
@@ -155,7 +156,7 @@ impl Code {
         self.words.get(pc).copied().map_or_else(|| self.decode(pc, memory), Ok)
     }
 
-    /// The ops from `pc` to the next that steers, once translated.
+    /// Returns the ops from `pc` to the next one that can jump, if they have been translated.
     #[inline(always)]
     pub fn run_at(&self, pc: u32) -> Option<Run> {
         self.runs.get(pc).copied()
@@ -219,7 +220,7 @@ impl Code {
         Ok(instruction)
     }
 
-    /// The error has the pc of the word at fault.
+    /// Translates the run that starts at `entry`. An error holds the pc of the word at fault.
     #[cold]
     pub fn translate(&mut self, entry: u32, memory: &Memory, caveats: &Caveats) -> Result<(), (u32, Trap)> {
         let mut found = Vec::new();
@@ -245,7 +246,7 @@ impl Code {
             self.note_destination(instruction.last_destination());
             self.runs.insert(first_word, Run { start: self.ops.len() as u32, end });
             self.computations.push(Computation::of(&instruction));
-            let mut watch = caveats::watch_for(&instruction, self.revision);
+            let mut watch = Watch::of(&instruction, self.revision);
             if watch != Watch::Never && caveats.noted.contains_key(&pc) {
                 self.unwatched.insert(self.ops.len(), std::mem::replace(&mut watch, Watch::Never));
             }
@@ -255,7 +256,8 @@ impl Code {
     }
 }
 
-/// Flags cost the software path, so they are kept only for code that could tell.
+/// Whether a word reads the float flags. Keeping them needs floats in software, so it is done only for code that reads
+/// them.
 fn reads_flags(word: u32) -> bool {
     matches!(word >> 20, csr::FFLAGS | csr::FCSR)
         && Instruction::decode(word).is_some_and(|instruction| matches!(instruction.meaning(), Meaning::Csr(_)))

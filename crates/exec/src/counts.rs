@@ -8,7 +8,7 @@ use crate::launch::Launch;
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Counts {
     pub warp_instructions: u64,
-    /// Each warp instruction, scalar or not, times the lanes then active.
+    /// Each warp instruction, scalar or not, adds the number of lanes that are active.
     pub thread_instructions: u64,
     pub groups_finished: u32,
 }
@@ -65,5 +65,5 @@ pub struct Progress<'a> {
     pub warp_instructions: u64,
 }
 
-/// Called many times a second while a launch runs. Breaking interrupts the launch.
+/// A callback that is called many times a second while a launch runs. It can interrupt the launch by breaking.
 pub type Monitor<'a> = dyn FnMut(Progress) -> ControlFlow<()> + 'a;

@@ -5,7 +5,7 @@ use ventus_isa::csr::*;
 /// Registers that only hold what was written: nothing traps on Ventus, but start-up code sets them.
 const STORED: [u32; 10] = [VSTART, MSTATUS, MIE, MTVEC, MSCRATCH, MEPC, MCAUSE, MTVAL, MIP, PRINT];
 
-/// Elements of 32 bits, one register to a group.
+/// This `vtype` means elements of 32 bits, with one register to a group.
 const VTYPE_E32_M1: u32 = 0x10;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -13,7 +13,7 @@ pub(super) struct Csrs {
     pub reconvergence: u32,
     pub rounding: u32,
     pub flags: u32,
-    /// Only reported back: as in the RTL, they switch no lane off.
+    /// The length and the type are only read back. As in the RTL, they switch no lane off.
     pub vector_length: u32,
     pub vector_type: u32,
     pub stored: [u32; STORED.len()],

@@ -35,7 +35,7 @@ impl Warp {
         })
     }
 
-    /// What `csrr.v` reads. A CSR of the whole warp is the same in every lane.
+    /// Returns what `csrr.v` reads. A CSR of the whole warp is the same in every lane.
     pub fn read_csr_lanes(&self, number: u32) -> Result<Lanes, Trap> {
         if is_per_lane(number) {
             return Ok(self.place.ids(number));

@@ -11,22 +11,22 @@ pub trait Inspector {
     /// The warp's own pc may lag behind `pc`. A prefix need not be shown, and the instruction may go on to trap.
     fn inspect(&mut self, id: WarpId, pc: u32, instruction: &Instruction, warp: &Warp, memory: &mut dyn Bus);
 
-    /// Offers the next instructions at once, in place of showing them. Returns how many of the first it has taken.
-    /// It may be offered some of them again.
-    fn skim(&mut self, id: WarpId, mask: u32, next: &[Option<Computation>]) -> usize;
+    /// Offers the next instructions all at once, which is faster than showing each. Returns how many of the first ones
+    /// the inspector has dealt with. It may be offered some of them again.
+    fn fast_forward(&mut self, id: WarpId, mask: u32, next: &[Option<Computation>]) -> usize;
 
-    /// A count that moves whenever an instruction of this warp changes what is known of its registers or calls, or has
-    /// their values looked at. Once a run of instructions has left it alone, and while it stays, those of them that
-    /// only compute need not be shown again under the same mask. The warp is about to run, or has just run.
-    fn news(&mut self, id: WarpId) -> u32;
+    /// Returns a count that moves whenever an instruction of this warp changes what is known of its registers or calls,
+    /// or has their values looked at. If a run of instructions leaves the count alone, those of them that only compute
+    /// need not be shown again under the same mask until it moves. The warp is about to run, or has just run.
+    fn change_count(&mut self, id: WarpId) -> u32;
 }
 
 /// The registers of an instruction that computes in each active lane, and goes on to the next.
 #[derive(Debug, Clone, Copy)]
 pub struct Computation {
-    /// The destination, then the sources, each by [`Self::index`].
+    /// The destination and then the sources, each numbered by [`Self::index`].
     pub registers: [u16; 4],
-    /// One more than the highest of each kind.
+    /// The number of registers of each kind that it needs, which is one more than the highest that it names.
     pub scalars: u16,
     pub vectors: u16,
 }
@@ -53,7 +53,7 @@ impl Computation {
     }
 }
 
-/// Whether it concerns nothing but its own warp's registers and pc.
+/// Whether an instruction concerns nothing but its own warp's registers and pc.
 pub(super) fn only_computes(meaning: Meaning) -> bool {
     use Meaning::*;
     let steers = matches!(meaning, Branch(_) | SimtBranch(_) | Jump | Join | SetReconvergence);

@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 pub const MAX_LANES: usize = 32;
 
-/// Always 32 wide and aligned for the host's vectors; a narrower warp ignores the rest.
+/// The values always fill 32 lanes and are aligned for the host's vectors. A narrower warp ignores the rest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[repr(C, align(64))]
 pub struct Lanes(pub [u32; MAX_LANES]);
@@ -21,7 +21,7 @@ impl Lanes {
         lanes
     }
 
-    /// The bits of `set` where `self` has a one, and of `clear` elsewhere.
+    /// Takes the bits of `set` where `self` has a one, and those of `clear` elsewhere.
     #[inline(always)]
     pub fn select(&self, set: &Self, clear: &Self) -> Self {
         Self::from_fn(|lane| clear[lane] ^ (clear[lane] ^ set[lane]) & self[lane])
@@ -34,7 +34,7 @@ impl Lanes {
             && !Self::any(|lane| self[lane].wrapping_sub(self[0]) != stride * lane as u32)
     }
 
-    /// Has no early exit, so that it becomes a few vector instructions.
+    /// Whether a test holds in any lane. It has no early exit, so that it compiles to a few vector instructions.
     #[inline(always)]
     pub fn any(mut holds_in: impl FnMut(usize) -> bool) -> bool {
         let mut found = 0u32;
@@ -71,7 +71,7 @@ pub fn first_lanes(count: u32) -> u32 {
     u32::MAX.checked_shl(count).map_or(u32::MAX, |high| !high)
 }
 
-/// The lanes of a mask, lowest first.
+/// Lists the lanes of a mask from the lowest on.
 #[inline(always)]
 pub fn lanes_in(mut mask: u32) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {

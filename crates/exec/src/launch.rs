@@ -9,22 +9,22 @@ pub struct Launch {
     /// The address of the kernel metadata block.
     pub metadata: u32,
     pub groups: [u32; 3],
-    /// Lanes past its product start inactive.
+    /// The work-items of a group along each axis. Lanes past their product start inactive.
     pub local_size: [u32; 3],
     pub global_offset: [u32; 3],
     pub lanes: u32,
     pub warps_per_group: u32,
-    /// Per group. Like the register counts, it decides occupancy and bounds nothing.
+    /// The local memory of a group. Like the register counts, it decides occupancy and is not enforced.
     pub local_bytes: u32,
-    /// Per warp.
+    /// The numbers of registers that each warp declares.
     pub scalar_registers: u32,
     pub vector_registers: u32,
-    /// Per work-item.
+    /// The private memory of each work-item.
     pub private_bytes: u32,
     pub private_base: u32,
     /// Where each resident group's private memory lies, if the pool at `private_base` cannot hold every group's.
     pub private_slots: Option<u32>,
-    /// What every group's local memory starts with, by address.
+    /// The contents that every group's local memory starts with, each with its address.
     pub local_contents: Vec<(u32, Vec<u8>)>,
 }
 

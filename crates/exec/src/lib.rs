@@ -23,7 +23,7 @@ mod step;
 mod inspector;
 mod observer;
 
-mod caveats;
+mod rtl_faults;
 
 mod fast;
 
@@ -37,7 +37,6 @@ mod native;
 mod functional;
 
 pub use bus::Bus;
-pub use caveats::{Caveat, CaveatKind};
 pub use counts::{Counts, HostWork, Monitor, Progress};
 pub use execution::{Decoded, Execution, ExecutionState, Settings};
 pub use fast::{Jit, Simd};
@@ -47,7 +46,8 @@ pub use lanes::{Lanes, MAX_LANES, first_lanes, lanes_in};
 pub use launch::{Grid, Launch};
 pub use memory::{Buffer, Buffers, Detached, IMAGE, Memory, Role};
 pub use observer::{Executed, Observer};
+pub use rtl_faults::{Caveat, rtl_fault_after, rtl_fault_before};
 pub use step::Flow;
-pub use stop::{Access, BusError, Fault, Hang, LiveWarp, Site, Stop, Trap};
+pub use stop::{Access, BusError, Fault, Hang, LiveWarp, Location, Stop, Trap};
 pub use ventus_isa::LOCAL_WINDOW;
 pub use warp::{GroupId, Place, REGISTERS, Seat, Status, Warp, WarpId};

@@ -14,7 +14,7 @@ use ventus_isa::{Instruction, Meaning, Operand, Width};
 /// Sees a launch in the order in which it executes. Without one, the engines do no work for it.
 #[allow(unused_variables)]
 pub trait Observer {
-    /// `memory` is loaded, and no group has started.
+    /// The launch's memory has been loaded, and no group has started.
     fn launch_started(&mut self, launch: &Launch, memory: &Memory) {}
 
     fn group_started(&mut self, id: GroupId, warps: &[Warp]) {}
@@ -48,17 +48,18 @@ impl<T: Observer + ?Sized> Observer for &mut T {
 #[derive(Debug, Clone)]
 pub struct Executed {
     pub pc: u32,
-    /// With its prefix applied.
+    /// The instruction has its prefix applied.
     pub instruction: Instruction,
-    /// The warp's active lanes before it.
+    /// The lanes that were active before the instruction.
     pub mask: u32,
     /// The lanes for which it acted, and for which the values below count. A scalar instruction acts as lane 0.
     pub lanes: u32,
     /// The values of the instruction's sources. Of a matrix, only the first register is here.
     pub sources: [Lanes; 3],
-    /// Zero unless it accesses memory.
+    /// Each lane's address, or zero if the instruction does not access memory.
     pub addresses: Lanes,
-    /// The whole destination after it. A scalar result is in every lane, even one that `x0` discards.
+    /// The whole destination register after the instruction. A scalar result is in every lane, even one that `x0`
+    /// discards.
     pub result: Lanes,
     /// The registers after the first that an `mma` wrote.
     pub further_results: Vec<Lanes>,
@@ -74,7 +75,7 @@ impl Executed {
         Ok(executed)
     }
 
-    /// What it is about to read.
+    /// Records what an instruction is about to read.
     pub fn before(warp: &Warp, instruction: &Instruction) -> Self {
         Self {
             pc: warp.pc,
@@ -101,7 +102,7 @@ impl Executed {
         }
     }
 
-    /// Each register that it wrote, with its values.
+    /// Lists each register that the instruction wrote, with its values.
     pub fn results(&self) -> impl Iterator<Item = (Operand, &Lanes)> {
         self.instruction.destinations().zip([&self.result].into_iter().chain(&self.further_results))
     }

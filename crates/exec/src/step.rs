@@ -19,7 +19,7 @@ pub enum Flow {
     End,
 }
 
-/// The first instruction from `pc` on that is no prefix, with the last prefix applied, and its own pc.
+/// Returns the first instruction from `pc` on that is no prefix, with its pc. The last prefix before it is applied.
 pub(super) fn fetch(
     mut pc: u32,
     mut decode: impl FnMut(u32) -> Result<Instruction, Trap>,
@@ -35,13 +35,21 @@ pub(super) fn fetch(
 }
 
 pub(super) fn decode(word: Option<u32>, pc: u32) -> Result<Instruction, Trap> {
-    let word = word.filter(|_| pc.is_multiple_of(4)).ok_or(Trap::BadPc(pc))?;
+    if !pc.is_multiple_of(4) {
+        return Err(Trap::BadPc(pc));
+    }
+    let word = word.ok_or(Trap::BadPc(pc))?;
     Instruction::decode(word).ok_or(Trap::IllegalWord(word))
+}
+
+/// Whether the instruction is newer than this revision of the machine.
+pub(super) fn is_illegal_on(instruction: &Instruction, revision: Revision) -> bool {
+    instruction.row.needs_2026 && revision == Revision::Ventus2025
 }
 
 /// Runs the instruction at the warp's pc. After a trap the pc still points at it.
 pub(super) fn step(warp: &mut Warp, instruction: &Instruction, bus: &mut impl Bus) -> Result<Flow, Trap> {
-    if instruction.row.needs_2026 && warp.place.revision == Revision::Ventus2025 {
+    if is_illegal_on(instruction, warp.place.revision) {
         return Err(Trap::Needs2026);
     }
     let (pc, next) = (warp.pc, warp.pc.wrapping_add(4));
@@ -150,7 +158,7 @@ fn float(warp: &mut Warp, instruction: &Instruction, operation: FloatOp) -> Resu
     Ok(())
 }
 
-/// Fused multiply-adds with k ascending. Lanes beyond the result keep their values.
+/// Runs `vftta` by fused multiply-adds with k ascending. Lanes beyond the result keep their values.
 fn tile_multiply(warp: &mut Warp, instruction: &Instruction) -> Result<(), Trap> {
     let (side, depth) = match warp.place.lanes {
         32 => (4, 8),

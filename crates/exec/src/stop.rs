@@ -1,4 +1,4 @@
-//! Why a launch ended early. These are plain values; `report` words them.
+//! Why a launch ended early. These are plain values, which the report crate puts into words.
 
 use ventus_isa::Instruction;
 
@@ -11,13 +11,13 @@ pub enum Stop {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Fault {
-    pub site: Site,
+    pub location: Location,
     pub trap: Trap,
 }
 
 /// A warp at an instruction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Site {
+pub struct Location {
     pub group: [u32; 3],
     pub warp: u32,
     pub mask: u32,
@@ -30,7 +30,7 @@ pub enum Trap {
     IllegalWord(u32),
     /// This pc is misaligned or outside every buffer.
     BadPc(u32),
-    /// An instruction that `ventus-2025` lacks.
+    /// The instruction is one that `ventus-2025` lacks.
     Needs2026,
     MmaLacksLanes {
         active: u32,
@@ -42,11 +42,11 @@ pub enum Trap {
         count: u32,
     },
     UnknownCsr(u32),
-    /// A scalar instruction names it.
+    /// A scalar instruction names a CSR that has a value for each lane.
     PerLaneCsr(u32),
     ReadOnlyCsr(u32),
     InvalidRounding(u32),
-    /// `ecall` or `ebreak`.
+    /// The warp ran `ecall` or `ebreak`.
     Requested,
     OutOfBounds(Access),
     Misaligned(Access),
@@ -59,7 +59,7 @@ pub enum Trap {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Access {
-    /// `None` for a scalar instruction.
+    /// A scalar instruction has no lane.
     pub lane: Option<u32>,
     pub address: u32,
     pub bytes: u32,
@@ -76,8 +76,8 @@ pub enum Hang {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct LiveWarp {
-    pub site: Site,
-    /// At a barrier: the warps of its group that have not arrived. Empty while it runs.
+    pub location: Location,
+    /// If the warp is at a barrier, these are the warps of its group that have not arrived.
     pub waits_for: Vec<u32>,
 }
 

@@ -20,7 +20,7 @@ pub struct WarpId {
     pub index: u32,
 }
 
-/// Small fields come first, so that comparing two warps usually ends early.
+/// A warp's state. The small fields come first, so that comparing two warps usually ends early.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[repr(C)]
 pub struct Warp {
@@ -36,7 +36,7 @@ pub struct Warp {
     pub x: [u32; REGISTERS],
     /// The address and value of each lane's last `lr.w`.
     pub(super) reservations: [Option<(u32, u32)>; MAX_LANES],
-    /// The mask again, as all ones or zero in each lane.
+    /// A copy of the mask, as all ones or zero in each lane.
     lane_on: Lanes,
     pub v: [Lanes; REGISTERS],
     pub seat: Seat,
@@ -73,7 +73,7 @@ pub struct Place {
     pub local_base: u32,
     pub private_base: u32,
     pub grid: Grid,
-    /// Decides which instructions there are.
+    /// The revision decides which instructions there are.
     pub revision: Revision,
 }
 
@@ -260,11 +260,15 @@ impl Warp {
 
     /// Lets a group past its barrier once no warp of it runs. Returns whether it did.
     pub(super) fn release_barrier(group: &mut [Self]) -> bool {
-        let released = group.iter().all(|warp| warp.status != Status::Running);
-        for warp in group.iter_mut().filter(|warp| released && warp.status == Status::AtBarrier) {
-            warp.status = Status::Running;
+        if group.iter().any(|warp| warp.status == Status::Running) {
+            return false;
         }
-        released
+        for warp in group {
+            if warp.status == Status::AtBarrier {
+                warp.status = Status::Running;
+            }
+        }
+        true
     }
 
     /// The entries on the SIMT stack: two for each divergence, less those that a `join` has taken.
@@ -272,7 +276,8 @@ impl Warp {
         self.stack.len()
     }
 
-    /// The SIMT stack from its bottom: each entry's join, where its lanes go on, and those lanes.
+    /// Lists the SIMT stack from its bottom. Each entry has the pc of its join, the pc at which its lanes go on, and
+    /// those lanes.
     pub fn deferred(&self) -> impl DoubleEndedIterator<Item = [u32; 3]> {
         self.stack.iter().map(|entry| [entry.join_pc, entry.resume_pc, entry.mask])
     }
@@ -283,7 +288,7 @@ impl Warp {
         self.stack.extend(entries.map(|[join_pc, resume_pc, mask]| Deferred { join_pc, resume_pc, mask }));
     }
 
-    /// While diverged: the pc of the `join` that is awaited, and the lanes that are set aside.
+    /// If the warp is diverged, this returns the pc of the `join` that it awaits, and the lanes that are set aside.
     pub fn divergence(&self) -> Option<(u32, u32)> {
         Some((self.stack.last()?.join_pc, self.stack.first()?.mask & !self.mask))
     }

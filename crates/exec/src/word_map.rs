@@ -44,7 +44,7 @@ impl<T: Copy> WordMap<T> {
         near.chain(self.far.iter().map(|(address, value)| (*address, value)))
     }
 
-    /// An empty one around the same address.
+    /// Returns an empty map around the same address.
     pub fn blank<U: Copy>(&self) -> WordMap<U> {
         WordMap::around(self.base)
     }
@@ -54,7 +54,7 @@ impl<T: Copy> WordMap<T> {
         self.far.clear();
     }
 
-    /// Rotating sends a misaligned address far away.
+    /// Returns an address's index in `near`. Rotating gives a misaligned address an index that is out of range.
     #[inline(always)]
     fn index(&self, address: u32) -> usize {
         address.wrapping_sub(self.base).rotate_right(2) as usize

@@ -1,6 +1,6 @@
-//! The `monitor` commands: what GDB has no words for.
+//! The `monitor` commands, which show what GDB itself has no commands for.
 
-use ventus_check::Words;
+use ventus_check::Names;
 use ventus_device::raw;
 use ventus_exec::{Status, Warp, WarpId};
 use ventus_isa::Prefix;
@@ -26,23 +26,23 @@ pub fn answer(stepper: &mut Stepper, id: WarpId, command: &str) -> String {
         Err(error) => return error.to_string(),
     };
     let (warp, launch) = (stepper.warp(id), raw::launch(&stepper.running));
-    let (verb, words) = (words.first(), words_of(stepper));
+    let (verb, names) = (words.first(), names_of(stepper));
     let lines: Vec<String> = match (verb.map(|word| word.to_ascii_lowercase()).as_deref(), &numbers[..]) {
         (Some("mask"), []) => vec![format!("{}: {:#010x}", describe(warp), warp.mask())],
         (Some("stack"), []) if warp.divergence().is_none() => vec!["the warp is not diverged".to_owned()],
         (Some("stack"), []) => {
             let entry = |[join, resume, mask]: [u32; 3]| match resume == join {
-                true => format!("{} meet at {}", lanes(mask), words.place(join)),
-                false => format!("{} wait to run from {}", lanes(mask), words.place(resume)),
+                true => format!("{} meet at {}", lanes(mask), names.place(join)),
+                false => format!("{} wait to run from {}", lanes(mask), names.place(resume)),
             };
             warp.deferred().rev().map(entry).collect()
         }
         (Some("ids"), [] | [_]) => match numbers.first().copied().unwrap_or(warp.mask().trailing_zeros()) {
-            lane if lane < launch.lanes => vec![words.work_item(warp.place.group, warp.place.warp, lane)],
+            lane if lane < launch.lanes => vec![names.work_item(warp.place.group, warp.place.warp, lane)],
             _ => vec![format!("a warp has lanes 0 to {}", launch.lanes - 1)],
         },
         (Some("calls"), []) => {
-            [warp.pc].into_iter().chain(stepper.calls[id.index as usize].pcs()).map(|pc| words.place(pc)).collect()
+            [warp.pc].into_iter().chain(stepper.calls[id.index as usize].pcs()).map(|pc| names.place(pc)).collect()
         }
         (Some("disassemble" | "dis"), [] | [_] | [_, _]) => listing(
             stepper,
@@ -54,15 +54,15 @@ pub fn answer(stepper: &mut Stepper, id: WarpId, command: &str) -> String {
             let buffers = raw::memory(raw::device(&stepper.running)).buffers().all().into_iter();
             buffers.map(|buffer| format!("{:#010x}  {:>9} bytes  {}", buffer.base, buffer.size, buffer.name)).collect()
         }
-        (Some("why"), []) if stepper.story.is_empty() => vec!["there has been no fault or finding".to_owned()],
-        (Some("why"), []) => vec![stepper.story.clone()],
+        (Some("why"), []) if stepper.last_message.is_empty() => vec!["there has been no fault or finding".to_owned()],
+        (Some("why"), []) => vec![stepper.last_message.clone()],
         _ => vec![HELP.to_owned()],
     };
     lines.join("\n")
 }
 
-fn words_of(Stepper { running, .. }: &Stepper) -> Words {
-    Words::new(raw::launch(running), raw::program(running).cloned(), raw::memory(raw::device(running)))
+fn names_of(Stepper { running, .. }: &Stepper) -> Names {
+    Names::new(raw::launch(running), raw::program(running).cloned(), raw::memory(raw::device(running)))
 }
 
 pub fn describe(warp: &Warp) -> String {
@@ -77,7 +77,7 @@ pub fn describe(warp: &Warp) -> String {
 
 fn listing(stepper: &mut Stepper, id: WarpId, start: u32, count: u32) -> Vec<String> {
     let Warp { pc: current, prefix: pending, .. } = *stepper.warp(id);
-    let words = words_of(stepper);
+    let names = names_of(stepper);
     let mut prefix = if start == current { pending } else { Prefix::default() };
     let line = |pc: u32| {
         let instruction = stepper
@@ -85,7 +85,7 @@ fn listing(stepper: &mut Stepper, id: WarpId, start: u32, count: u32) -> Vec<Str
             .map(|instruction| instruction.with_prefix(prefix));
         prefix = instruction.and_then(|instruction| instruction.as_prefix()).unwrap_or_default();
         let text = instruction.map_or_else(|| "(no instruction)".to_owned(), |instruction| instruction.disassemble(pc));
-        let code = words.code(pc);
+        let code = names.code(pc);
         format!("{} {code}: {text}", if pc == current { "=>" } else { "  " })
     };
     (start..=u32::MAX).step_by(4).take(count as usize).map(line).collect()

@@ -1,4 +1,5 @@
-//! A warp's registers, as GDB numbers them: `x0` to `x31`, the pc, the other scalar ones, the vector ones, the mask.
+//! A warp's registers. GDB numbers them in this order: `x0` to `x31`, the pc, the other scalar registers, the vector
+//! registers and the mask.
 
 use std::num::NonZeroUsize;
 use std::sync::LazyLock;
@@ -13,14 +14,15 @@ const MASK: usize = FIRST_VECTOR + REGISTERS;
 
 pub enum Ventus {}
 
-/// The standard ones, which GDB reads all at once.
+/// The standard RISC-V registers, which GDB reads all at once.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Core(pub Vec<u8>);
 
 #[derive(Debug, Clone, Copy)]
 pub struct Register(usize);
 
-/// With no operating system, GDB leaves stepping to us, and need not know where Ventus's branches lead.
+/// The target description. It names no operating system, so GDB leaves stepping to us and need not know where Ventus's
+/// branches lead.
 static DESCRIPTION: LazyLock<String> = LazyLock::new(|| {
     let register = |name: String, bits: usize, kind: &str| format!(r#"<reg name="{name}" bitsize="{bits}" {kind}/>"#);
     let core: String = SCALAR_NAMES.iter().map(|name| register((*name).to_owned(), 32, r#"type="int""#)).collect();
@@ -60,8 +62,10 @@ impl Registers for Core {
         self.0.last_chunk().map_or(0, |bytes| u32::from_le_bytes(*bytes))
     }
 
-    fn gdb_serialize(&self, write_byte: impl FnMut(Option<u8>)) {
-        self.0.iter().copied().map(Some).for_each(write_byte);
+    fn gdb_serialize(&self, mut write_byte: impl FnMut(Option<u8>)) {
+        for &byte in &self.0 {
+            write_byte(Some(byte));
+        }
     }
 
     fn gdb_deserialize(&mut self, bytes: &[u8]) -> Result<(), ()> {
@@ -76,7 +80,9 @@ impl Core {
     }
 
     pub fn write(&self, warp: &mut Warp) {
-        (0..=PC).zip(self.0.chunks(4)).for_each(|(number, bytes)| Register(number).write(warp, bytes));
+        for (number, bytes) in (0..=PC).zip(self.0.chunks(4)) {
+            Register(number).write(warp, bytes);
+        }
     }
 }
 
@@ -106,6 +112,8 @@ impl Register {
             FIRST_VECTOR.. => &mut warp.v[self.0 - FIRST_VECTOR][..],
             number => std::slice::from_mut(&mut warp.x[number - usize::from(number > PC)]),
         };
-        words.iter_mut().zip(bytes.as_chunks().0).for_each(|(word, bytes)| *word = u32::from_le_bytes(*bytes));
+        for (word, bytes) in words.iter_mut().zip(bytes.as_chunks().0) {
+            *word = u32::from_le_bytes(*bytes);
+        }
     }
 }

@@ -9,12 +9,12 @@ use ventus_device::raw::{self, StepFailure};
 use ventus_exec::{Execution, GroupId, Status, Stop, Warp, WarpId, lanes_in};
 use ventus_isa::{Instruction, Meaning};
 
-/// Between two looks for an interrupt from the debugger.
+/// This many instructions run between two looks for an interrupt from the debugger.
 const SLICE_INSTRUCTIONS: u32 = 1 << 15;
 
 /// What the debugger has asked for.
 #[derive(Clone, Default)]
-pub struct Orders {
+pub struct Requests {
     pub breakpoints: BTreeSet<u32>,
     pub watchpoints: Vec<Watchpoint>,
     /// Threads that stop after one instruction.
@@ -34,7 +34,7 @@ pub struct Watchpoint {
 pub enum Halt {
     Stepped,
     Breakpoint,
-    /// Before the access, as the hardware of RISC-V would.
+    /// The warp stops before the access, as RISC-V hardware would.
     Watchpoint(Watchpoint),
     Finding,
     Fault(Stop),
@@ -45,21 +45,22 @@ pub struct Stepper<'a> {
     /// The resident group's number, and its slot.
     group_number: u32,
     pub group: GroupId,
-    /// The number of the resident group's first thread, from 1. Numbers are not used again.
+    /// The number of the resident group's first thread. Threads count from 1, and no number is used again.
     pub first_thread: usize,
     pub calls: Vec<CallStack>,
     current: u32,
-    /// The fault or finding that it last stopped for.
-    pub story: String,
+    /// The message of the latest fault or finding.
+    pub last_message: String,
     fault: Option<Stop>,
     pub is_over: bool,
 }
 
 impl<'a> Stepper<'a> {
-    /// `running` is a functional launch of which nothing has run.
+    /// Starts stepping a functional launch of which nothing has run.
     pub fn new(running: Running<'a>, first_thread: usize) -> Self {
-        let (group_number, group, calls, current, story, fault, is_over) = Default::default();
-        let mut stepper = Self { running, group_number, group, first_thread, calls, current, story, fault, is_over };
+        let (group_number, group, calls, current, last_message, fault, is_over) = Default::default();
+        let mut stepper =
+            Self { running, group_number, group, first_thread, calls, current, last_message, fault, is_over };
         stepper.start_group();
         stepper
     }
@@ -105,7 +106,7 @@ impl<'a> Stepper<'a> {
     }
 
     /// Runs for a short while. Returns why it halted, if it did; the thread at fault is then [`Self::thread`].
-    pub fn run(&mut self, orders: &Orders) -> Option<Halt> {
+    pub fn run(&mut self, requests: &Requests) -> Option<Halt> {
         // A fault cannot be continued from.
         if let Some(stop) = self.fault.take() {
             self.abandon(stop);
@@ -114,7 +115,7 @@ impl<'a> Stepper<'a> {
             if self.is_over {
                 return None;
             }
-            if let Some(halt) = self.step(orders).unwrap_or_else(|stop| Some(self.stop_for(stop))) {
+            if let Some(halt) = self.step(requests).unwrap_or_else(|stop| Some(self.stop_for(stop))) {
                 return Some(halt);
             }
         }
@@ -129,31 +130,37 @@ impl<'a> Stepper<'a> {
 
     fn stop_for(&mut self, stop: Stop) -> Halt {
         let finding = raw::explain(&mut self.running, &stop);
-        (self.current, self.story) = (finding.warp.unwrap_or(self.current), finding.message);
+        (self.current, self.last_message) = (finding.warp.unwrap_or(self.current), finding.message);
         self.fault = Some(stop.clone());
         Halt::Fault(stop)
     }
 
-    /// The warp to run next, and whether the debugger has let it. One that must wait lets others run unseen.
-    fn choose(&self, orders: &Orders) -> Option<(u32, bool)> {
+    /// Returns the warp to run next, and whether the debugger has resumed it. If a resumed warp waits at a barrier, the
+    /// others run without stopping at breakpoints.
+    fn choose(&self, requests: &Requests) -> Option<(u32, bool)> {
         let count = self.warps().len() as u32;
         let running = (0..count)
             .map(|turn| (self.current + turn) % count)
             .filter(|&it| self.warps()[it as usize].status == Status::Running);
         let among =
             |threads: &[usize]| running.clone().find(|&index| threads.contains(&(self.first_thread + index as usize)));
-        let is_barred =
+        let is_at_barrier =
             |thread: &usize| self.warp_of(*thread).is_some_and(|id| self.warp(id).status == Status::AtBarrier);
-        match among(&orders.stepping).or_else(|| among(&orders.continuing).filter(|_| orders.is_locked)) {
-            Some(index) => Some((index, true)),
-            None => running.clone().next().map(|index| {
-                (index, !orders.is_locked || !orders.stepping.iter().chain(&orders.continuing).any(is_barred))
-            }),
+        if let Some(index) = among(&requests.stepping) {
+            return Some((index, true));
         }
+        if requests.is_locked
+            && let Some(index) = among(&requests.continuing)
+        {
+            return Some((index, true));
+        }
+        let is_resumed =
+            !requests.is_locked || !requests.stepping.iter().chain(&requests.continuing).any(is_at_barrier);
+        Some((running.clone().next()?, is_resumed))
     }
 
-    fn step(&mut self, orders: &Orders) -> Result<Option<Halt>, Stop> {
-        let Some((index, is_seen)) = self.choose(orders) else {
+    fn step(&mut self, requests: &Requests) -> Result<Option<Halt>, Stop> {
+        let Some((index, is_resumed)) = self.choose(requests) else {
             self.first_thread += self.warps().len();
             self.group_number += 1;
             self.is_over = self.group_number == self.running.progress().groups;
@@ -163,8 +170,8 @@ impl<'a> Stepper<'a> {
             return Ok(None);
         };
         self.current = index;
-        let (id, is_stepping) = (self.id(index), orders.stepping.contains(&self.thread()));
-        if is_seen && orders.breakpoints.contains(&self.warp(id).pc) {
+        let (id, is_stepping) = (self.id(index), requests.stepping.contains(&self.thread()));
+        if is_resumed && requests.breakpoints.contains(&self.warp(id).pc) {
             return Ok(Some(Halt::Breakpoint));
         }
         let instruction = self.with_execution(|execution| {
@@ -172,12 +179,12 @@ impl<'a> Stepper<'a> {
             execution.next_instruction(id)
         })?;
         let warp = self.warp(id);
-        if let Some(hit) =
-            orders.watchpoints.iter().find(|watchpoint| is_seen && watchpoint.is_hit_by(&instruction, warp))
+        if is_resumed
+            && let Some(hit) = requests.watchpoints.iter().find(|watchpoint| watchpoint.is_hit_by(&instruction, warp))
         {
             return Ok(Some(Halt::Watchpoint(hit.clone())));
         }
-        if self.finds_fault(id)? {
+        if self.has_new_finding(id)? {
             return Ok(Some(Halt::Finding));
         }
         if instruction.meaning() == Meaning::Jump {
@@ -192,11 +199,11 @@ impl<'a> Stepper<'a> {
     }
 
     /// Whether the checker finds something new in the warp's next instruction.
-    fn finds_fault(&mut self, id: WarpId) -> Result<bool, Stop> {
+    fn has_new_finding(&mut self, id: WarpId) -> Result<bool, Stop> {
         let found = raw::check_next(&mut self.running, id)?;
         let messages: Vec<_> = found.iter().filter(|it| !it.kind.is_quiet()).map(|it| it.message.as_str()).collect();
         if !messages.is_empty() {
-            self.story = messages.join("\n");
+            self.last_message = messages.join("\n");
         }
         Ok(!messages.is_empty())
     }
@@ -207,9 +214,10 @@ impl Watchpoint {
         let meaning = instruction.meaning();
         let (loads, stores) =
             (!matches!(meaning, Meaning::Store(..)), !matches!(meaning, Meaning::Load(..) | Meaning::LoadReserved));
-        let Some(width) = meaning.width().filter(|_| loads && self.on_load || stores && self.on_store) else {
+        let Some(width) = meaning.width() else { return false };
+        if !(loads && self.on_load || stores && self.on_store) {
             return false;
-        };
+        }
         let addresses = warp.addresses(instruction);
         let mut starts = lanes_in(warp.lanes_for(instruction)).map(|lane| u64::from(addresses[lane]));
         starts.any(|start| start < self.range.end && self.range.start < start + u64::from(width.bytes()))

@@ -20,31 +20,31 @@ use ventus_exec::{Stop, Trap, WarpId};
 use crate::link::Link;
 use crate::monitor;
 use crate::registers::{Core, Register, Ventus};
-use crate::stepper::{Halt, Orders, Stepper, Watchpoint};
+use crate::stepper::{Halt, Requests, Stepper, Watchpoint};
 
-/// Breaking leaves the job to run on by itself.
+/// Work for the thread that runs the job. If it breaks, the job runs on by itself.
 pub type Task = Box<dyn FnOnce(&mut Stepper) -> ControlFlow<()> + Send>;
 
 pub struct Session {
     tasks: Sender<Task>,
     /// The job's exit status, once it has ended.
     status: Receiver<u8>,
-    tell: fn(&str),
-    orders: Orders,
+    notify: fn(&str),
+    requests: Requests,
     /// The thread that `monitor` speaks of. GDB asks whether a thread is alive when the user switches to it.
     selected: Tid,
 }
 
 impl Session {
-    pub fn new(tasks: Sender<Task>, status: Receiver<u8>, tell: fn(&str)) -> Self {
-        Self { tasks, status, tell, orders: Orders::default(), selected: Tid::MIN }
+    pub fn new(tasks: Sender<Task>, status: Receiver<u8>, notify: fn(&str)) -> Self {
+        Self { tasks, status, notify, requests: Requests::default(), selected: Tid::MIN }
     }
 
     pub fn detach(self) {
         let _ = self.tasks.send(Box::new(|_| ControlFlow::Break(())));
     }
 
-    /// `None` once the job has ended.
+    /// Has the job's thread run a task, and waits for its result. It returns `None` once the job has ended.
     fn ask<T: Send + 'static>(&self, task: impl FnOnce(&mut Stepper) -> T + Send + 'static) -> Option<T> {
         let (sender, answer) = mpsc::channel();
         let reply = move |stepper: &mut Stepper| {
@@ -70,7 +70,7 @@ impl Session {
         self.selected
     }
 
-    fn reason(&self, halt: Halt, story: &str) -> Reason<u32> {
+    fn reason(&self, halt: Halt, last_message: &str) -> Reason<u32> {
         let signal = match halt {
             Halt::Stepped => return Reason::SignalWithThread { tid: self.selected, signal: Signal::SIGTRAP },
             Halt::Breakpoint => return Reason::SwBreak(self.selected),
@@ -92,7 +92,7 @@ impl Session {
             },
             Halt::Fault(_) => Signal::SIGXCPU,
         };
-        (self.tell)(story);
+        (self.notify)(last_message);
         Reason::SignalWithThread { tid: self.selected, signal }
     }
 }
@@ -110,14 +110,14 @@ impl BlockingEventLoop for Session {
             if link.peek().map_err(WaitForStopReasonError::Connection)?.is_some() {
                 return link.read().map(Event::IncomingData).map_err(WaitForStopReasonError::Connection);
             }
-            let orders = session.orders.clone();
-            match session
-                .ask(move |stepper| stepper.run(&orders).map(|halt| (halt, stepper.thread(), stepper.story.clone())))
-            {
+            let requests = session.requests.clone();
+            match session.ask(move |stepper| {
+                stepper.run(&requests).map(|halt| (halt, stepper.thread(), stepper.last_message.clone()))
+            }) {
                 None => return Ok(Event::TargetStopped(Reason::Exited(session.status.recv().unwrap_or(u8::MAX)))),
-                Some(Some((halt, thread, story))) => {
+                Some(Some((halt, thread, last_message))) => {
                     session.select(thread);
-                    return Ok(Event::TargetStopped(session.reason(halt, &story)));
+                    return Ok(Event::TargetStopped(session.reason(halt, &last_message)));
                 }
                 Some(None) => {}
             }
@@ -152,7 +152,8 @@ impl Target for Session {
 
 impl MultiThreadBase for Session {
     fn read_registers(&mut self, core: &mut Core, thread: Tid) -> TargetResult<(), Self> {
-        self.ask_warp(thread, |stepper, id| Core::of(stepper.warp(id))).map(|read| *core = read)
+        *core = self.ask_warp(thread, |stepper, id| Core::of(stepper.warp(id)))?;
+        Ok(())
     }
 
     fn write_registers(&mut self, core: &Core, thread: Tid) -> TargetResult<(), Self> {
@@ -183,12 +184,18 @@ impl MultiThreadBase for Session {
 
     fn list_active_threads(&mut self, visit: &mut dyn FnMut(Tid)) -> Result<(), Infallible> {
         let threads = self.ask(|stepper| stepper.first_thread..stepper.first_thread + stepper.warps().len());
-        threads.into_iter().flatten().filter_map(Tid::new).for_each(visit);
+        for thread in threads.unwrap_or_default().filter_map(Tid::new) {
+            visit(thread);
+        }
         Ok(())
     }
 
     fn is_thread_alive(&mut self, thread: Tid) -> Result<bool, Infallible> {
-        Ok(self.ask_warp(thread, |_, _| ()).map(|()| self.selected = thread).is_ok())
+        let is_alive = self.ask_warp(thread, |_, _| ()).is_ok();
+        if is_alive {
+            self.selected = thread;
+        }
+        Ok(is_alive)
     }
 
     supports!(
@@ -216,7 +223,9 @@ impl SingleRegisterAccess<Tid> for Session {
 impl ThreadExtraInfo for Session {
     fn thread_extra_info(&self, thread: Tid, bytes: &mut [u8]) -> Result<usize, Infallible> {
         let text = self.ask_warp(thread, |stepper, id| monitor::describe(stepper.warp(id))).unwrap_or_default();
-        Ok(bytes.iter_mut().zip(text.bytes()).map(|(to, from)| *to = from).count())
+        let length = text.len().min(bytes.len());
+        bytes[..length].copy_from_slice(&text.as_bytes()[..length]);
+        Ok(length)
     }
 }
 
@@ -226,12 +235,12 @@ impl MultiThreadResume for Session {
     }
 
     fn clear_resume_actions(&mut self) -> Result<(), Infallible> {
-        (self.orders.stepping, self.orders.continuing, self.orders.is_locked) = Default::default();
+        (self.requests.stepping, self.requests.continuing, self.requests.is_locked) = Default::default();
         Ok(())
     }
 
     fn set_resume_action_continue(&mut self, thread: Tid, _: Option<Signal>) -> Result<(), Infallible> {
-        self.orders.continuing.push(thread.get());
+        self.requests.continuing.push(thread.get());
         Ok(())
     }
 
@@ -240,14 +249,14 @@ impl MultiThreadResume for Session {
 
 impl MultiThreadSingleStep for Session {
     fn set_resume_action_step(&mut self, thread: Tid, _: Option<Signal>) -> Result<(), Infallible> {
-        self.orders.stepping.push(thread.get());
+        self.requests.stepping.push(thread.get());
         Ok(())
     }
 }
 
 impl MultiThreadSchedulerLocking for Session {
     fn set_resume_action_scheduler_lock(&mut self) -> Result<(), Infallible> {
-        self.orders.is_locked = true;
+        self.requests.is_locked = true;
         Ok(())
     }
 }
@@ -258,12 +267,12 @@ impl Breakpoints for Session {
 
 impl SwBreakpoint for Session {
     fn add_sw_breakpoint(&mut self, pc: u32, _: usize) -> TargetResult<bool, Self> {
-        self.orders.breakpoints.insert(pc);
+        self.requests.breakpoints.insert(pc);
         Ok(true)
     }
 
     fn remove_sw_breakpoint(&mut self, pc: u32, _: usize) -> TargetResult<bool, Self> {
-        Ok(self.orders.breakpoints.remove(&pc))
+        Ok(self.requests.breakpoints.remove(&pc))
     }
 }
 
@@ -274,13 +283,13 @@ fn watchpoint(address: u32, bytes: u32, kind: WatchKind) -> Watchpoint {
 
 impl HwWatchpoint for Session {
     fn add_hw_watchpoint(&mut self, address: u32, bytes: u32, kind: WatchKind) -> TargetResult<bool, Self> {
-        self.orders.watchpoints.push(watchpoint(address, bytes, kind));
+        self.requests.watchpoints.push(watchpoint(address, bytes, kind));
         Ok(true)
     }
 
     fn remove_hw_watchpoint(&mut self, address: u32, bytes: u32, kind: WatchKind) -> TargetResult<bool, Self> {
-        let position = self.orders.watchpoints.iter().position(|known| *known == watchpoint(address, bytes, kind));
-        Ok(position.map(|position| self.orders.watchpoints.remove(position)).is_some())
+        let position = self.requests.watchpoints.iter().position(|known| *known == watchpoint(address, bytes, kind));
+        Ok(position.map(|position| self.requests.watchpoints.remove(position)).is_some())
     }
 }
 

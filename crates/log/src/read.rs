@@ -6,15 +6,17 @@ use std::path::{Path, PathBuf};
 use ventus_base::Error;
 use ventus_isa::{Meaning, Row};
 
+use crate::line::{Body, Fact, Line};
 use crate::source::Source;
-use crate::{Body, Fact, Line, Words, rtl, spike};
+use crate::text::Tokens;
+use crate::{rtl, spike};
 
 const MAX_LINE_BYTES: u64 = 1 << 20;
 
 pub struct LogReader {
     path: PathBuf,
     input: BufReader<Source>,
-    /// As much of the next line as has come.
+    /// The part of the next line that has been read so far.
     buffer: Vec<u8>,
     previous: Vec<u8>,
     lines_read: u64,
@@ -31,7 +33,7 @@ pub enum Next {
 }
 
 impl LogReader {
-    /// `-` is standard input.
+    /// Opens a log. The path `-` means standard input.
     pub fn open(path: &Path) -> Self {
         let input = BufReader::new(Source::open(path.to_owned()));
         Self { path: path.to_owned(), input, buffer: Vec::new(), previous: Vec::new(), lines_read: 0 }
@@ -64,10 +66,10 @@ impl LogReader {
             return Err(refuse("this line is over the limit of 1 MiB, so the file is no instruction log"));
         }
         let text = encoding_rs::UTF_8.decode_with_bom_removal(&self.buffer).0;
-        let mut words = Words(text.split_ascii_whitespace());
-        let parsed = match words.next() {
-            Some("core") => spike::parse(self.lines_read, words),
-            Some("sm") => rtl::parse(self.lines_read, words),
+        let mut tokens = Tokens(text.split_ascii_whitespace());
+        let parsed = match tokens.next() {
+            Some("core") => spike::parse(self.lines_read, tokens),
+            Some("sm") => rtl::parse(self.lines_read, tokens),
             _ => Some(None),
         };
         let parsed = parsed.map(|line| line.map(|line| Line { repeats: self.buffer == self.previous, ..line }));

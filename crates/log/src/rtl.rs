@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use ventus_exec::{Executed, Flow, Seat, Warp, lanes_in};
 use ventus_isa::{Field, Meaning, Operand};
 
-use crate::{Body, Fact, Line, Words, hex, in_first_lane, print_lanes, scalar_write};
+use crate::line::{Body, Fact, Line, in_first_lane, scalar_write};
+use crate::text::{Tokens, hex, print_lanes};
 
 pub(super) fn print(text: &mut Vec<u8>, executed: &Executed, warp: &Warp) -> io::Result<()> {
     let Executed { pc, instruction, sources: [a, b, c], result, .. } = executed;
@@ -82,37 +83,37 @@ fn print_request(text: &mut Vec<u8>, head: &str, executed: &Executed, warp: &War
 }
 
 /// Reads what follows `sm`. The outer `None` is a malformed line, and the inner one a line of no interest.
-pub(super) fn parse(number: u64, mut words: Words) -> Option<Option<Line>> {
-    let (Some(sm), Some("warp"), Some(slot)) = (words.decimal(), words.next(), words.decimal()) else {
+pub(super) fn parse(number: u64, mut tokens: Tokens) -> Option<Option<Line>> {
+    let (Some(sm), Some("warp"), Some(slot)) = (tokens.decimal(), tokens.next(), tokens.decimal()) else {
         return Some(None);
     };
-    let Some(pc) = words.next()?.strip_prefix("0x") else { return Some(None) };
-    let (pc, word) = (hex(pc)?, words.full_hex()?);
-    let fact = match words.next()? {
-        "lsu.w" if words.peek() == Some("finish") => Fact::StoreDone,
-        keyword @ ("lsu.r" | "lsu.w") => request(words, keyword == "lsu.w")?,
-        "jump?" => Fact::Jump(flag(words.next()?)?.then_some(words.full_hex()?)),
+    let Some(pc) = tokens.next()?.strip_prefix("0x") else { return Some(None) };
+    let (pc, word) = (hex(pc)?, tokens.full_hex()?);
+    let fact = match tokens.next()? {
+        "lsu.w" if tokens.peek() == Some("finish") => Fact::StoreDone,
+        keyword @ ("lsu.r" | "lsu.w") => request(tokens, keyword == "lsu.w")?,
+        "jump?" => Fact::Jump(flag(tokens.next()?)?.then_some(tokens.full_hex()?)),
         "vbranch" => {
-            words.skip_past("npc:")?;
-            let (mask, next_pc) = (binary(words.next()?)?, hex(words.next()?.trim_end_matches(','))?);
-            let jumps = !flag(words.next()?.strip_prefix("take_if=")?.trim_end_matches(','))?;
-            words.skip_past("=")?;
-            Fact::Branch { mask, next_pc, jumps, fallen: binary(words.next()?)? }
+            tokens.skip_past("npc:")?;
+            let (mask, next_pc) = (binary(tokens.next()?)?, hex(tokens.next()?.trim_end_matches(','))?);
+            let jumps = !flag(tokens.next()?.strip_prefix("take_if=")?.trim_end_matches(','))?;
+            tokens.skip_past("=")?;
+            Fact::Branch { mask, next_pc, jumps, fallen: binary(tokens.next()?)? }
         }
         "join" => {
-            words.skip_past("npc:")?;
-            let popped = (binary(words.next()?)?, words.full_hex()?);
-            words.skip_past("?")?;
-            Fact::Join(flag(words.next()?)?.then_some(popped))
+            tokens.skip_past("npc:")?;
+            let popped = (binary(tokens.next()?)?, tokens.full_hex()?);
+            tokens.skip_past("?")?;
+            Fact::Join(flag(tokens.next()?)?.then_some(popped))
         }
-        "setrpc" => Fact::Reconvergence(words.full_hex()?),
+        "setrpc" => Fact::Reconvergence(tokens.full_hex()?),
         "barrier" => Fact::Barrier,
         "endprg" => Fact::End,
         // A register's number is padded to three places, so only the highest touch their letter.
         other => match other.split_at_checked(1) {
             Some((file @ ("x" | "v"), digits)) if digits.bytes().all(|byte| byte.is_ascii_digit()) => {
-                let register = if digits.is_empty() { words.next()? } else { digits }.parse().ok()?;
-                if file == "x" { scalar_write(register, words.full_hex()?) } else { vector_write(register, words)? }
+                let register = if digits.is_empty() { tokens.next()? } else { digits }.parse().ok()?;
+                if file == "x" { scalar_write(register, tokens.full_hex()?) } else { vector_write(register, tokens)? }
             }
             _ => return Some(None),
         },
@@ -120,28 +121,30 @@ pub(super) fn parse(number: u64, mut words: Words) -> Option<Option<Line>> {
     Some(Some(Line { repeats: false, number, pc, word, body: Body::Rtl { seat: Seat { sm, slot }, fact } }))
 }
 
-fn vector_write(register: u8, mut words: Words) -> Option<Fact> {
-    let bits = words.next()?;
-    let (values, printed_lanes) = words.lanes().filter(|(_, count)| *count as usize == bits.len())?;
+fn vector_write(register: u8, mut tokens: Tokens) -> Option<Fact> {
+    let bits = tokens.next()?;
+    let (values, printed_lanes) = tokens.lanes().filter(|(_, count)| *count as usize == bits.len())?;
     Some(Fact::Write { register: Operand::Vector(register), mask: binary(bits)?, values, printed_lanes })
 }
 
-fn request(mut words: Words, stores: bool) -> Option<Fact> {
-    let is_scalar = words.next()?.starts_with('x');
-    words.skip_past("op").and_then(|()| words.decimal())?;
+fn request(mut tokens: Tokens, stores: bool) -> Option<Fact> {
+    let is_scalar = tokens.next()?.starts_with('x');
+    tokens.skip_past("op").and_then(|()| tokens.decimal())?;
     let stored = match (stores, is_scalar) {
         (false, _) => None,
-        (true, true) => Some((1, in_first_lane(words.full_hex()?))),
-        (true, false) => Some((words.skip_past("mask").and_then(|()| binary(words.next()?))?, words.lanes()?.0)),
+        (true, true) => Some((1, in_first_lane(tokens.full_hex()?))),
+        (true, false) => Some((tokens.skip_past("mask").and_then(|()| binary(tokens.next()?))?, tokens.lanes()?.0)),
     };
-    words.next().filter(|&word| word == "@")?;
+    if tokens.next()? != "@" {
+        return None;
+    }
     let addresses = if is_scalar {
-        let (base, offset) = words.next()?.split_once('+')?;
+        let (base, offset) = tokens.next()?.split_once('+')?;
         in_first_lane(hex(base)?.wrapping_add(hex(offset)?))
     } else {
-        words.lanes()?.0
+        tokens.lanes()?.0
     };
-    words.next().is_none().then_some(Fact::Request { addresses, stored })
+    tokens.next().is_none().then_some(Fact::Request { addresses, stored })
 }
 
 fn binary(word: &str) -> Option<u32> {

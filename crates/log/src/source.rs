@@ -22,7 +22,7 @@ pub struct Source {
 }
 
 impl Source {
-    /// `-` is standard input.
+    /// Starts to read a log. The path `-` means standard input.
     pub fn open(path: PathBuf) -> Self {
         let (sender, chunks) = mpsc::sync_channel(CHUNKS_AHEAD);
         thread::spawn(move || {

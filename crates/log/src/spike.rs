@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use ventus_exec::{Executed, Warp};
 use ventus_isa::{Meaning, Operand, csr};
 
-use crate::{Body, Fact, Line, Words, hex, print_lanes, scalar_write};
+use crate::line::{Body, Fact, Line, scalar_write};
+use crate::text::{Tokens, hex, print_lanes};
 
 pub(super) fn print(text: &mut Vec<u8>, executed: &Executed, warp: &Warp) -> io::Result<()> {
     let Executed { pc, instruction, mask, result, .. } = executed;
@@ -13,7 +14,7 @@ pub(super) fn print(text: &mut Vec<u8>, executed: &Executed, warp: &Warp) -> io:
     writeln!(text, "core{core:4}: {pc:#010x} ({word:#010x}) {}", instruction.disassemble(*pc))?;
     write!(text, "core{core:4}: 3 {pc:#010x} ({word:#010x})")?;
 
-    // Upstream's script finds the lanes by where this stands.
+    // Upstream's script finds the lanes by their position relative to this text.
     const START: &str = " c8_vstart 0x00000000";
     let start_comes_last = matches!(meaning, Meaning::Load(..));
     match instruction.destination {
@@ -37,26 +38,30 @@ pub(super) fn print(text: &mut Vec<u8>, executed: &Executed, warp: &Warp) -> io:
         let (mask, depth) = (warp.mask(), warp.stack_depth());
         write!(text, " current mask:\t{mask:08x} current npc:\t{:08x} stack size: {depth:x}", warp.pc)?;
     }
-    executed.loads().try_for_each(|(_, address)| write!(text, " mem {address:#010x}"))?;
+    for (_, address) in executed.loads() {
+        write!(text, " mem {address:#010x}")?;
+    }
     let digits = match executed.width().map_or(0, |width| width.bytes() as usize) {
         1 => 1,
         bytes => 2 * bytes,
     };
-    executed.stores().try_for_each(|(_, address, value)| write!(text, " mem {address:#010x} 0x{value:0digits$x}"))?;
+    for (_, address, value) in executed.stores() {
+        write!(text, " mem {address:#010x} 0x{value:0digits$x}")?;
+    }
     writeln!(text)
 }
 
 /// Reads what follows `core`. The outer `None` is a malformed line, and the inner one a line of no interest.
-pub(super) fn parse(number: u64, mut words: Words) -> Option<Option<Line>> {
-    let core = words.next().and_then(|word| word.strip_suffix(':')?.parse().ok());
-    let (Some(core), Some(first)) = (core, words.next()) else { return Some(None) };
+pub(super) fn parse(number: u64, mut tokens: Tokens) -> Option<Option<Line>> {
+    let core = tokens.next().and_then(|word| word.strip_suffix(':')?.parse().ok());
+    let (Some(core), Some(first)) = (core, tokens.next()) else { return Some(None) };
     if first == "exception" {
-        let name = words.next()?.trim_end_matches(',').to_owned();
-        words.skip_past("epc")?;
+        let name = tokens.next()?.trim_end_matches(',').to_owned();
+        tokens.skip_past("epc")?;
         return Some(Some(Line {
             repeats: false,
             number,
-            pc: words.hex()?,
+            pc: tokens.hex()?,
             word: 0,
             body: Body::Exception { core, name },
         }));
@@ -65,42 +70,46 @@ pub(super) fn parse(number: u64, mut words: Words) -> Option<Option<Line>> {
     if !is_commit && !first.starts_with("0x") {
         return Some(None);
     }
-    let pc = if is_commit { words.hex()? } else { hex(first)? };
-    let word = hex(words.next()?.strip_prefix('(')?.strip_suffix(')')?)?;
-    let body = if is_commit { Body::Commit { core, facts: facts(words)? } } else { Body::Fetch { core } };
+    let pc = if is_commit { tokens.hex()? } else { hex(first)? };
+    let word = hex(tokens.next()?.strip_prefix('(')?.strip_suffix(')')?)?;
+    let body = if is_commit { Body::Commit { core, facts: facts(tokens)? } } else { Body::Fetch { core } };
     Some(Some(Line { repeats: false, number, pc, word, body }))
 }
 
 /// The order of the items varies, so they are found by their keywords.
-fn facts(mut words: Words) -> Option<Vec<Fact>> {
+fn facts(mut tokens: Tokens) -> Option<Vec<Fact>> {
     let (mut facts, mut loads, mut stores) = (Vec::new(), Vec::new(), Vec::new());
-    while let Some(word) = words.next() {
+    while let Some(word) = tokens.next() {
         let numbered = |letter| word.strip_prefix(letter)?.parse::<u8>().ok();
         if word == "mem" {
-            let address = words.hex()?;
-            if words.peek().is_some_and(|next| next.starts_with("0x")) {
-                stores.push((address, words.hex()?));
+            let address = tokens.hex()?;
+            if tokens.peek().is_some_and(|next| next.starts_with("0x")) {
+                stores.push((address, tokens.hex()?));
             } else {
                 loads.push(address);
             }
         } else if word == "mask:" {
-            let mask = words.hex()?;
-            let next_pc = words.skip_past("npc:").and_then(|()| words.hex())?;
-            let depth = words.skip_past("size:").and_then(|()| words.hex())?;
+            let mask = tokens.hex()?;
+            let next_pc = tokens.skip_past("npc:").and_then(|()| tokens.hex())?;
+            let depth = tokens.skip_past("size:").and_then(|()| tokens.hex())?;
             facts.push(Fact::Simt { mask, next_pc, depth });
         } else if word.starts_with("c2060_") {
-            facts.push(Fact::Reconvergence(words.hex()?));
+            facts.push(Fact::Reconvergence(tokens.hex()?));
         } else if let Some(register) = numbered('x') {
-            facts.push(scalar_write(register, words.hex()?));
+            facts.push(scalar_write(register, tokens.hex()?));
         } else if let Some(register) = numbered('f') {
-            facts.extend([Fact::FloatFile, scalar_write(register, words.hex()?)]);
+            facts.extend([Fact::FloatFile, scalar_write(register, tokens.hex()?)]);
         } else if let Some(register) = numbered('v') {
-            let mask = words.hex()?;
-            let (values, printed_lanes) = words.lanes()?;
+            let mask = tokens.hex()?;
+            let (values, printed_lanes) = tokens.lanes()?;
             facts.push(Fact::Write { register: Operand::Vector(register), mask, values, printed_lanes });
         }
     }
-    facts.extend((!loads.is_empty()).then_some(Fact::Loads(loads)));
-    facts.extend((!stores.is_empty()).then_some(Fact::Stores(stores)));
+    if !loads.is_empty() {
+        facts.push(Fact::Loads(loads));
+    }
+    if !stores.is_empty() {
+        facts.push(Fact::Stores(stores));
+    }
     Some(facts)
 }

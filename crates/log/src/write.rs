@@ -59,7 +59,7 @@ impl LogWriter {
         Ok(Self { format, draft, output, text: Vec::new(), sequencer: Sequencer::default(), written: Ok(()) })
     }
 
-    /// For a log that is the only output of its run.
+    /// Completes a log that is the only output of its run.
     pub fn finish(self) -> Result<(), Error> {
         let mut batch = Batch::default();
         self.finish_into(&mut batch)?;
@@ -98,12 +98,12 @@ impl Observer for LogWriter {
 #[derive(Default)]
 struct Sequencer {
     current: u32,
-    groups: BTreeMap<u32, Held>,
+    groups: BTreeMap<u32, PendingGroup>,
     spill: Option<File>,
 }
 
 #[derive(Default)]
-struct Held {
+struct PendingGroup {
     spilled: Vec<Range<u64>>,
     text: Vec<u8>,
     live_warps: u32,
@@ -112,25 +112,25 @@ struct Held {
 impl Sequencer {
     fn write(&mut self, warp: &Warp, text: &[u8], ends: bool, output: &mut dyn Write) -> io::Result<()> {
         let (index, [x, y, z]) = (warp.place.group_index, warp.place.group);
-        let held = self.groups.entry(index).or_insert_with(|| Held {
+        let pending = self.groups.entry(index).or_insert_with(|| PendingGroup {
             text: format!("group ({x}, {y}, {z})\n").into_bytes(),
             live_warps: warp.place.warps,
-            ..Held::default()
+            ..PendingGroup::default()
         });
-        held.text.extend_from_slice(text);
-        held.live_warps -= u32::from(ends);
-        if index != self.current && (held.text.len() >= CHUNK_BYTES || held.live_warps == 0) {
+        pending.text.extend_from_slice(text);
+        pending.live_warps -= u32::from(ends);
+        if index != self.current && (pending.text.len() >= CHUNK_BYTES || pending.live_warps == 0) {
             let spill = match &mut self.spill {
                 Some(spill) => spill,
                 none => none.insert(tempfile::tempfile()?),
             };
             let start = spill.seek(SeekFrom::End(0))?;
-            spill.write_all(&held.text)?;
-            held.spilled.push(start..start + std::mem::take(&mut held.text).len() as u64);
+            spill.write_all(&pending.text)?;
+            pending.spilled.push(start..start + std::mem::take(&mut pending.text).len() as u64);
         }
-        while let Some(held) = self.groups.get_mut(&self.current) {
-            held.release(&mut self.spill, output)?;
-            if held.live_warps > 0 {
+        while let Some(pending) = self.groups.get_mut(&self.current) {
+            pending.release(&mut self.spill, output)?;
+            if pending.live_warps > 0 {
                 break;
             }
             self.groups.remove(&self.current);
@@ -143,11 +143,11 @@ impl Sequencer {
     }
 
     fn release_all(&mut self, output: &mut dyn Write) -> io::Result<()> {
-        self.groups.values_mut().try_for_each(|held| held.release(&mut self.spill, output))
+        self.groups.values_mut().try_for_each(|pending| pending.release(&mut self.spill, output))
     }
 }
 
-impl Held {
+impl PendingGroup {
     fn release(&mut self, spill: &mut Option<File>, output: &mut dyn Write) -> io::Result<()> {
         if let Some(spill) = spill {
             for range in self.spilled.drain(..) {

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use super::nearest;
+use crate::spelling::nearest;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Domain {

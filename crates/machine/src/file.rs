@@ -5,8 +5,11 @@ use std::path::Path;
 
 use toml::{Spanned, Value};
 
-use super::{MachineSpec, nearest};
 use ventus_base::{Error, files};
+
+use crate::keys::{KEYS, Revision};
+use crate::spec::MachineSpec;
+use crate::spelling::nearest;
 
 /// The name and the text of each built-in machine. The first is the default, and sets every key.
 pub const PRESETS: [(&str, &str); 2] = [
@@ -17,8 +20,46 @@ pub const PRESETS: [(&str, &str); 2] = [
 const FORMAT: &str = "1";
 const MAX_EXTENDS: usize = 16;
 
+impl Default for MachineSpec {
+    fn default() -> Self {
+        let mut spec = Self::blank();
+        apply(&mut spec, PRESETS[0].0, Path::new(""), 0).expect("the default preset is valid");
+        spec
+    }
+}
+
+impl MachineSpec {
+    /// Reads a preset or a machine file. None of its keys adapts to a launch.
+    pub fn named(preset_or_path: &str) -> Result<Self, Error> {
+        Self::named_in(preset_or_path, Path::new(""))
+    }
+
+    /// Does what [`Self::named`] does, for a path that is relative to `folder`.
+    pub fn named_in(preset_or_path: &str, folder: &Path) -> Result<Self, Error> {
+        let mut spec = Self::default();
+        apply(&mut spec, preset_or_path, folder, 0)?;
+        spec.named.extend(KEYS.iter().map(|key| key.name));
+        Ok(spec)
+    }
+
+    /// Does what [`Self::named`] does, but leaves every key free to adapt.
+    pub fn adapting(preset_or_path: &str) -> Result<Self, Error> {
+        let mut spec = Self::default();
+        apply(&mut spec, preset_or_path, Path::new(""), 0)?;
+        Ok(spec)
+    }
+
+    /// Asks for a machine that has the instructions of this revision, and adapts to any launch.
+    pub fn of_revision(revision: Revision) -> Self {
+        let mut spec = Self::default();
+        spec.machine.revision = revision;
+        spec.named.insert("revision");
+        spec
+    }
+}
+
 /// Applies the preset `name`, or else the file of that name in `folder`, after all that it extends.
-pub(super) fn apply(spec: &mut MachineSpec, name: &str, folder: &Path, depth: usize) -> Result<(), Error> {
+fn apply(spec: &mut MachineSpec, name: &str, folder: &Path, depth: usize) -> Result<(), Error> {
     if let Some((name, text)) = PRESETS.iter().find(|(preset, _)| preset.eq_ignore_ascii_case(name.trim())) {
         return apply_text(spec, Path::new(name), text, depth);
     }

@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer};
 
-use super::Domain::{self, Choice, PowerOfTwo, Range, Switch};
+use crate::domain::Domain::{self, Choice, PowerOfTwo, Range, Switch};
 
 pub struct Key {
     pub name: &'static str,

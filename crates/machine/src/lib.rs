@@ -1,21 +1,17 @@
-//! The shape of the machine: its keys, the presets in `machines/`, and what a user makes of them.
+//! The shape of the machine: its keys, the presets in `machines/`, what a user makes of them, and the faults of the RTL.
 
 mod domain;
 mod file;
 mod keys;
+mod rtl_faults;
 mod spec;
+mod spelling;
 
 pub use domain::Domain;
 pub use file::PRESETS;
 pub use keys::{
     DataCacheDesign, FetchPolicy, KEYS, Key, L1Replacement, L2Replacement, Machine, Revision, WarpScheduler,
 };
+pub use rtl_faults::{Detection, FaultKind, RtlFault};
 pub use spec::{MachineSpec, Needs, find_key};
-
-/// The candidate that `typed` was most likely meant to be, if any is close.
-pub fn nearest<'a>(typed: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    const CLOSE: f64 = 0.5;
-    let likeness = |name: &str| (strsim::jaro(typed, name) + strsim::normalized_damerau_levenshtein(typed, name)) / 2.0;
-    let scored = candidates.map(|name| (likeness(name), name));
-    scored.filter(|&(score, _)| score > CLOSE).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
-}
+pub use spelling::nearest;

@@ -1,19 +1,21 @@
 //! What the user asked for, and fitting it to a launch.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::{KEYS, Key, Machine, PRESETS, Revision, file, nearest};
 use ventus_base::Error;
+
+use crate::keys::{KEYS, Key, Machine};
+use crate::spelling::nearest;
 
 /// What one work-group takes from an SM.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Needs {
     pub lanes: u32,
     pub warps: u32,
-    /// Over all its warps.
+    /// The total over all the group's warps.
     pub vector_registers: u32,
-    /// Over all its warps.
+    /// The total over all the group's warps.
     pub scalar_registers: u32,
     pub local_bytes: u32,
 }
@@ -21,49 +23,26 @@ pub struct Needs {
 /// A machine as the user gave it. The default is `ventus-2025` with every key free to adapt to a launch.
 #[derive(Debug, Clone)]
 pub struct MachineSpec {
-    machine: Machine,
+    pub(super) machine: Machine,
     /// The keys whose value is "auto".
     automatic: BTreeSet<&'static str>,
     /// The keys that must not adapt.
-    named: BTreeSet<&'static str>,
+    pub(super) named: BTreeSet<&'static str>,
     pub(super) files: Vec<PathBuf>,
 }
 
-impl Default for MachineSpec {
-    fn default() -> Self {
-        let mut spec =
-            Self { machine: Machine::blank(), automatic: BTreeSet::new(), named: BTreeSet::new(), files: Vec::new() };
-        file::apply(&mut spec, PRESETS[0].0, Path::new(""), 0).expect("the default preset is valid");
-        spec
-    }
-}
-
 impl MachineSpec {
-    /// A preset or a machine file. None of its keys adapts to a launch.
-    pub fn named(preset_or_path: &str) -> Result<Self, Error> {
-        Self::named_in(preset_or_path, Path::new(""))
+    /// Makes a machine with every key at zero, for the first preset to fill in.
+    pub(super) fn blank() -> Self {
+        Self { machine: Machine::blank(), automatic: BTreeSet::new(), named: BTreeSet::new(), files: Vec::new() }
     }
 
-    /// As [`Self::named`], for a path that is relative to `folder`.
-    pub fn named_in(preset_or_path: &str, folder: &Path) -> Result<Self, Error> {
-        let mut spec = Self::default();
-        file::apply(&mut spec, preset_or_path, folder, 0)?;
-        spec.named.extend(KEYS.iter().map(|key| key.name));
-        Ok(spec)
-    }
-
-    /// As [`Self::named`], with every key free to adapt.
-    pub fn adapting(preset_or_path: &str) -> Result<Self, Error> {
-        let mut spec = Self::default();
-        file::apply(&mut spec, preset_or_path, Path::new(""), 0).map(|()| spec)
-    }
-
-    /// The machine file that it was read from, if any, and all that this extends.
+    /// Returns the machine file that it was read from, if any, and all the files that this extends.
     pub fn files(&self) -> &[PathBuf] {
         &self.files
     }
 
-    /// Exactly this machine. None of its keys adapts to a launch.
+    /// Asks for exactly this machine. None of its keys adapts to a launch.
     pub fn fixed(machine: Machine) -> Self {
         Self {
             machine,
@@ -71,14 +50,6 @@ impl MachineSpec {
             named: KEYS.iter().map(|key| key.name).collect(),
             files: Vec::new(),
         }
-    }
-
-    /// A machine that has the instructions of this revision, and adapts to any launch.
-    pub fn of_revision(revision: Revision) -> Self {
-        let mut spec = Self::default();
-        spec.machine.revision = revision;
-        spec.named.insert("revision");
-        spec
     }
 
     pub fn is_named(&self, key: &str) -> bool {
@@ -143,7 +114,9 @@ impl MachineSpec {
             self.automatic.remove(key.name);
         }
         for key in KEYS {
-            if let Some(rule) = key.auto.filter(|_| self.automatic.contains(key.name)) {
+            if let Some(rule) = key.auto
+                && self.automatic.contains(key.name)
+            {
                 let code = rule(&self.machine);
                 (key.set)(&mut self.machine, code);
             }

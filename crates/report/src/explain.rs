@@ -1,10 +1,10 @@
-//! Puts faults, hangs and caveats into words.
+//! Puts a kernel's faults and hangs, and the faults of the RTL that it meets, into words.
 
 use ventus_exec::{
-    Access, Buffer, Caveat, CaveatKind, Fault, Hang, LOCAL_WINDOW, Launch, LiveWarp, Memory, Role, Site, Stop, Trap,
-    lanes_in,
+    Access, Buffer, Caveat, Fault, Hang, LOCAL_WINDOW, Launch, LiveWarp, Location, Memory, Role, Stop, Trap, lanes_in,
 };
-use ventus_isa::{Foreign, Instruction, csr};
+use ventus_isa::{Foreign, csr};
+use ventus_machine::{FaultKind, RtlFault};
 use ventus_program::Program;
 
 use crate::report::{Finding, Kind};
@@ -12,13 +12,18 @@ use crate::report::{Finding, Kind};
 /// Further from a buffer than this, an address is more likely wild than an overrun.
 const NEAR_BYTES: u64 = 1 << 20;
 
+/// Words the findings of one launch.
 pub struct Explainer<'a> {
+    /// The launch that the findings belong to.
     pub launch: &'a Launch,
+    /// The program whose symbols name a pc, if there is one.
     pub program: Option<&'a Program>,
+    /// The memory whose buffers name an address.
     pub memory: &'a Memory,
 }
 
 impl Explainer<'_> {
+    /// Says why the launch ended early.
     pub fn stop(&self, stop: &Stop) -> Finding {
         match stop {
             Stop::Fault(fault) => self.fault(fault),
@@ -27,23 +32,20 @@ impl Explainer<'_> {
         }
     }
 
-    pub fn caveat(&self, pc: u32, instruction: &Instruction, caveat: Caveat) -> Finding {
-        let kind = match caveat.kind {
-            CaveatKind::RtlLacks => Kind::RtlLacks,
-            CaveatKind::RtlDiffers => Kind::RtlDiffers,
-            CaveatKind::Doubtful => Kind::Doubtful,
-        };
+    /// Says which fault of the RTL an instruction has met.
+    pub fn caveat(&self, &Caveat { pc, instruction, fault }: &Caveat) -> Finding {
+        let kind = note_kind(fault);
         let text = instruction.disassemble(pc);
-        let message = format!("{}\n  at {}: {text}", caveat.text, self.place(pc));
+        let message = format!("{}\n  at {}: {text}", fault.text(), self.place(pc));
         Finding { pc: Some(pc), symbol: self.symbol(pc), instruction: Some(text), ..self.finding(kind, message) }
     }
 
-    /// Where the RTL would go wrong with the launch's shape, whatever its code.
-    pub fn launch_caveat(&self, text: &str) -> Finding {
-        self.finding(Kind::RtlDiffers, format!("{}: {text}", self.launch.kernel))
+    /// Says which fault of the RTL the launch meets by its shape, whatever its code does.
+    pub fn launch_caveat(&self, fault: RtlFault) -> Finding {
+        self.finding(note_kind(fault), format!("{}: {}", self.launch.kernel, fault.text()))
     }
 
-    fn fault(&self, &Fault { site, trap }: &Fault) -> Finding {
+    fn fault(&self, &Fault { location, trap }: &Fault) -> Finding {
         let illegal = |cause: String| (Kind::IllegalInstruction, cause);
         let (kind, cause) = match trap {
             Trap::IllegalWord(word) => illegal(match Foreign::of(word) {
@@ -51,7 +53,7 @@ impl Explainer<'_> {
                 None => format!("the word {word:#010x} is not an instruction"),
             }),
             Trap::Needs2026 => {
-                let name = site.instruction.map_or("this instruction", |instruction| instruction.row.name);
+                let name = location.instruction.map_or("this instruction", |instruction| instruction.row.name);
                 illegal(format!("ventus-2025 does not have {name}: use --machine ventus-2026"))
             }
             Trap::MmaLacksLanes { lanes: lanes @ ..32, .. } => {
@@ -102,10 +104,14 @@ impl Explainer<'_> {
             Trap::BadPc(pc) => (None, Some(pc)),
             _ => (None, None),
         };
-        let site = Site { mask: lane.map_or(site.mask, |lane| 1 << lane), ..site };
-        let message =
-            format!("{cause}\n  at {}\n  in kernel {}, {}", self.code_at(&site), self.launch.kernel, who(&site));
-        Finding { address, ..self.finding_at(kind, message, &site) }
+        let location = Location { mask: lane.map_or(location.mask, |lane| 1 << lane), ..location };
+        let message = format!(
+            "{cause}\n  at {}\n  in kernel {}, {}",
+            self.code_at(&location),
+            self.launch.kernel,
+            who(&location)
+        );
+        Finding { address, ..self.finding_at(kind, message, &location) }
     }
 
     fn hang(&self, why: Hang, warps: &[LiveWarp]) -> Finding {
@@ -119,16 +125,16 @@ impl Explainer<'_> {
                 )
             }
         };
-        for LiveWarp { site, waits_for } in warps {
+        for LiveWarp { location, waits_for } in warps {
             let state = match (waits_for.as_slice(), why) {
                 ([], Hang::StateRepeats) => "loops for ever".to_owned(),
                 ([], _) => "is running".to_owned(),
                 (others, _) => format!("waits at a barrier for {}", numbered("warp", others.iter().copied())),
             };
-            message += &format!("\n  {} {state}, at {}", who(site), self.code_at(site));
+            message += &format!("\n  {} {state}, at {}", who(location), self.code_at(location));
         }
         match warps.iter().min_by_key(|warp| warp.waits_for.len()) {
-            Some(culprit) => self.finding_at(Kind::Hang, message, &culprit.site),
+            Some(culprit) => self.finding_at(Kind::Hang, message, &culprit.location),
             None => self.finding(Kind::Hang, message),
         }
     }
@@ -137,36 +143,39 @@ impl Explainer<'_> {
         Finding { kernel: Some(self.launch.kernel.clone()), ..Finding::new(kind, message) }
     }
 
-    fn finding_at(&self, kind: Kind, message: String, site: &Site) -> Finding {
+    fn finding_at(&self, kind: Kind, message: String, location: &Location) -> Finding {
         Finding {
-            pc: Some(site.pc),
-            group: Some(site.group),
-            warp: Some(site.warp),
-            lane: lanes_in(site.mask).next().map(|lane| lane as u32),
-            symbol: self.symbol(site.pc),
-            instruction: self.instruction(site),
+            pc: Some(location.pc),
+            group: Some(location.group),
+            warp: Some(location.warp),
+            lane: lanes_in(location.mask).next().map(|lane| lane as u32),
+            symbol: self.symbol(location.pc),
+            instruction: self.instruction(location),
             ..self.finding(kind, message)
         }
     }
 
+    /// Names a pc by its symbol and offset, if the program has a symbol there.
     pub fn symbol(&self, pc: u32) -> Option<String> {
         self.program?.name_of(pc)
     }
 
+    /// Shows a pc with its symbol, as [`place`] does.
     pub fn place(&self, pc: u32) -> String {
         place(self.program, pc)
     }
 
-    fn instruction(&self, site: &Site) -> Option<String> {
-        let undefined = || self.memory.read_word(site.pc).map(|word| format!(".word {word:#010x}"));
-        site.instruction.map(|instruction| instruction.disassemble(site.pc)).or_else(undefined)
+    fn instruction(&self, location: &Location) -> Option<String> {
+        let undefined = || self.memory.read_word(location.pc).map(|word| format!(".word {word:#010x}"));
+        location.instruction.map(|instruction| instruction.disassemble(location.pc)).or_else(undefined)
     }
 
-    fn code_at(&self, site: &Site) -> String {
-        self.instruction(site).map_or_else(|| self.place(site.pc), |text| format!("{}: {text}", self.place(site.pc)))
+    fn code_at(&self, location: &Location) -> String {
+        self.instruction(location)
+            .map_or_else(|| self.place(location.pc), |text| format!("{}: {text}", self.place(location.pc)))
     }
 
-    /// Places an access against the nearest buffer.
+    /// Describes where an access lies in relation to the nearest buffer.
     fn outside(&self, address: u32, bytes: u32) -> String {
         let (start, end) = (u64::from(address), u64::from(address) + u64::from(bytes));
         let distance =
@@ -197,25 +206,35 @@ impl Explainer<'_> {
     }
 }
 
+/// Returns the kind of the note that a fault of the RTL gets.
+pub fn note_kind(fault: RtlFault) -> Kind {
+    match fault.kind() {
+        FaultKind::Lacks | FaultKind::Hangs => Kind::RtlLacks,
+        FaultKind::Differs => Kind::RtlDiffers,
+        FaultKind::Doubtful => Kind::Doubtful,
+    }
+}
+
 fn describe(Access { address, bytes, writes, .. }: Access) -> String {
     format!("a {bytes}-byte {} {address:#010x}", if writes { "store to" } else { "load from" })
 }
 
-fn who(&Site { group: [x, y, z], warp, mask, .. }: &Site) -> String {
+fn who(&Location { group: [x, y, z], warp, mask, .. }: &Location) -> String {
     format!("group ({x}, {y}, {z}), warp {warp}, {}", lanes(mask))
 }
 
-/// As `0x80000010 <symbol+0x10>`.
+/// Shows a pc with its symbol, as in `0x80000010 <symbol+0x10>`.
 pub fn place(program: Option<&Program>, pc: u32) -> String {
     let symbol = program.and_then(|program| program.name_of(pc));
     symbol.map_or_else(|| format!("{pc:#010x}"), |symbol| format!("{pc:#010x} <{symbol}>"))
 }
 
+/// Names the lanes of a mask, as in "lane 3" or "lanes 0-7, 12".
 pub fn lanes(mask: u32) -> String {
     numbered("lane", lanes_in(mask).map(|lane| lane as u32))
 }
 
-/// "lane 3", or "lanes 0-7, 12".
+/// Lists numbers after their noun, as in "lane 3" or "lanes 0-7, 12".
 fn numbered(noun: &str, ascending: impl Iterator<Item = u32>) -> String {
     let numbers: Vec<_> = ascending.collect();
     let runs = numbers.chunk_by(|a, b| a + 1 == *b).map(|run| match run {

@@ -7,10 +7,10 @@ use serde::Serialize;
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Mode {
-    /// With the timing model, which counts cycles.
+    /// Launches go through the timing model, which counts cycles.
     #[default]
     Timed,
-    /// Results only, and much faster.
+    /// Launches give only their results, and run much faster.
     Functional,
 }
 

@@ -14,10 +14,11 @@ pub struct Report {
     pub schema: u32,
     /// The version of the emulator.
     pub version: String,
+    /// Whether the launches went through the timing model.
     pub mode: Mode,
     /// Every key of the machine, as resolved.
     pub machine: serde_json::Map<String, serde_json::Value>,
-    /// Those that started, in order. The last is incomplete if it faulted, hung or was interrupted.
+    /// The launches that started, in order. The last is incomplete if it faulted, hung or was interrupted.
     pub launches: Vec<LaunchReport>,
     /// How many expectations were met.
     pub expectations_met: usize,
@@ -35,25 +36,33 @@ pub struct Report {
     pub notes: Vec<Finding>,
 }
 
+/// The shape, the counts and the output of one launch.
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct LaunchReport {
-    /// Its place in the job, from 1.
+    /// The launch's place in the job, counted from 1.
     pub number: usize,
+    /// The kernel's name.
     pub kernel: String,
+    /// The number of work-groups along each axis.
     pub groups: [u32; 3],
+    /// The number of work-items in a group along each axis.
     pub local_size: [u32; 3],
+    /// The number of lanes in a warp.
     pub lanes: u32,
+    /// The number of warps in a work-group.
     pub warps_per_group: u32,
+    /// The number of work-groups that ran to their end.
     pub groups_finished: u32,
-    /// Every instruction that a warp executed, prefixes included.
+    /// The number of instructions that all warps executed, prefixes included.
     pub warp_instructions: u64,
-    /// The same, each times the lanes then active.
+    /// The sum, over those instructions, of the lanes that were active.
     pub thread_instructions: u64,
-    /// `None` if it ran functionally.
+    /// The cycles that the launch took. There are none in functional mode.
     pub cycles: Option<u64>,
-    /// The launch does something that the RTL cannot, so no RTL run would confirm its cycles.
+    /// Whether the launch does something that the RTL cannot, so that no run of the RTL would confirm its cycles.
     pub cycles_are_estimate: bool,
+    /// The time that the host took to run the launch.
     pub host_seconds: f64,
     /// What `printf` wrote, if the kernel calls it. Bytes that are not UTF-8 have become U+FFFD.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -71,28 +80,31 @@ pub struct Comparison {
     pub place: String,
     /// The type of an element, such as `f32`.
     pub r#type: String,
-    /// Nothing gave the type, and a tolerance made it `f32`.
+    /// Whether the type is `f32` only because a tolerance was given without a type.
     pub is_type_assumed: bool,
     /// How many elements were compared with expected values.
     pub compared: u64,
     /// How many elements the result has from `place` on.
     pub elements: u64,
+    /// Whether every compared element was as expected.
     pub is_met: bool,
 }
 
+/// How much of a log was compared, and how.
 #[derive(Debug, Clone, Default, Serialize)]
 #[non_exhaustive]
 pub struct LogReport {
-    /// `None` if no line is about an instruction.
+    /// The log's format. There is none if no line is about an instruction.
     pub format: Option<LogFormat>,
+    /// The number of lines that were read.
     pub lines: u64,
-    /// The warp instructions that agree.
+    /// The number of warp instructions that agree.
     pub instructions: u64,
-    /// Those among them of which some value could not be predicted, and was taken from the log.
+    /// How many of those had a value that could not be predicted, and was taken from the log.
     pub unpredictable: u64,
-    /// Those whose floats agree only within the tolerance.
+    /// How many of those had floats that agree only within the tolerance.
     pub within_tolerance: u64,
-    /// The warps whose end is not in the log.
+    /// The number of warps whose end is not in the log.
     pub unfinished_warps: u64,
 }
 
@@ -100,78 +112,93 @@ pub struct LogReport {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Finding {
+    /// What sort of thing was found.
     pub kind: Kind,
+    /// The address of the instruction.
     #[serde(skip_serializing_if = "Option::is_none", serialize_with = "hexadecimal")]
     pub pc: Option<u32>,
-    /// The other access of a race, the other barrier, or where a bad value came from.
+    /// The pc of the other access of a race, of the other barrier, or of the instruction that a bad value came from.
     #[serde(skip_serializing_if = "Option::is_none", serialize_with = "hexadecimal")]
     pub other_pc: Option<u32>,
     /// The file and line of `pc`, as `FILE:LINE`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
-    /// The whole story in plain words, on one or more lines.
+    /// The whole finding in plain words, on one or more lines.
     pub message: String,
+    /// The name of the kernel that was running.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kernel: Option<String>,
+    /// The id of the work-group along each axis.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub group: Option<[u32; 3]>,
+    /// The warp's number in its group.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warp: Option<u32>,
     /// The lane at fault, or the first active one if the whole warp is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lane: Option<u32>,
+    /// The symbol that `pc` lies in, with the offset.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub symbol: Option<String>,
+    /// The instruction at `pc`, in assembly.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instruction: Option<String>,
+    /// The address that the instruction accessed.
     #[serde(skip_serializing_if = "Option::is_none", serialize_with = "hexadecimal")]
     pub address: Option<u32>,
-    /// The line, from 1, at which a log departs from us.
+    /// The line at which a log departs from the emulator, counted from 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<u64>,
-    /// Our value there.
+    /// The emulator's value at that line.
     #[serde(skip_serializing_if = "Option::is_none", serialize_with = "hexadecimal")]
     pub expected: Option<u32>,
-    /// The log's value.
+    /// The log's value at that line.
     #[serde(skip_serializing_if = "Option::is_none", serialize_with = "hexadecimal")]
     pub found: Option<u32>,
-    /// The known difference between upstream's models that may explain it.
+    /// The known difference between upstream's models that may explain a log's departure.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub known_difference: Option<String>,
-    /// How many launches met it; for what checking finds, how many instructions.
+    /// How many launches met it. For a finding of the checker, it is how many executed instructions did.
     pub count: u64,
-    /// Checking found it, and the kernel ran on.
+    /// Whether the checker found it, so that the kernel ran on.
     #[serde(skip)]
     pub(crate) is_from_check: bool,
 }
 
+/// The sorts of finding and note. The JSON report spells them in kebab case, such as `out-of-bounds`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Kind {
+    /// A warp reached a word that is no instruction, or one that it cannot run.
     IllegalInstruction,
+    /// An access or the pc went outside the memory that it may use.
     OutOfBounds,
+    /// An address is not a multiple of the size of its access.
     Misaligned,
-    /// `endprg` while lanes wait on the SIMT stack.
+    /// A warp ran `endprg` while lanes waited on its SIMT stack.
     DivergentEnd,
     /// The host could not back what the kernel touched.
     OutOfMemory,
+    /// The launch can never end, or it reached the limit on instructions.
     Hang,
+    /// The user or the host program stopped the run.
     Interrupted,
-    /// Two accesses to one place, of which one stores, that nothing orders.
+    /// Nothing orders two accesses to one place, of which one is a store.
     Race,
     /// A value that was never written reached an address, a branch or global memory.
     Uninitialised,
     /// Not all work-items of a group came to one barrier.
     DivergentBarrier,
+    /// A warp's stack or a work-item's private memory is too small.
     StackOverflow,
-    /// A store into the program's code or constants.
+    /// A store went into the program's code or constants.
     ReadOnly,
     /// One side of a divergent branch changed a scalar register that the other still needed.
     ScalarOverwritten,
-    /// More registers or local memory than the launch declares.
+    /// The kernel uses more registers or local memory than the launch declares.
     UndeclaredResource,
-    /// Two stores to one place that nothing orders, but of the same value.
+    /// Nothing orders two stores to one place, but both have the same value.
     SameValueRace,
     /// Memory, or a log, is not what was expected.
     Mismatch,
@@ -179,11 +206,11 @@ pub enum Kind {
     RtlLacks,
     /// The RTL finishes, but may give another result.
     RtlDiffers,
-    /// Upstream's compiler and hardware disagree on what this means.
+    /// Upstream's compiler and hardware disagree on what an instruction means.
     Doubtful,
     /// A key of the machine was changed to hold the launch.
     MachineAdapted,
-    /// From building a source.
+    /// Building a source gave a warning.
     BuildWarning,
     /// `printf` filled its buffer.
     PrintCutShort,
@@ -193,16 +220,18 @@ pub enum Kind {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Verdict {
+    /// Every launch ended, and nothing was found.
     Success,
     /// A result or a log differs, or checking found something.
     Mismatch,
     /// A kernel faulted or hung.
     Fault,
+    /// The run was stopped before its end.
     Interrupted,
 }
 
 impl Verdict {
-    /// What the command line exits with.
+    /// Returns the status that the command line exits with.
     pub fn exit_status(self) -> u8 {
         match self {
             Self::Success => 0,
@@ -214,14 +243,14 @@ impl Verdict {
 }
 
 impl Kind {
-    /// Whether checking tells it as a note.
+    /// Whether the checker reports this kind as a note, which does not make the run fail.
     pub fn is_quiet(self) -> bool {
         matches!(self, Self::SameValueRace | Self::RtlDiffers)
     }
 }
 
 impl Report {
-    /// How the launches went, taken together.
+    /// Returns how the launches went, taken together.
     pub fn verdict(&self) -> Verdict {
         let of = |finding: &Finding| match finding.kind {
             Kind::Mismatch => Verdict::Mismatch,
@@ -232,13 +261,14 @@ impl Report {
         self.findings.iter().map(of).max().unwrap_or(Verdict::Success)
     }
 
+    /// Returns the report as indented JSON, with a line end after it.
     pub fn to_json(&self) -> String {
         serde_json::to_string_pretty(self).expect("a report has only plain data") + "\n"
     }
 }
 
 impl Finding {
-    /// A finding that has no place.
+    /// Makes a finding that has no place in the program.
     pub fn new(kind: Kind, message: String) -> Self {
         Self {
             kind,

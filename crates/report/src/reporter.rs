@@ -8,18 +8,21 @@ use ventus_machine::Machine;
 use crate::mode::Mode;
 use crate::report::{Finding, LaunchReport, Report, SCHEMA};
 
+/// Collects the launches, findings and notes of a device into a [`Report`].
 #[derive(Debug, Clone)]
 pub struct Reporter {
     report: Report,
-    /// It counts those of reports that have been taken too.
+    /// The number of launches so far, counting those of reports that have been taken.
     launches: usize,
 }
 
 impl Reporter {
+    /// Starts an empty report.
     pub fn new(mode: Mode, machine: &Machine) -> Self {
         Self { report: empty_report(mode, keys_of(machine)), launches: 0 }
     }
 
+    /// Returns the report so far.
     pub fn report(&self) -> &Report {
         &self.report
     }
@@ -35,6 +38,7 @@ impl Reporter {
         self.launches
     }
 
+    /// Records that later launches run on another machine.
     pub fn set_machine(&mut self, machine: &Machine) {
         self.report.machine = keys_of(machine);
     }
@@ -65,6 +69,7 @@ impl Reporter {
         self.report.launches.last_mut().expect("a launch has just been added")
     }
 
+    /// Adds a note, or counts it if the report already has it.
     pub fn note(&mut self, note: Finding) {
         fold(&mut self.report.notes, note);
     }

@@ -10,8 +10,8 @@ use ventus_job::{Job, Outcome, Step};
 use ventus_program::{Dump, DumpedBuffer, PAGE, Program};
 use ventus_report::Mode;
 
-/// Each dump with the number of times that it runs. It holds what the host writes before its launch, so a later one
-/// relies on what the hardware itself left.
+/// Returns each dump with the number of times that it runs. A dump holds only what the host writes before its launch,
+/// so a later one relies on what the hardware itself left.
 pub fn chain_of(job: &Job, options: &Options) -> Result<Vec<(Dump, u32)>, Error> {
     // Each launch is started and then cancelled, so the device lays it out exactly as it would for a run.
     let (mut device, plans) = job.load_device(&options.clone().check(false))?;
@@ -50,9 +50,9 @@ pub fn chain_of(job: &Job, options: &Options) -> Result<Vec<(Dump, u32)>, Error>
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Variables {
     None,
-    /// It gives them their first values.
+    /// The dump gives them their first values.
     First,
-    /// It leaves those at this address as the launch before it left them.
+    /// The dump leaves those at this address as the launch before it left them.
     Kept(u32),
 }
 
@@ -60,7 +60,7 @@ enum Variables {
 #[derive(Default)]
 struct Programs<'a> {
     launched: Vec<&'a Arc<Program>>,
-    /// That of the latest launch, if it has variables.
+    /// The program of the latest launch, if it has variables.
     latest: Option<&'a Arc<Program>>,
 }
 

@@ -10,13 +10,13 @@ use ventus_device::{Device, Options};
 use ventus_exec::{LOCAL_WINDOW, Role};
 use ventus_program::{DESCRIPTOR_VALUES, PAGE, Program};
 
-/// PoCL uploads its program again before each launch. This many are recognised, and so keep their native code.
+/// PoCL uploads its program again before each launch. This many programs are recognised, and so keep their native code.
 const KEPT_PROGRAMS: usize = 16;
 
 pub struct DriverPort {
     pub(crate) device: Device,
     pub(crate) program: Option<Arc<Program>>,
-    /// The most recent is last.
+    /// The programs that were loaded last, with the most recent at the end.
     recent_programs: Vec<Arc<Program>>,
     /// PoCL of 2024 fills `__local` arguments before each launch.
     local_contents: Vec<(u32, Vec<u8>)>,
@@ -65,7 +65,7 @@ impl DriverPort {
         raw::memory(&self.device).read(narrow(address)?, size)
     }
 
-    /// It replaces the last program even if it fails, since PoCL does not look at the result.
+    /// Loads a program. It drops the last one even if it fails, since PoCL does not look at the result.
     pub fn load_program(&mut self, path: &Path) -> Result<(), Error> {
         self.program = None;
         let read = Program::open(&[path.to_owned()], &BuildFlags::default())?;

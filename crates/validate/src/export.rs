@@ -23,7 +23,7 @@ const SIGNATURE: &str = "in memory on ventus-emu.";
 #[derive(Debug)]
 pub struct Export {
     stem: PathBuf,
-    /// Each with the number of times that it runs.
+    /// The dumps, each with the number of times that it runs.
     dumps: Vec<(Dump, u32)>,
 }
 
@@ -31,7 +31,7 @@ struct Expected {
     name: String,
     address: u32,
     bytes: Vec<u8>,
-    /// Where it goes if it is too large for the job file.
+    /// The file that holds the bytes, if they are too many for the job file.
     file: Option<PathBuf>,
 }
 
@@ -139,7 +139,7 @@ impl Export {
         earlier.into_iter().filter(|path| self.could_write(path) && path.is_file()).collect()
     }
 
-    /// Someone may have edited the job file to name files of their own.
+    /// Whether an export could have written this file. Someone may have edited the job file to name files of their own.
     fn could_write(&self, path: &Path) -> bool {
         let (name, stem) = (path.to_string_lossy(), self.stem.to_string_lossy());
         let Some(ending) = name.strip_prefix(&*stem) else { return false };
@@ -203,7 +203,7 @@ impl Export {
 enum JobFile {
     /// There is no file, or it has no key.
     Absent,
-    /// Someone wrote it.
+    /// The file was not written by an export.
     Foreign,
     Exported {
         dumps: Vec<PathBuf>,

@@ -7,7 +7,7 @@ use ventus_device::raw::{self, Config, Loaded};
 use ventus_device::{Options, Running, Stepped};
 use ventus_exec::{Launch, Warp};
 use ventus_job::Job;
-use ventus_machine::{MachineSpec, Revision};
+use ventus_machine::{MachineSpec, RtlFault};
 use ventus_program::{DESCRIPTOR_VALUES, Dump};
 use ventus_report::Mode;
 
@@ -16,7 +16,7 @@ use crate::driver_port::DriverPort;
 
 pub struct Lockstep {
     pub port: DriverPort,
-    /// They name the machine for which a job's launches are laid out.
+    /// The options name the machine for which a job's launches are laid out.
     options: Options,
     /// The launches of a job that are still to come, the last first, each with its repeats.
     queue: Vec<(Dump, u32)>,
@@ -71,8 +71,8 @@ impl Lockstep {
 
     fn begin(&mut self, mut loaded: Loaded) -> Result<(), Error> {
         let (config, _) = Config::of(&self.options).suited_to(loaded.use_of_2026.as_deref())?;
-        if config.revision() == Revision::Ventus2025 {
-            // That hardware runs the surplus lanes of a partial warp.
+        if RtlFault::SurplusLanes.affects(config.revision()) {
+            // The hardware runs the surplus lanes of a partial warp, so the model must too.
             loaded.launch.local_size = [loaded.launch.lanes * loaded.launch.warps_per_group, 1, 1];
         }
         raw::start_loaded(&mut self.port.device, loaded, None).map(drop)
@@ -91,7 +91,7 @@ impl Lockstep {
         self.running()?.step(group, warp)
     }
 
-    /// It gives `None` once the warp's whole group has ended.
+    /// Gives `act` a warp. It returns `None` once the warp's whole group has ended.
     pub fn with_warp<T>(
         &mut self,
         group: u32,

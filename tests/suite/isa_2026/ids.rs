@@ -1,6 +1,7 @@
 //! The id CSRs, `csrr.v` and partial warps.
 
-use ventus_exec::{CaveatKind, Trap};
+use ventus_exec::Trap;
+use ventus_machine::FaultKind;
 
 use super::in_first_lanes;
 use crate::support::kernel::{Kernel, find_output, per_lane};
@@ -58,8 +59,8 @@ fn csrr_v_writes_inactive_lanes_too() {
 fn csrr_v_broadcasts_other_csrs_and_notes_what_the_rtl_gets_wrong() {
     let end = Kernel::new("csrr.v v0, CSR_NUMW; csrr.v v1, CSR_LC_ID_X").shape(32, 96).run();
     assert_eq!(end.v(0), [3; 32]);
-    let noted: Vec<_> = end.caveats.iter().map(|(pc, caveat)| (*pc, caveat.kind)).collect();
-    assert_eq!(noted, [(0, CaveatKind::RtlDiffers), (4, CaveatKind::RtlDiffers)]);
+    let noted: Vec<_> = end.caveats.iter().map(|(pc, fault)| (*pc, fault.kind())).collect();
+    assert_eq!(noted, [(0, FaultKind::Differs), (4, FaultKind::Differs)]);
 }
 
 #[test]

@@ -1,12 +1,12 @@
 //! A bare kernel, with no start-up code, run by every engine or written as a launch dump.
 
 use ventus_exec::{
-    Caveat, Compiled, Counts, Decoded, Execution, ExecutionState, Functional, GroupId, HostThreads, HostWork, Jit,
-    Launch, Memory, Pause, Role, Settings, Simd, Stop, Trap, Warp,
+    Compiled, Counts, Decoded, Execution, ExecutionState, Functional, GroupId, HostThreads, HostWork, Jit, Launch,
+    Memory, Pause, Role, Settings, Simd, Stop, Trap, Warp,
 };
 use ventus_isa::Instruction;
 use ventus_job::Job;
-use ventus_machine::{MachineSpec, Needs};
+use ventus_machine::{MachineSpec, Needs, RtlFault};
 use ventus_timing::Gpu;
 
 use super::assembler::{START, assemble};
@@ -47,7 +47,7 @@ pub struct End {
     pub output: Vec<u32>,
     pub private: Vec<u32>,
     pub counts: Counts,
-    pub caveats: Vec<(u32, Caveat)>,
+    pub caveats: Vec<(u32, RtlFault)>,
     pub stop: Option<Stop>,
     pub work: HostWork,
 }
@@ -97,7 +97,7 @@ impl Kernel {
         let stop = self.run_functional().stop;
         assert_eq!(self.run_with(Simd::default(), true).stop, stop, "timed mode differs");
         match stop {
-            Some(Stop::Fault(fault)) => (fault.trap, fault.site.pc.wrapping_sub(START)),
+            Some(Stop::Fault(fault)) => (fault.trap, fault.location.pc.wrapping_sub(START)),
             other => panic!("expected a fault, not {other:?}"),
         }
     }
@@ -144,7 +144,7 @@ impl Kernel {
         };
         drop(execution);
         let (warp, counts) = (Box::new(state.warps(GroupId(0))[0].clone()), state.counts());
-        let caveats = state.caveats().map(|(pc, _, caveat)| (pc - START, caveat)).collect();
+        let caveats = state.caveats().iter().map(|caveat| (caveat.pc - START, caveat.fault)).collect();
         let (decoded, work) = state.end();
         kept.decoded = Some(decoded);
         let read = |base, size: u32| words(&memory.read(base, size.into()).unwrap());

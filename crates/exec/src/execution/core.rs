@@ -1,13 +1,13 @@
-//! The [`Execution`] itself: what it borrows, its groups' coming and going, and how it stops.
+//! The [`Execution`] itself: what it borrows, how its groups start and end, and how it stops.
 
 use ventus_isa::{DefaultFloatMode, Instruction, LOCAL_WINDOW};
+use ventus_machine::RtlFault;
 
 use super::group::Group;
 use super::hang::Watchdog;
 use super::shuffle::Shuffle;
 use super::state::{Decoded, ExecutionState, Settings};
 use crate::bus::Global;
-use crate::caveats::{BARRIER_AFTER_END, Caveats};
 use crate::code::Code;
 use crate::counts::{Counts, HostWork, Monitor};
 use crate::inspector::Inspector;
@@ -15,8 +15,9 @@ use crate::lanes::Lanes;
 use crate::launch::Launch;
 use crate::memory::Memory;
 use crate::observer::Observer;
+use crate::rtl_faults::Caveats;
 use crate::step;
-use crate::stop::{Fault, Hang, LiveWarp, Site, Stop, Trap};
+use crate::stop::{Fault, Hang, LiveWarp, Location, Stop, Trap};
 use crate::warp::{GroupId, Place, Seat, Status, Warp, WarpId};
 
 /// An [`ExecutionState`] joined with its memory and with whatever watches it. Guest code runs only through one.
@@ -41,7 +42,7 @@ pub struct Execution<'a> {
 }
 
 impl<'a> Execution<'a> {
-    /// `launch` and `memory` are those with which `state` began.
+    /// Goes on with a launch. `launch` and `memory` must be those with which `state` began.
     pub fn resume(launch: &'a Launch, memory: &'a mut Memory, state: &'a mut ExecutionState) -> Self {
         Self::on(launch, Global::Real(memory), state)
     }
@@ -105,7 +106,7 @@ impl<'a> Execution<'a> {
         self.work
     }
 
-    /// In a shuffled launch: the warp whose turn it is, and about how many instructions it runs.
+    /// If the launch is shuffled, this returns the warp whose turn it is, and about how many instructions it runs.
     pub(crate) fn shuffled_turn(&mut self) -> Option<(u32, u64)> {
         self.shuffle.as_mut().map(|shuffle| shuffle.turn(self.launch.warps_per_group))
     }
@@ -129,8 +130,8 @@ impl<'a> Execution<'a> {
 
     /// Makes the group with this index resident, with its local memory `local_offset` bytes into the window.
     pub fn start_group(&mut self, group_index: u32, local_offset: u32) -> GroupId {
-        let (launch, group_index) =
-            (self.launch, self.shuffle.as_ref().map_or(group_index, |it| it.group_at(group_index)));
+        let launch = self.launch;
+        let group_index = self.shuffle.as_ref().map_or(group_index, |shuffle| shuffle.group_at(group_index));
         let slot = self.groups.iter().position(|group| !group.resident).unwrap_or_else(|| {
             let mut group = Group::default();
             group.vacate(launch.warps_per_group);
@@ -198,7 +199,7 @@ impl<'a> Execution<'a> {
         self.code.instruction_at(pc, &self.memory).ok()
     }
 
-    /// Each lane's address and the lanes that act, for a memory instruction that the warp has yet to run.
+    /// Returns each lane's address and the lanes that act, for a memory instruction that the warp has yet to run.
     #[inline]
     pub fn addresses(&self, id: WarpId, instruction: &Instruction) -> (Lanes, u32) {
         let warp = self.warp(id);
@@ -231,7 +232,7 @@ impl<'a> Execution<'a> {
             && let Some(pc) = waiting_pc
             && let Some(barrier) = self.instruction_at(pc)
         {
-            self.caveats.note(pc, &barrier, BARRIER_AFTER_END);
+            self.caveats.note(pc, &barrier, RtlFault::BarrierAfterEnd);
         }
     }
 
@@ -239,11 +240,11 @@ impl<'a> Execution<'a> {
     pub(super) fn fault(&self, id: WarpId, instruction: Option<Instruction>, trap: Trap) -> Stop {
         let warp = self.warp(id);
         // A wild pc is the fault of the instruction that led there.
-        let site = match (trap, warp.last_pc) {
-            (Trap::BadPc(_), Some(pc)) => self.site(warp, pc),
-            _ => Site { instruction, ..self.site(warp, warp.pc) },
+        let location = match (trap, warp.last_pc) {
+            (Trap::BadPc(_), Some(pc)) => self.location(warp, pc),
+            _ => Location { instruction, ..self.location(warp, warp.pc) },
         };
-        Stop::Fault(Box::new(Fault { site, trap }))
+        Stop::Fault(Box::new(Fault { location, trap }))
     }
 
     #[cold]
@@ -253,19 +254,19 @@ impl<'a> Execution<'a> {
             let running =
                 || group.warps.iter().filter(|warp| warp.status == Status::Running).map(|warp| warp.place.warp);
             live.extend(group.warps.iter().filter_map(|warp| match warp.status {
-                Status::Running => Some(LiveWarp { site: self.site(warp, warp.pc), waits_for: Vec::new() }),
+                Status::Running => Some(LiveWarp { location: self.location(warp, warp.pc), waits_for: Vec::new() }),
                 Status::AtBarrier => {
-                    Some(LiveWarp { site: self.site(warp, warp.last_pc?), waits_for: running().collect() })
+                    Some(LiveWarp { location: self.location(warp, warp.last_pc?), waits_for: running().collect() })
                 }
                 Status::Ended => None,
             }));
         }
-        live.sort_by_key(|LiveWarp { site: Site { group: [x, y, z], .. }, .. }| (*z, *y, *x));
+        live.sort_by_key(|LiveWarp { location: Location { group: [x, y, z], .. }, .. }| (*z, *y, *x));
         Stop::Hang { why, warps: live }
     }
 
-    fn site(&self, warp: &Warp, pc: u32) -> Site {
+    fn location(&self, warp: &Warp, pc: u32) -> Location {
         let instruction = step::decode(self.memory.read_word(pc), pc).ok();
-        Site { group: warp.place.group, warp: warp.place.warp, mask: warp.mask(), pc, instruction }
+        Location { group: warp.place.group, warp: warp.place.warp, mask: warp.mask(), pc, instruction }
     }
 }

@@ -12,50 +12,52 @@ use crate::stop::BusError;
 use crate::warp::{Status, Warp};
 
 const FIRST_LOOK_STEPS: u64 = 512;
-const PRICE_IN_TIMED_MODE: u64 = 128;
-const PRICE_IN_FUNCTIONAL_MODE: u64 = 16384;
+const TIMED_INSTRUCTIONS_PER_STEP: u64 = 128;
+const FUNCTIONAL_INSTRUCTIONS_PER_STEP: u64 = 16384;
 
-/// Looks ahead ever further, ever more rarely, while no group starts or ends.
+/// Looks for a hang while no group starts or ends. Each look goes twice as far ahead as the last, and comes twice as
+/// late.
 pub(super) struct Watchdog {
-    /// The instructions that earn one step of looking ahead, which is slow.
-    price: u64,
+    /// Looking ahead is slow, so one step of it is allowed for this many instructions of the launch.
+    instructions_per_step: u64,
     last_event: u64,
-    patience: u64,
+    next_look_age: u64,
 }
 
 impl Watchdog {
     pub fn for_timed() -> Self {
-        Self::at_price(PRICE_IN_TIMED_MODE)
+        Self::with_rate(TIMED_INSTRUCTIONS_PER_STEP)
     }
 
     pub fn suit_functional_mode(&mut self) {
-        if self.price != PRICE_IN_FUNCTIONAL_MODE {
-            *self = Self { last_event: self.last_event, ..Self::at_price(PRICE_IN_FUNCTIONAL_MODE) };
+        if self.instructions_per_step != FUNCTIONAL_INSTRUCTIONS_PER_STEP {
+            *self = Self { last_event: self.last_event, ..Self::with_rate(FUNCTIONAL_INSTRUCTIONS_PER_STEP) };
         }
     }
 
-    const fn at_price(price: u64) -> Self {
-        Self { price, last_event: 0, patience: FIRST_LOOK_STEPS * price }
+    const fn with_rate(instructions_per_step: u64) -> Self {
+        Self { instructions_per_step, last_event: 0, next_look_age: FIRST_LOOK_STEPS * instructions_per_step }
     }
 
     pub fn rearm(&mut self, instructions: u64) {
-        *self = Self { last_event: instructions, ..Self::at_price(self.price) };
+        *self = Self { last_event: instructions, ..Self::with_rate(self.instructions_per_step) };
     }
 
     pub fn finds_repeat(&mut self, instructions: u64, groups: &[Group], memory: &Global) -> bool {
         let age = instructions - self.last_event;
-        if age < self.patience {
+        if age < self.next_look_age {
             return false;
         }
-        self.patience = 2 * age;
+        self.next_look_age = 2 * age;
         let resident: Vec<_> = groups.iter().filter(|group| group.resident).collect();
-        !resident.is_empty() && Lookahead { resident, memory, steps_left: age / self.price }.repeats().is_some()
+        !resident.is_empty()
+            && Lookahead { resident, memory, steps_left: age / self.instructions_per_step }.repeats().is_some()
     }
 }
 
 #[derive(Clone, PartialEq)]
 struct State {
-    /// The bytes that differ from real memory, by address and, in local memory, group.
+    /// The bytes that differ from real memory. The key is the address and, for local memory, the group.
     written: BTreeMap<(u32, usize), u8>,
     groups: Vec<Vec<Warp>>,
 }
@@ -67,7 +69,8 @@ struct Lookahead<'a> {
 }
 
 impl Lookahead<'_> {
-    /// Brent's cycle finding. `None` if the steps run out, or anything ends or faults first.
+    /// Looks for a repeated state by Brent's cycle finding. It returns `None` if the steps run out, or if anything ends
+    /// or faults first.
     fn repeats(&mut self) -> Option<()> {
         let groups = self.resident.iter().map(|group| group.warps.clone()).collect();
         let mut state = State { written: BTreeMap::new(), groups };
@@ -89,7 +92,9 @@ impl Lookahead<'_> {
         for (group, warps) in state.groups.iter_mut().enumerate() {
             let local = &self.resident[group].local;
             let mut bus = Overlay { global: self.memory, local, group, written: &mut state.written };
-            warps.iter().find(|warp| warp.status != Status::Ended)?;
+            if warps.iter().all(|warp| warp.status == Status::Ended) {
+                return None;
+            }
             for warp in warps.iter_mut() {
                 while warp.status == Status::Running {
                     self.steps_left = self.steps_left.checked_sub(1)?;
@@ -108,7 +113,7 @@ impl Lookahead<'_> {
     }
 }
 
-/// Reads through to real memory, and keeps writes to itself.
+/// A view of memory that reads the real bytes, and keeps its own writes aside.
 struct Overlay<'a> {
     global: &'a Global<'a>,
     local: &'a LocalMemory,
@@ -117,7 +122,7 @@ struct Overlay<'a> {
 }
 
 impl Overlay<'_> {
-    /// A byte's key in `written`, and its real value.
+    /// Returns a byte's key in `written`, and its real value.
     fn real(&self, address: u32) -> Result<((u32, usize), u8), BusError> {
         Ok(if LOCAL_WINDOW.contains(&address) {
             ((address, self.group), self.local.peek(address).first().copied().unwrap_or(0))

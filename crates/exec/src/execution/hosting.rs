@@ -11,7 +11,7 @@ use crate::stop::Stop;
 use crate::warp::{Status, Warp, WarpId};
 
 impl Execution<'_> {
-    /// Returns whether there is a run at `pc`.
+    /// Translates the run at `pc` if need be. Returns whether there is one.
     pub(crate) fn translate(&mut self, pc: u32) -> bool {
         self.code.run_at(pc).is_some() || self.code.translate(pc, &self.memory, self.caveats).is_ok()
     }
@@ -48,9 +48,9 @@ impl Execution<'_> {
         }
     }
 
-    /// See [`Inspector::news`](crate::Inspector::news). There is none without an inspector.
-    pub(crate) fn news(&mut self, id: WarpId) -> Option<u32> {
-        self.inspector.as_mut().map(|inspector| inspector.news(id))
+    /// Returns [`Inspector::change_count`](crate::Inspector::change_count), if there is an inspector.
+    pub(crate) fn change_count(&mut self, id: WarpId) -> Option<u32> {
+        self.inspector.as_mut().map(|inspector| inspector.change_count(id))
     }
 
     pub(crate) fn count(&mut self, warp_instructions: u64, thread_instructions: u64) {

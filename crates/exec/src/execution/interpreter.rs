@@ -5,9 +5,9 @@ use ventus_isa::Instruction;
 use super::core::Execution;
 use super::group::Group;
 use crate::bus::Spaces;
-use crate::caveats::Watch;
 use crate::code::MAX_RUN_OPS;
 use crate::fast::{Op, Outcome};
+use crate::rtl_faults::Watch;
 use crate::step::{self, Flow};
 use crate::stop::Stop;
 use crate::warp::WarpId;
@@ -36,7 +36,8 @@ impl Execution<'_> {
         }
     }
 
-    /// Runs one op, or whole runs of ops until one needs the plain path, or the count is `until` at a jump or `limit`.
+    /// Runs one op if `ONE_OP` is set. Otherwise it runs whole runs of ops until one needs the plain path, until a jump
+    /// finds the count of instructions at `until`, or until that count reaches `limit`.
     #[inline(always)]
     pub(super) fn advance<const ONE_OP: bool, const INSPECTED: bool>(
         &mut self,
@@ -60,12 +61,16 @@ impl Execution<'_> {
             let (all, start) = (&self.code.ops, run.start as usize);
             let ops = if ONE_OP { std::slice::from_ref(&all[start]) } else { &all[start..run.end as usize] };
             let (mut outcome, mut last) = (Outcome::Next, &ops[0]);
-            let mut skimmed_until = start;
+            let mut inspected_until = start;
             for (op, index) in ops.iter().zip(start..) {
-                if INSPECTED && let Some(inspector) = self.inspector.as_mut().filter(|_| index >= skimmed_until) {
+                if INSPECTED
+                    && index >= inspected_until
+                    && let Some(inspector) = &mut self.inspector
+                {
                     let next = &self.code.computations[index..start + ops.len()];
-                    skimmed_until = index + next[0].map_or(0, |_| inspector.skim(id, warp.mask(), next));
-                    if skimmed_until == index {
+                    inspected_until =
+                        index + if next[0].is_some() { inspector.fast_forward(id, warp.mask(), next) } else { 0 };
+                    if inspected_until == index {
                         inspector.inspect(id, op.pc, &op.instruction, warp, &mut spaces);
                     }
                 }

@@ -6,12 +6,12 @@ use std::ops::ControlFlow;
 use super::core::Execution;
 use super::state::Decoded;
 use crate::bus::Global;
-use crate::caveats::Noted;
 use crate::counts::Counts;
 use crate::memory::{Draft, Memory};
+use crate::rtl_faults::Noted;
 
 impl Execution<'_> {
-    /// Nothing decoded yet, for this launch.
+    /// Returns an empty store of decoded code for this launch.
     pub(crate) fn blank_decoded(&self) -> Decoded {
         Decoded { code: self.code.blank(), groups: Vec::new() }
     }
@@ -38,7 +38,8 @@ impl Execution<'_> {
         &self.caveats.noted
     }
 
-    /// `counts` are those since the launch began. Where a pc already has a caveat, that one stays.
+    /// Takes the results of a wave. `counts` are the totals since the launch began. A pc that already has a caveat
+    /// keeps it.
     pub(crate) fn record_wave(&mut self, counts: Counts, mut caveats: Noted) {
         caveats.append(&mut self.caveats.noted);
         (*self.counts, self.caveats.noted) = (counts, caveats);

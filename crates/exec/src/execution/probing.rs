@@ -12,7 +12,9 @@ impl Execution<'_> {
     fn with_spaces<T>(&mut self, group: GroupId, act: impl FnOnce(&[Warp], &mut Spaces) -> T) -> T {
         let Group { warps, local, .. } = &mut self.groups[group.0 as usize];
         let result = act(warps, &mut Spaces::new(&mut self.memory, local, &self.code.span, &mut self.stores_into_code));
-        self.stores_into_code.drain(..).for_each(|address| self.code.revalidate(address, &self.memory));
+        for address in self.stores_into_code.drain(..) {
+            self.code.revalidate(address, &self.memory);
+        }
         result
     }
 
@@ -26,7 +28,7 @@ impl Execution<'_> {
         self.inspector = Some(inspector);
     }
 
-    /// Memory as the group sees it, up to the first byte that is in no buffer.
+    /// Reads memory as the group sees it, up to the first byte that is in no buffer.
     pub fn read_bytes(&mut self, group: GroupId, address: u32, count: usize) -> Vec<u8> {
         self.with_spaces(group, |_, spaces| {
             (address..=u32::MAX).take(count).map_while(|at| Some(spaces.load(at, Width::U8).ok()? as u8)).collect()

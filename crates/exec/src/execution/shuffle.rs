@@ -2,13 +2,13 @@
 
 use fastrand::Rng;
 
-/// Short, so that warps interleave between any two accesses.
+/// Turns are short, so that warps can interleave between any two accesses.
 const LONGEST_TURN: u64 = 16;
 
 pub(super) struct Shuffle {
     random: Rng,
     groups: u64,
-    /// It has no factor in common with the number of groups, so stepping by it visits each once.
+    /// The stride has no factor in common with the number of groups, so stepping by it visits each group once.
     stride: u64,
     start: u64,
 }
@@ -32,7 +32,7 @@ impl Shuffle {
         ((self.start + self.stride * u64::from(position)) % self.groups) as u32
     }
 
-    /// A warp, and about how many instructions it runs.
+    /// Picks a warp, and about how many instructions it runs.
     pub fn turn(&mut self, warps: u32) -> (u32, u64) {
         (self.random.u32(..warps), self.random.u64(..LONGEST_TURN))
     }

@@ -2,18 +2,17 @@
 
 use std::ops::Range;
 
-use ventus_isa::Instruction;
 use ventus_machine::Revision;
 
 use super::group::Group;
 use super::hang::Watchdog;
 use super::shuffle::Shuffle;
-use crate::caveats::{Caveat, Caveats};
 use crate::code::Code;
 use crate::counts::{Counts, HostWork};
 use crate::fast::Simd;
 use crate::launch::Launch;
 use crate::memory::Memory;
+use crate::rtl_faults::{Caveat, Caveats};
 use crate::warp::{GroupId, Warp};
 
 /// More slots than this are not worth keeping for the next launch.
@@ -32,7 +31,7 @@ pub struct Settings {
 /// safe to offer it to any launch at all.
 pub struct Decoded {
     pub(crate) code: Code,
-    /// They go with the code, which knows the registers that their warps can have written.
+    /// The groups' slots are kept with the code, which knows the registers that their warps can have written.
     pub(crate) groups: Vec<Group>,
 }
 
@@ -68,7 +67,7 @@ pub struct ExecutionState {
 }
 
 impl ExecutionState {
-    /// A launch of which nothing has run. `memory` is loaded, and `kept` is what an earlier launch left.
+    /// Begins a launch whose memory has been loaded. `kept` is the decoded code that an earlier launch left.
     pub fn begin(launch: &Launch, memory: &Memory, settings: Settings, kept: Option<Decoded>) -> Self {
         let mut decoded = Decoded::for_launch(kept, launch, memory, &settings);
         decoded.code.look_for_flags(memory, launch.start_pc);
@@ -91,12 +90,12 @@ impl ExecutionState {
         &self.decoded.groups[group.0 as usize].warps
     }
 
-    /// What the RTL would have done otherwise, by pc.
-    pub fn caveats(&self) -> impl Iterator<Item = (u32, Instruction, Caveat)> {
+    /// Returns the faults of the RTL that the launch has met so far, in the order of their pcs.
+    pub fn caveats(&self) -> Vec<Caveat> {
         self.caveats.reported()
     }
 
-    /// Call it when the host has written memory, which may hold code.
+    /// Drops any decoded code that the host has overwritten in this range.
     pub fn memory_changed(&mut self, range: Range<u64>, memory: &Memory) {
         let code = &mut self.decoded.code;
         for address in (range.start.max(code.span.start) & !3..range.end.min(code.span.end)).step_by(4) {

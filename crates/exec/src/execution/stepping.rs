@@ -24,7 +24,7 @@ impl Execution<'_> {
         Ok(())
     }
 
-    /// The instruction at a warp's pc, with the prefix that the warp has just run.
+    /// Returns the instruction at a warp's pc, with the prefix that the warp has just run.
     pub fn next_instruction(&mut self, id: WarpId) -> Result<Instruction, Stop> {
         let Warp { pc, prefix, .. } = *self.warp(id);
         match self.code.instruction_at(pc, &self.memory) {
@@ -33,7 +33,7 @@ impl Execution<'_> {
         }
     }
 
-    /// As [`Self::step_word`], for an instruction that [`Self::inspect_next`] has already shown.
+    /// Does what [`Self::step_word`] does, for an instruction that [`Self::inspect_next`] has already shown.
     pub fn step_inspected_word(&mut self, id: WarpId) -> Result<Executed, Stop> {
         let Warp { pc, prefix, .. } = *self.warp(id);
         let instruction = self.next_instruction(id)?;
@@ -55,13 +55,15 @@ impl Execution<'_> {
         };
         let warp = &mut self.groups[id.group.0 as usize].warps[id.index as usize];
         executed.complete(warp, flow);
-        match self.observers.iter_mut().try_for_each(|observer| observer.executed(id, &executed, warp)).is_break() {
-            true => Err(Stop::Interrupted),
-            false => Ok(executed),
+        for observer in &mut self.observers {
+            if observer.executed(id, &executed, warp).is_break() {
+                return Err(Stop::Interrupted);
+            }
         }
+        Ok(executed)
     }
 
-    /// As [`Self::step`], but word by word, so it also goes on from a prefix that has already run.
+    /// Does what [`Self::step`] does, but word by word, so it can also go on from a prefix that has already run.
     #[cold]
     pub(super) fn step_watched(&mut self, id: WarpId) -> Result<Flow, Stop> {
         self.check_limit()?;

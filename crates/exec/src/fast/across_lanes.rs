@@ -1,7 +1,7 @@
 //! Handlers for shuffles and `mma`.
 
-use super::simd::{Entry, Handler, Level, Simd};
-use super::{Op, Outcome};
+use super::op::{Op, OpHandler};
+use super::simd::{Handler, Level, Outcome, Simd};
 use crate::bus::Spaces;
 use crate::lanes::{Lanes, MAX_LANES};
 use crate::warp::{REGISTERS, Warp};
@@ -12,17 +12,17 @@ const SIDE: usize = 16;
 
 type Elements = [f32; SIDE * SIDE];
 
-pub(super) fn shuffle(simd: Simd) -> Entry {
-    simd.entry::<Shuffle>()
+pub(super) fn shuffle(simd: Simd) -> OpHandler {
+    simd.dispatch::<Shuffle, _>()
 }
 
-pub(super) fn mma(simd: Simd) -> Entry {
-    simd.entry::<MatrixProduct>()
+pub(super) fn mma(simd: Simd) -> OpHandler {
+    simd.dispatch::<MatrixProduct, _>()
 }
 
 struct Shuffle;
 
-impl Handler for Shuffle {
+impl Handler<Op> for Shuffle {
     #[inline(always)]
     fn run<L: Level>(op: &Op, warp: &mut Warp, _: &mut Spaces) -> Outcome {
         let Meaning::Shuffle(kind) = op.instruction.meaning() else { return Outcome::Declined };
@@ -34,7 +34,7 @@ impl Handler for Shuffle {
 
 struct MatrixProduct;
 
-impl Handler for MatrixProduct {
+impl Handler<Op> for MatrixProduct {
     #[inline(always)]
     fn run<L: Level>(op: &Op, warp: &mut Warp, _: &mut Spaces) -> Outcome {
         let (mma, firsts) = (Mma::of(op.instruction.word), op.registers.map(usize::from));

@@ -2,21 +2,21 @@
 
 use std::marker::PhantomData;
 
-use super::simd::{Entry, Handler, Level, Simd};
-use super::{Op, Outcome};
+use super::op::{Op, OpHandler};
+use super::simd::{Handler, Level, Outcome, Simd};
 use crate::bus::Spaces;
 use crate::lanes::{Lanes, all_ones_if};
 use crate::warp::Warp;
 use ventus_isa::{FloatOp, Format, Instruction, IntOp, Meaning, Operand, PackedOp, Specialise};
 
-pub(super) fn integer(simd: Simd, operation: IntOp, instruction: &Instruction) -> Entry {
+pub(super) fn integer(simd: Simd, operation: IntOp, instruction: &Instruction) -> OpHandler {
     match instruction.sources[0] {
-        Operand::Lane => simd.entry::<LaneNumbers>(),
+        Operand::Lane => simd.dispatch::<LaneNumbers, _>(),
         _ => operation.specialise(ForInteger(simd, instruction)),
     }
 }
 
-pub(super) fn float(simd: Simd, operation: FloatOp, instruction: &Instruction) -> Option<Entry> {
+pub(super) fn float(simd: Simd, operation: FloatOp, instruction: &Instruction) -> Option<OpHandler> {
     Some(on_host(operation, instruction)?.specialise(ForFloat(simd, instruction)))
 }
 
@@ -34,7 +34,7 @@ pub(crate) fn on_host(operation: FloatOp, instruction: &Instruction) -> Option<F
 }
 
 /// Returns the handler for a conversion or for packed arithmetic on 16-bit floats.
-pub(super) fn on_halves(simd: Simd, meaning: Meaning) -> Option<Entry> {
+pub(super) fn on_halves(simd: Simd, meaning: Meaning) -> Option<OpHandler> {
     macro_rules! handlers {
         ($($meaning:pat => |$a:pat_param, $b:pat_param, $c:pat_param| $result:expr,)*) => {
             match meaning {
@@ -48,7 +48,7 @@ pub(super) fn on_halves(simd: Simd, meaning: Meaning) -> Option<Entry> {
                             $result
                         }
                     }
-                    Some(simd.entry::<OnLanes<Function, true, true>>())
+                    Some(simd.dispatch::<OnLanes<Function, true, true>, _>())
                 })*
                 _ => None,
             }
@@ -129,9 +129,9 @@ impl<const INDEX: usize> LaneFunction for Float<INDEX> {
 struct ForInteger<'a>(Simd, &'a Instruction);
 
 impl Specialise for ForInteger<'_> {
-    type Output = Entry;
+    type Output = OpHandler;
 
-    fn of<const INDEX: usize>(self) -> Entry {
+    fn of<const INDEX: usize>(self) -> OpHandler {
         for_operands::<Integer<INDEX>>(self.0, self.1)
     }
 }
@@ -139,27 +139,27 @@ impl Specialise for ForInteger<'_> {
 struct ForFloat<'a>(Simd, &'a Instruction);
 
 impl Specialise for ForFloat<'_> {
-    type Output = Entry;
+    type Output = OpHandler;
 
-    fn of<const INDEX: usize>(self) -> Entry {
+    fn of<const INDEX: usize>(self) -> OpHandler {
         for_operands::<Float<INDEX>>(self.0, self.1)
     }
 }
 
 /// Picks the handler for an instruction's kinds of operands. In a vector instruction, at most one of the first two
 /// sources that it uses is scalar, and the third never is.
-fn for_operands<F: LaneFunction>(simd: Simd, instruction: &Instruction) -> Entry {
+fn for_operands<F: LaneFunction>(simd: Simd, instruction: &Instruction) -> OpHandler {
     match instruction.operands() {
-        [Operand::Scalar(_), ..] => simd.entry::<OnScalars<F>>(),
-        [_, Operand::Vector(_), Operand::Vector(_) | Operand::None, _] => simd.entry::<OnLanes<F, true, true>>(),
-        [_, Operand::Vector(_), ..] => simd.entry::<OnLanes<F, true, false>>(),
-        _ => simd.entry::<OnLanes<F, false, true>>(),
+        [Operand::Scalar(_), ..] => simd.dispatch::<OnScalars<F>, _>(),
+        [_, Operand::Vector(_), Operand::Vector(_) | Operand::None, _] => simd.dispatch::<OnLanes<F, true, true>, _>(),
+        [_, Operand::Vector(_), ..] => simd.dispatch::<OnLanes<F, true, false>, _>(),
+        _ => simd.dispatch::<OnLanes<F, false, true>, _>(),
     }
 }
 
 struct OnScalars<F>(PhantomData<F>);
 
-impl<F: LaneFunction> Handler for OnScalars<F> {
+impl<F: LaneFunction> Handler<Op> for OnScalars<F> {
     #[inline(always)]
     fn run<L: Level>(op: &Op, warp: &mut Warp, _: &mut Spaces) -> Outcome {
         if F::ROUNDS && warp.csrs.rounding != 0 {
@@ -172,7 +172,7 @@ impl<F: LaneFunction> Handler for OnScalars<F> {
 
 struct OnLanes<F, const A_IS_VECTOR: bool, const B_IS_VECTOR: bool>(PhantomData<F>);
 
-impl<F: LaneFunction, const A_IS_VECTOR: bool, const B_IS_VECTOR: bool> Handler
+impl<F: LaneFunction, const A_IS_VECTOR: bool, const B_IS_VECTOR: bool> Handler<Op>
     for OnLanes<F, A_IS_VECTOR, B_IS_VECTOR>
 {
     #[inline(always)]
@@ -198,7 +198,7 @@ impl<F: LaneFunction, const A_IS_VECTOR: bool, const B_IS_VECTOR: bool> Handler
 
 struct LaneNumbers;
 
-impl Handler for LaneNumbers {
+impl Handler<Op> for LaneNumbers {
     #[inline(always)]
     fn run<L: Level>(op: &Op, warp: &mut Warp, _: &mut Spaces) -> Outcome {
         op.write_lanes(warp, Lanes::from_fn(|lane| lane as u32))

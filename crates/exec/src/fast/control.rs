@@ -1,20 +1,20 @@
 //! Handlers for branches, jumps, the SIMT stack and reading a CSR.
 
-use super::simd::{Entry, Handler, Level, Simd};
-use super::{Op, Outcome};
+use super::op::{Op, OpHandler};
+use super::simd::{Handler, Level, Outcome, Simd};
 use crate::bus::Spaces;
 use crate::lanes::{Lanes, all_ones_if};
 use crate::warp::Warp;
 use ventus_isa::{Condition, CsrOp, Instruction, Meaning, Operand, Specialise};
 
-pub(super) fn handler(simd: Simd, instruction: &Instruction) -> Option<Entry> {
+pub(super) fn handler(simd: Simd, instruction: &Instruction) -> Option<OpHandler> {
     Some(match instruction.meaning() {
         Meaning::Branch(condition) => condition.specialise(ForBranch { simd, per_lane: false }),
         Meaning::SimtBranch(condition) => condition.specialise(ForBranch { simd, per_lane: true }),
-        Meaning::Jump => simd.entry::<Jump>(),
-        Meaning::Join => simd.entry::<Join>(),
-        Meaning::SetReconvergence => simd.entry::<SetReconvergence>(),
-        Meaning::Csr(CsrOp::Set) if instruction.sources[0] == Operand::Scalar(0) => simd.entry::<ReadCsr>(),
+        Meaning::Jump => simd.dispatch::<Jump, _>(),
+        Meaning::Join => simd.dispatch::<Join, _>(),
+        Meaning::SetReconvergence => simd.dispatch::<SetReconvergence, _>(),
+        Meaning::Csr(CsrOp::Set) if instruction.sources[0] == Operand::Scalar(0) => simd.dispatch::<ReadCsr, _>(),
         _ => return None,
     })
 }
@@ -31,16 +31,20 @@ struct ForBranch {
 }
 
 impl Specialise for ForBranch {
-    type Output = Entry;
+    type Output = OpHandler;
 
-    fn of<const INDEX: usize>(self) -> Entry {
-        if self.per_lane { self.simd.entry::<SimtBranch<INDEX>>() } else { self.simd.entry::<Branch<INDEX>>() }
+    fn of<const INDEX: usize>(self) -> OpHandler {
+        if self.per_lane {
+            self.simd.dispatch::<SimtBranch<INDEX>, _>()
+        } else {
+            self.simd.dispatch::<Branch<INDEX>, _>()
+        }
     }
 }
 
 struct Branch<const CONDITION: usize>;
 
-impl<const CONDITION: usize> Handler for Branch<CONDITION> {
+impl<const CONDITION: usize> Handler<Op> for Branch<CONDITION> {
     #[inline(always)]
     fn run<L: Level>(op: &Op, warp: &mut Warp, _: &mut Spaces) -> Outcome {
         warp.pc = op.pc.wrapping_add(op.constants[2]);
@@ -50,7 +54,7 @@ impl<const CONDITION: usize> Handler for Branch<CONDITION> {
 
 struct SimtBranch<const CONDITION: usize>;
 
-impl<const CONDITION: usize> Handler for SimtBranch<CONDITION> {
+impl<const CONDITION: usize> Handler<Op> for SimtBranch<CONDITION> {
     #[inline(always)]
     fn run<L: Level>(op: &Op, warp: &mut Warp, _: &mut Spaces) -> Outcome {
         let (a, b) = (op.vector(0, warp), op.vector(1, warp));
@@ -62,7 +66,7 @@ impl<const CONDITION: usize> Handler for SimtBranch<CONDITION> {
 
 struct Jump;
 
-impl Handler for Jump {
+impl Handler<Op> for Jump {
     #[inline(always)]
     fn run<L: Level>(op: &Op, warp: &mut Warp, _: &mut Spaces) -> Outcome {
         warp.pc = op.scalar(0, warp).wrapping_add(op.constants[1]) & !1;
@@ -73,7 +77,7 @@ impl Handler for Jump {
 
 struct Join;
 
-impl Handler for Join {
+impl Handler<Op> for Join {
     #[inline(always)]
     fn run<L: Level>(op: &Op, warp: &mut Warp, _: &mut Spaces) -> Outcome {
         jumped_if(warp.join(op.pc))
@@ -82,7 +86,7 @@ impl Handler for Join {
 
 struct SetReconvergence;
 
-impl Handler for SetReconvergence {
+impl Handler<Op> for SetReconvergence {
     #[inline(always)]
     fn run<L: Level>(op: &Op, warp: &mut Warp, _: &mut Spaces) -> Outcome {
         warp.csrs.reconvergence = op.scalar(0, warp).wrapping_add(op.constants[1]);
@@ -93,7 +97,7 @@ impl Handler for SetReconvergence {
 
 struct ReadCsr;
 
-impl Handler for ReadCsr {
+impl Handler<Op> for ReadCsr {
     #[inline(always)]
     fn run<L: Level>(op: &Op, warp: &mut Warp, _: &mut Spaces) -> Outcome {
         let Ok(value) = warp.read_csr(op.constants[1]) else { return Outcome::Declined };

@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use super::simd::{Entry, Handler, Level, Simd, gather};
-use super::{Op, Outcome};
+use super::op::{Op, OpHandler};
+use super::simd::{Handler, Level, Outcome, Simd, gather};
 use crate::bus::Spaces;
 use crate::lanes::{Lanes, MAX_LANES, lanes_in};
 use crate::warp::Warp;
 use ventus_isa::{Addressing, Instruction, Meaning, Operand, Specialise, Width};
 
-pub(super) fn handler(simd: Simd, instruction: &Instruction) -> Option<Entry> {
+pub(super) fn handler(simd: Simd, instruction: &Instruction) -> Option<OpHandler> {
     let (Meaning::Load(addressing, width) | Meaning::Store(addressing, width)) = instruction.meaning() else {
         return None;
     };
@@ -39,18 +39,18 @@ struct ForAccess {
 }
 
 impl Specialise for ForAccess {
-    type Output = Entry;
+    type Output = OpHandler;
 
-    fn of<const WIDTH: usize>(self) -> Entry {
+    fn of<const WIDTH: usize>(self) -> OpHandler {
         match (self.form, self.stores) {
-            (Form::Scalar, false) => self.simd.entry::<LoadScalar<WIDTH>>(),
-            (Form::Scalar, true) => self.simd.entry::<StoreScalar<WIDTH>>(),
-            (Form::Pointers, false) => self.simd.entry::<LoadLanes<Pointers, WIDTH>>(),
-            (Form::Pointers, true) => self.simd.entry::<StoreLanes<Pointers, WIDTH>>(),
-            (Form::Private, false) => self.simd.entry::<LoadLanes<Private, WIDTH>>(),
-            (Form::Private, true) => self.simd.entry::<StoreLanes<Private, WIDTH>>(),
-            (Form::Any, false) => self.simd.entry::<LoadLanes<Any, WIDTH>>(),
-            (Form::Any, true) => self.simd.entry::<StoreLanes<Any, WIDTH>>(),
+            (Form::Scalar, false) => self.simd.dispatch::<LoadScalar<WIDTH>, _>(),
+            (Form::Scalar, true) => self.simd.dispatch::<StoreScalar<WIDTH>, _>(),
+            (Form::Pointers, false) => self.simd.dispatch::<LoadLanes<Pointers, WIDTH>, _>(),
+            (Form::Pointers, true) => self.simd.dispatch::<StoreLanes<Pointers, WIDTH>, _>(),
+            (Form::Private, false) => self.simd.dispatch::<LoadLanes<Private, WIDTH>, _>(),
+            (Form::Private, true) => self.simd.dispatch::<StoreLanes<Private, WIDTH>, _>(),
+            (Form::Any, false) => self.simd.dispatch::<LoadLanes<Any, WIDTH>, _>(),
+            (Form::Any, true) => self.simd.dispatch::<StoreLanes<Any, WIDTH>, _>(),
         }
     }
 }
@@ -96,7 +96,7 @@ fn next_if(done: Option<()>) -> Outcome {
 
 struct LoadScalar<const WIDTH: usize>;
 
-impl<const WIDTH: usize> Handler for LoadScalar<WIDTH> {
+impl<const WIDTH: usize> Handler<Op> for LoadScalar<WIDTH> {
     #[inline(always)]
     fn run<L: Level>(op: &Op, warp: &mut Warp, spaces: &mut Spaces) -> Outcome {
         let width = Width::ALL[WIDTH];
@@ -115,7 +115,7 @@ impl<const WIDTH: usize> Handler for LoadScalar<WIDTH> {
 
 struct StoreScalar<const WIDTH: usize>;
 
-impl<const WIDTH: usize> Handler for StoreScalar<WIDTH> {
+impl<const WIDTH: usize> Handler<Op> for StoreScalar<WIDTH> {
     #[inline(always)]
     fn run<L: Level>(op: &Op, warp: &mut Warp, spaces: &mut Spaces) -> Outcome {
         let width = Width::ALL[WIDTH];
@@ -203,7 +203,7 @@ impl<A: Addresses, const WIDTH: usize> LoadLanes<A, WIDTH> {
     }
 }
 
-impl<A: Addresses, const WIDTH: usize> Handler for LoadLanes<A, WIDTH> {
+impl<A: Addresses, const WIDTH: usize> Handler<Op> for LoadLanes<A, WIDTH> {
     #[inline(always)]
     fn run<L: Level>(op: &Op, warp: &mut Warp, spaces: &mut Spaces) -> Outcome {
         Self::try_run::<L>(op, warp, spaces).unwrap_or(Outcome::Declined)
@@ -237,7 +237,7 @@ impl<A: Addresses, const WIDTH: usize> StoreLanes<A, WIDTH> {
     }
 }
 
-impl<A: Addresses, const WIDTH: usize> Handler for StoreLanes<A, WIDTH> {
+impl<A: Addresses, const WIDTH: usize> Handler<Op> for StoreLanes<A, WIDTH> {
     #[inline(always)]
     fn run<L: Level>(op: &Op, warp: &mut Warp, spaces: &mut Spaces) -> Outcome {
         next_if(Self::try_run(op, warp, spaces))

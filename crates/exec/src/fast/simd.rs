@@ -1,14 +1,23 @@
 //! Compiles each handler once for every level of host SIMD, and supplies what the compiler cannot vectorise itself.
 //!
 //! The invariant behind every `unsafe` here: a `Simd` exists only for a level that this host has, and the `Level` types
-//! are private, so their code is reached only through an `Entry` that such a `Simd` made.
+//! are private, so their code is reached only through a `Dispatch` that such a `Simd` made.
 #![allow(unsafe_code)]
 
-use super::{Op, Outcome};
 use crate::bus::Spaces;
 use crate::lanes::Lanes;
 use crate::warp::Warp;
 use ventus_isa::Width;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Outcome {
+    /// The warp goes on to the next op. The engine updates the pc once for a whole run of ops.
+    Next,
+    /// The op has set the pc to a target.
+    Jumped,
+    /// The op has changed nothing, and the plain path must run it.
+    Declined,
+}
 
 /// A way of running lanes that this host has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -18,9 +27,9 @@ pub struct Simd(Kind, Jit);
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Jit {
     Never,
-    /// Once interpreting has cost about as much as compiling would.
+    /// Code is compiled once interpreting it has cost about as much as compiling would.
     WhenHot,
-    /// Before an instruction first runs, which suits tests.
+    /// Code is compiled before it first runs, which suits tests.
     AtOnce,
 }
 
@@ -35,10 +44,11 @@ enum Kind {
 }
 
 impl Simd {
-    /// No fast path at all.
+    /// This level has no fast path at all.
     pub const PLAIN: Self = Self(Kind::Plain, Jit::WhenHot);
 
-    /// Slowest first. The baseline is what every host of the architecture has: SSE2, or NEON.
+    /// Lists the host's levels from the slowest on. The baseline is what every host of the architecture has: SSE2, or
+    /// NEON.
     pub fn available() -> Vec<Self> {
         let levels = [
             Some(Kind::Plain),
@@ -56,7 +66,7 @@ impl Simd {
         Self(self.0, jit)
     }
 
-    /// When to compile, and for how many lanes in a host vector.
+    /// Returns when to compile, and how many lanes a host vector holds.
     #[cfg(target_arch = "x86_64")]
     pub(crate) fn jit(self) -> Option<(Jit, usize)> {
         match self {
@@ -70,13 +80,13 @@ impl Simd {
         format!("{:?}", self.0).to_lowercase()
     }
 
-    pub(super) fn entry<H: Handler>(self) -> Entry {
-        Entry(match self.0 {
+    pub(super) fn dispatch<H: Handler<Op>, Op>(self) -> Dispatch<Op> {
+        Dispatch(match self.0 {
             Kind::Plain | Kind::Baseline => H::run::<Baseline>,
             #[cfg(target_arch = "x86_64")]
-            Kind::Avx2 => x86::avx2::<H>,
+            Kind::Avx2 => x86::avx2::<H, Op>,
             #[cfg(target_arch = "x86_64")]
-            Kind::Avx512 => x86::avx512::<H>,
+            Kind::Avx512 => x86::avx512::<H, Op>,
         })
     }
 }
@@ -87,15 +97,23 @@ impl Default for Simd {
     }
 }
 
-/// `run` and all that it calls must be inlined, or they are compiled for the baseline.
-pub(super) trait Handler {
+/// Code that runs one kind of `Op`. `run` and all that it calls must be inlined, or they are compiled for the baseline.
+pub(super) trait Handler<Op> {
     fn run<L: Level>(op: &Op, warp: &mut Warp, spaces: &mut Spaces) -> Outcome;
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Entry(unsafe fn(&Op, &mut Warp, &mut Spaces) -> Outcome);
+/// A handler, compiled for one level that this host has.
+pub(super) struct Dispatch<Op>(unsafe fn(&Op, &mut Warp, &mut Spaces) -> Outcome);
 
-impl Entry {
+impl<Op> Clone for Dispatch<Op> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<Op> Copy for Dispatch<Op> {}
+
+impl<Op> Dispatch<Op> {
     #[inline(always)]
     pub fn call(self, op: &Op, warp: &mut Warp, spaces: &mut Spaces) -> Outcome {
         // SAFETY: the host has the features that the function was compiled for.
@@ -104,13 +122,13 @@ impl Entry {
 }
 
 pub(super) trait Level {
-    /// Bit i is the top bit of lane i.
+    /// Returns a mask whose bit i is the top bit of lane i.
     #[inline(always)]
     fn top_bits(lanes: &Lanes) -> u32 {
         lanes.iter().enumerate().fold(0, |bits, (lane, value)| bits | (value >> 31) << lane)
     }
 
-    /// The word at each byte offset, unless one is not within `bytes`.
+    /// Loads the word at each byte offset. It returns `None` if one is not within `bytes`.
     #[inline(always)]
     fn gather_words(bytes: &[u8], offsets: &Lanes) -> Option<Lanes> {
         gather(Width::U32, bytes, offsets)
@@ -135,7 +153,7 @@ mod x86 {
     use std::arch::x86_64::*;
     use std::mem::transmute;
 
-    use super::{Handler, Lanes, Level, Op, Outcome, Spaces, Warp};
+    use super::{Handler, Lanes, Level, Outcome, Spaces, Warp};
 
     pub fn has_avx2() -> bool {
         is_x86_feature_detected!("avx2")
@@ -154,12 +172,12 @@ mod x86 {
     }
 
     #[target_feature(enable = "avx2,fma,bmi1,bmi2,popcnt")]
-    pub fn avx2<H: Handler>(op: &Op, warp: &mut Warp, spaces: &mut Spaces) -> Outcome {
+    pub fn avx2<H: Handler<Op>, Op>(op: &Op, warp: &mut Warp, spaces: &mut Spaces) -> Outcome {
         H::run::<Avx2>(op, warp, spaces)
     }
 
     #[target_feature(enable = "avx2,fma,bmi1,bmi2,popcnt,avx512f,avx512vl,avx512bw,avx512dq")]
-    pub fn avx512<H: Handler>(op: &Op, warp: &mut Warp, spaces: &mut Spaces) -> Outcome {
+    pub fn avx512<H: Handler<Op>, Op>(op: &Op, warp: &mut Warp, spaces: &mut Spaces) -> Outcome {
         H::run::<Avx2>(op, warp, spaces)
     }
 

@@ -23,9 +23,9 @@ pub struct Compiled {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Pause {
     Never,
-    /// At the end of the turn in which the launch's count of warp instructions reaches this.
+    /// It returns at the end of the turn in which the launch's count of warp instructions reaches this.
     AtInstructions(u64),
-    /// When this many of the launch's groups have ended.
+    /// It returns when this many of the launch's groups have ended.
     AtGroups(u32),
 }
 
@@ -43,9 +43,9 @@ impl Pause {
 /// launch is shuffled.
 #[derive(Default)]
 pub struct Functional {
-    /// Those that were paused or stepped. A group that runs straight through is never here.
+    /// The groups that were paused or stepped. A group that runs straight through is never here.
     resident: BTreeMap<u32, Turns>,
-    /// Every group before this one has started.
+    /// Every group before this position has started.
     next: u32,
     /// Later groups that a caller has started by name.
     started_early: BTreeSet<u32>,
@@ -68,10 +68,10 @@ impl Functional {
         while execution.counts().groups_finished < groups && !pause.is_due(execution.counts()) {
             if pause == Pause::Never && self.resident.is_empty() && self.started_early.is_empty() {
                 self.next = groups;
-                return match execution.is_watched() || execution.is_inspected() {
-                    true => run_in_order(execution, native, u64::MAX),
-                    false => threads.run(execution, native, &mut compiled.helpers),
-                };
+                if execution.is_watched() || execution.is_inspected() {
+                    return run_in_order(execution, native, u64::MAX);
+                }
+                return threads.run(execution, native, &mut compiled.helpers);
             }
             if execution.counts().warp_instructions >= next_poll {
                 execution.poll()?;

@@ -6,7 +6,7 @@ use crate::step::Flow;
 use crate::stop::Stop;
 use crate::warp::{GroupId, Status, WarpId};
 
-/// Long enough to make a switch free, short enough for a warp that spins on another's store.
+/// A turn is long enough to make a switch cheap, and short enough for a warp that spins on another's store.
 const TURN_INSTRUCTIONS: u64 = 4096;
 pub(super) const POLL_INSTRUCTIONS: u64 = 1 << 16;
 
@@ -65,7 +65,7 @@ impl Turns {
 #[inline]
 fn run_turn(execution: &mut Execution, native: Option<&mut Native>, id: WarpId) -> Result<(), Stop> {
     let (until, limit) = (execution.counts().warp_instructions + TURN_INSTRUCTIONS, execution.unchecked_instructions());
-    let mut native = native.filter(|_| until + Native::MOST_OVERSHOOT < limit);
+    let mut native = if until + Native::MAX_OVERSHOOT < limit { native } else { None };
     loop {
         let flow = match &mut native {
             Some(native) => native.run(execution, id, until)?,

@@ -47,7 +47,8 @@ impl Buffer {
     }
 }
 
-/// A clone costs nothing, so an observer can keep one through a launch however many buffers there are.
+/// The table of buffers. A clone costs nothing, so an observer can keep one through a launch however many buffers there
+/// are.
 #[derive(Debug, Clone, Default)]
 pub struct Buffers {
     by_base_and_size: Arc<BTreeMap<(u32, u32), Buffer>>,
@@ -57,7 +58,7 @@ pub struct Buffers {
 }
 
 impl Buffers {
-    /// It replaces any buffer that starts at the same address and is no larger.
+    /// Adds a buffer, which replaces any that starts at the same address and is no larger.
     pub(super) fn insert(&mut self, role: Role, name: String, base: u32, size: u32) {
         let replaced: Vec<_> = self.by_base_and_size.range((base, 0)..=(base, size)).map(|(key, _)| *key).collect();
         for key in replaced {
@@ -70,7 +71,7 @@ impl Buffers {
         Arc::make_mut(&mut self.by_base_and_size).insert((base, size), buffer);
     }
 
-    /// Removes those that lie wholly within `range`, and returns them from the oldest on.
+    /// Removes the buffers that lie wholly within `range`, and returns them from the oldest on.
     pub(super) fn remove_within(&mut self, range: &Range<u64>) -> Vec<Buffer> {
         let candidates = self.by_base_and_size.range((range.start as u32, 0)..).map(|(_, buffer)| buffer);
         let mut within: Vec<_> = candidates
@@ -85,7 +86,7 @@ impl Buffers {
         within
     }
 
-    /// All of them, from the oldest on.
+    /// Lists all the buffers from the oldest on.
     pub fn all(&self) -> Vec<&Buffer> {
         let mut all: Vec<_> = self.by_base_and_size.values().collect();
         all.sort_by_key(|buffer| buffer.serial);

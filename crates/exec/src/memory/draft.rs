@@ -10,48 +10,48 @@ use crate::epoch::Epoch;
 use crate::stop::BusError;
 use ventus_isa::Width;
 
-/// A batch that needs more runs on real memory.
-const MOST_PAGES: usize = 4096;
+/// A batch that needs more pages than this runs on real memory.
+const MAX_PAGES: usize = 4096;
 
 #[derive(Default)]
 pub(crate) struct Draft {
     /// The bases of the extents that have been stored to, whose loads therefore go through pages too.
     pub paged: BTreeSet<u32>,
-    pub footprint: Footprint,
+    pub access_sets: AccessSets,
     pub spare_pages: Vec<Page>,
     indices: BTreeMap<u32, usize>,
     last_index: usize,
     epoch: Epoch,
 }
 
-/// What a batch read and wrote.
+/// The read set and the write set of a batch.
 #[derive(Default)]
-pub(crate) struct Footprint {
+pub(crate) struct AccessSets {
     pub pages: Vec<Page>,
     /// The first and last address of each extent that was read in place, which leaves no record of where.
     pub read_in_place: BTreeMap<u32, u32>,
 }
 
 impl Draft {
-    /// It is renewed whenever a window that was handed out ceases to hold.
+    /// Returns an epoch that is renewed whenever a window that was handed out becomes invalid.
     #[cfg(target_arch = "x86_64")]
     pub fn epoch(&self) -> Epoch {
         self.epoch
     }
 
-    /// Starts afresh, and returns what was done before.
-    pub fn restart(&mut self) -> Footprint {
+    /// Starts afresh, and returns what was read and written before.
+    pub fn restart(&mut self) -> AccessSets {
         self.indices.clear();
         self.epoch.renew();
-        std::mem::take(&mut self.footprint)
+        std::mem::take(&mut self.access_sets)
     }
 
-    /// As [`Memory::window`], for an extent that is not paged. What the host has yet to map shows as zeros.
+    /// Does what [`Memory::window`] does, for an extent that is not paged. What the host has yet to map shows as zeros.
     #[inline(never)]
     pub fn window<'a>(&mut self, memory: &'a Memory, address: u32) -> Option<(u32, &'a [u8])> {
         static ZEROS: [u8; PAGE_BYTES] = [0; _];
         let range = memory.extent_at(address).filter(|range| !self.paged.contains(&(range.start as u32)))?;
-        self.footprint.read_in_place.insert(range.start as u32, (range.end - 1) as u32);
+        self.access_sets.read_in_place.insert(range.start as u32, (range.end - 1) as u32);
         let (start, mapped) = (range.start as u32, memory.peek(range.start as u32, 1)?);
         if ((address - start) as usize) < mapped.len() {
             return Some((start, mapped));
@@ -76,18 +76,19 @@ impl Draft {
     /// The byte at an address, if the batch has written it.
     pub fn written_byte(&self, address: u32) -> Option<u8> {
         let (_, &index) = self.indices.range(..=address).next_back()?;
-        self.footprint.pages[index].written_byte(address)
+        self.access_sets.pages[index].written_byte(address)
     }
 
-    /// The page around `address`, ready for what the access does. `None` if it is to read in place.
+    /// Returns the page around `address`, ready for the access. It returns `None` if the access should read real memory
+    /// in place.
     #[inline]
     pub fn page(&mut self, memory: &Memory, address: u32, reads: bool, writes: bool) -> PageResult<'_> {
-        let is_at_hand = self.footprint.pages.get(self.last_index).is_some_and(|page| page.holds(address));
+        let is_at_hand = self.access_sets.pages.get(self.last_index).is_some_and(|page| page.holds(address));
         if !is_at_hand {
             let range = memory.extent_at(address).ok_or(BusError::Unmapped)?;
             if !self.paged.contains(&(range.start as u32)) {
                 if !writes {
-                    self.footprint.read_in_place.insert(range.start as u32, (range.end - 1) as u32);
+                    self.access_sets.read_in_place.insert(range.start as u32, (range.end - 1) as u32);
                     return Ok(None);
                 }
                 self.epoch.renew();
@@ -95,7 +96,7 @@ impl Draft {
             }
             self.last_index = self.index_of(address, range).ok_or(BusError::HostIsFull)?;
         }
-        let page = &mut self.footprint.pages[self.last_index];
+        let page = &mut self.access_sets.pages[self.last_index];
         if reads && !page.is_filled() {
             page.fill_from(memory);
         }
@@ -107,8 +108,8 @@ impl Draft {
         if let Some(&index) = self.indices.get(&base) {
             return Some(index);
         }
-        let pages = &mut self.footprint.pages;
-        if pages.len() == MOST_PAGES || !base.is_multiple_of(4) {
+        let pages = &mut self.access_sets.pages;
+        if pages.len() == MAX_PAGES || !base.is_multiple_of(4) {
             return None;
         }
         let mut page = self.spare_pages.pop().unwrap_or_default();
@@ -119,7 +120,7 @@ impl Draft {
     }
 }
 
-/// The base and the length. Pages count from the start of their extent.
+/// Returns the base and the length of the page around an address. Pages count from the start of their extent.
 fn page_around(address: u32, extent: Range<u64>) -> (u32, usize) {
     let base = address - (address - extent.start as u32) % PAGE_BYTES as u32;
     (base, (extent.end - u64::from(base)).min(PAGE_BYTES as u64) as usize)

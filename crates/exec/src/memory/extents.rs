@@ -27,7 +27,7 @@ pub(super) struct Extents {
 #[derive(Debug)]
 pub(super) struct Extent {
     range: Range<u64>,
-    /// Backs the first `mapped` bytes. The rest read as zero.
+    /// The mapping backs the first `mapped` bytes. The rest read as zero.
     mapping: Option<MmapMut>,
     mapped: usize,
     /// How far the host has written.
@@ -234,7 +234,7 @@ impl Extents {
         self.find_in(self.list.partition_point(|extent| extent.range.end <= address.into()), address, size)
     }
 
-    /// As [`Self::find`], but it tries only one extent.
+    /// Does what [`Self::find`] does, but tries only one extent.
     #[inline(always)]
     pub fn find_in(&self, index: usize, address: u32, size: u64) -> Option<(usize, usize)> {
         let (address, range) = (u64::from(address), &self.list.get(index)?.range);

@@ -102,7 +102,7 @@ impl Memory {
         Ok(bytes)
     }
 
-    /// As [`Self::read`], into the caller's memory.
+    /// Does what [`Self::read`] does, but into the caller's memory.
     pub fn read_into(&self, address: u32, target: &mut [u8]) -> Result<(), Error> {
         self.check_readable(address, target.len() as u64)?;
         let (start, end) = (u64::from(address), u64::from(address) + target.len() as u64);
@@ -129,9 +129,9 @@ impl Memory {
     }
 }
 
-/// What the engines need.
+/// These methods serve the engines.
 impl Memory {
-    /// It is renewed whenever any guest byte may have moved in the host's memory.
+    /// Returns an epoch that is renewed whenever any guest byte may have moved in the host's memory.
     #[cfg(target_arch = "x86_64")]
     pub(crate) fn epoch(&self) -> Epoch {
         self.extents.epoch()

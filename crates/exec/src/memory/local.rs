@@ -10,7 +10,7 @@ const GROWTH_STEP: usize = 1024;
 
 #[derive(Debug, Default)]
 pub(crate) struct LocalMemory {
-    /// Sorted by base.
+    /// The chunks are sorted by their bases.
     chunks: Vec<Chunk>,
     epoch: Epoch,
 }
@@ -18,28 +18,32 @@ pub(crate) struct LocalMemory {
 #[derive(Debug)]
 struct Chunk {
     base: u32,
-    /// As far as it has been touched.
+    /// The chunk's bytes, as far as they have been touched.
     bytes: Vec<u8>,
 }
 
 impl LocalMemory {
-    /// It is renewed whenever a chunk moves in the host's memory.
+    /// Returns an epoch that is renewed whenever a chunk moves in the host's memory.
     #[cfg(target_arch = "x86_64")]
     pub fn epoch(&self) -> Epoch {
         self.epoch
     }
 
-    /// Becomes zero but for `contents`, each at its address.
+    /// Fills the memory with zeros, and then puts each of `contents` at its address.
     pub fn restart(&mut self, contents: &[(u32, Vec<u8>)]) {
         // The next group most likely touches the same few chunks. Many would be slow to clear for every group.
         if self.chunks.len() > KEPT_CHUNKS {
             self.epoch.renew();
             self.chunks.truncate(KEPT_CHUNKS);
         }
-        self.chunks.iter_mut().for_each(|chunk| chunk.bytes.fill(0));
+        for chunk in &mut self.chunks {
+            chunk.bytes.fill(0);
+        }
         for (base, bytes) in contents {
-            for (&byte, address) in bytes.iter().zip(*base..LOCAL_WINDOW.end).filter(|(byte, _)| **byte != 0) {
-                if let Some(target) = self.touch(address) {
+            for (&byte, address) in bytes.iter().zip(*base..LOCAL_WINDOW.end) {
+                if byte != 0
+                    && let Some(target) = self.touch(address)
+                {
                     target[0] = byte;
                 }
             }
@@ -52,7 +56,8 @@ impl LocalMemory {
         chunk.and_then(|chunk| chunk.bytes.get((address - chunk.base) as usize..)).unwrap_or_default()
     }
 
-    /// The bytes from `address` on: enough for an aligned access. `None` if the host has no room.
+    /// Returns the bytes from `address` on, which are enough for an aligned access. It returns `None` if the host has
+    /// no room.
     pub fn touch(&mut self, address: u32) -> Option<&mut [u8]> {
         let index = self.position(address).unwrap_or_else(|index| {
             self.chunks.insert(index, Chunk { base: address & !(CHUNK_BYTES - 1), bytes: Vec::new() });

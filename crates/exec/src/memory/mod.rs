@@ -8,7 +8,7 @@ mod local;
 mod page;
 
 pub use buffers::{Buffer, Buffers, Role};
-pub(crate) use draft::{Draft, Footprint};
+pub(crate) use draft::{AccessSets, Draft};
 pub use global::{Detached, IMAGE, Memory};
 pub(crate) use local::LocalMemory;
 #[cfg(target_arch = "x86_64")]

@@ -1,4 +1,4 @@
-//! A piece of a draft: a copy of some global memory, with two marks for each word.
+//! A page of a draft. It is a copy of some global memory that marks which words were read and which were written.
 
 use std::ops::Range;
 
@@ -8,9 +8,9 @@ use ventus_isa::Width;
 
 pub(super) const PAGE_BYTES: usize = 16 << 10;
 
-/// The bytes of the 32 words whose marks share a `u32`.
+/// A row is the 32 words whose marks share a `u32`.
 const ROW_BYTES: usize = 128;
-/// One more than needed, because native code always marks two rows.
+/// There is one row more than needed, because native code always marks two rows.
 const ROWS: usize = PAGE_BYTES / ROW_BYTES + 1;
 
 #[repr(C, align(64))]
@@ -94,7 +94,7 @@ impl Page {
         (range.start.max(start)..range.end.min(end)).step_by(4).any(|at| self.written_byte(at as u32).is_some())
     }
 
-    /// Whether it gave a new value to a word that `reader` has read, or to any word if there is no reader.
+    /// Whether this page gave a new value to a word that `reader` has read, or to any word if there is no reader.
     pub fn changes(&self, memory: &Memory, reader: Option<&Self>) -> bool {
         let real = self.real(memory);
         let differs = |offset: usize| self.contents.bytes[offset] != real.get(offset).copied().unwrap_or(0);
@@ -107,14 +107,16 @@ impl Page {
     /// Takes on the stores of a later batch.
     pub fn overwrite_with(&mut self, later: &Self) {
         later.store_into(&mut self.contents.bytes[..self.length]);
-        self.contents.written.iter_mut().zip(later.contents.written).for_each(|(written, more)| *written |= more);
+        for (written, more) in self.contents.written.iter_mut().zip(later.contents.written) {
+            *written |= more;
+        }
     }
 
     pub fn store_into(&self, target: &mut [u8]) {
         copy_words(target, &self.contents.bytes, |row| self.contents.written[row]);
     }
 
-    /// As much of it as the host has mapped, which is whole rows or all. The rest is zero.
+    /// Returns the page's real bytes as far as the host has mapped them, which is whole rows or all. The rest are zero.
     fn real<'a>(&self, memory: &'a Memory) -> &'a [u8] {
         let mapped = memory.peek(self.base, 1).unwrap_or_default();
         &mapped[..mapped.len().min(self.length)]

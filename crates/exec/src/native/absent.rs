@@ -19,7 +19,7 @@ impl NativeCache {
 pub(crate) enum Native {}
 
 impl Native {
-    pub const MOST_OVERSHOOT: u64 = 0;
+    pub const MAX_OVERSHOOT: u64 = 0;
 
     pub fn run(&mut self, _: &mut Execution, _: WarpId, _: u64) -> Result<Flow, Stop> {
         match *self {}

@@ -4,7 +4,7 @@ use super::kernel::Native;
 use crate::code::Code;
 use crate::launch::Launch;
 
-/// Past this many, the one that was used least recently goes.
+/// When more kernels than this have native code, that of the least recently used one is dropped.
 const KEPT_KERNELS: usize = 64;
 
 /// What is the same in every launch that one [`Native`] serves, and may be built into its code.
@@ -15,12 +15,13 @@ struct Key {
     is_inspected: bool,
 }
 
-/// The most recently used is last.
+/// The kernels' native code, with the most recently used last.
 #[derive(Default)]
 pub(crate) struct NativeCache(Vec<(Key, Box<Native>)>);
 
 impl NativeCache {
-    /// There is none if the host, or the level of SIMD that was asked for, has no compiler.
+    /// Returns the native code for a launch. There is none if the host, or the level of SIMD that was asked for, has no
+    /// compiler.
     pub fn for_launch(&mut self, launch: &Launch, code: &Code, is_inspected: bool) -> Option<&mut Native> {
         let (jit, host_lanes) = code.simd().jit()?;
         let Launch { ref kernel, lanes, warps_per_group, .. } = *launch;

@@ -7,7 +7,7 @@ use ventus_isa::Addressing;
 /// Native code wraps its offset into the SIMT stack with this, so that it can never reach outside.
 pub(super) const STACK_OFFSETS: u32 = 0xff0;
 pub(super) const ENTRY_BYTES: u32 = 16;
-/// Each divergence adds two entries and takes a lane away, so a warp never has more.
+/// Each divergence adds two entries and takes a lane away, so a warp never has more entries than this.
 const DEEPEST: usize = 64;
 
 /// Why native code returned.
@@ -17,22 +17,22 @@ pub(super) enum Exit {
     Jumped,
     AtBarrier,
     Ended,
-    /// An assist told it to.
-    Dismissed,
+    /// An op that the interpreter ran made it unsafe to go on.
+    BailedOut,
 }
 
 impl Exit {
-    /// By the number that native code returns.
-    pub const ALL: [Self; 5] = [Self::Next, Self::Jumped, Self::AtBarrier, Self::Ended, Self::Dismissed];
+    /// The exits are in the order of the numbers that native code returns.
+    pub const ALL: [Self; 5] = [Self::Next, Self::Jumped, Self::AtBarrier, Self::Ended, Self::BailedOut];
 }
 
 #[repr(C)]
 pub(super) struct Context {
-    /// The warp instructions until the turn is over. It goes on below zero.
+    /// The warp instructions that are left until the turn is over. The count goes on below zero.
     pub remaining: i64,
     pub thread_instructions: u64,
-    /// The stamp of a calm block, but for the mask.
-    pub news: u64,
+    /// The stamp that a verified block must have, without the mask.
+    pub change_count: u64,
     pub mask: u32,
     pub pc: u32,
     pub last_pc: u32,
@@ -41,15 +41,15 @@ pub(super) struct Context {
     /// The address of lane 0's first private word.
     pub private: u32,
     pub scalar: u32,
-    // Host addresses.
+    // The next fields are host addresses.
     pub warp: usize,
     pub sites: usize,
     pub constants: usize,
     pub entries: usize,
-    pub calm: usize,
+    pub verified: usize,
     pub assist: usize,
-    pub session: usize,
-    /// For AVX2, which has no mask registers: the mask in the top bit of each lane.
+    pub call: usize,
+    /// AVX2 has no mask registers, so it takes the mask from the top bit of each of these lanes.
     pub lane_on: Lanes,
     pub addresses: Lanes,
     pub values: Lanes,
@@ -62,7 +62,7 @@ impl Context {
         Self {
             remaining: 0,
             thread_instructions: 0,
-            news: 0,
+            change_count: 0,
             mask: 0,
             pc: 0,
             last_pc: 0,
@@ -73,9 +73,9 @@ impl Context {
             sites: 0,
             constants: 0,
             entries: 0,
-            calm: 0,
+            verified: 0,
             assist: 0,
-            session: 0,
+            call: 0,
             lane_on: Lanes::ZERO,
             addresses: Lanes::ZERO,
             values: Lanes::ZERO,

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use ventus_isa::{Meaning, Operand};
 
-use super::calm::Calm;
 use super::compile::{self, Block, Shape};
 use super::context::Context;
 use super::image::Image;
+use super::verified::VerifiedBlocks;
 use crate::code::Code;
 use crate::epoch::Epoch;
 use crate::execution::Execution;
@@ -20,21 +20,21 @@ use crate::warp::WarpId;
 /// An image holds blocks from one aligned span of this many bytes.
 const SPAN_BYTES: u32 = 1 << 20;
 
-/// What compiling costs, in interpreted instructions.
-const PRICE_OF_AN_IMAGE: u64 = 4000;
-const PRICE_OF_AN_OP: u64 = 80;
+/// Compiling an image, and each op in it, costs about as much as this many interpreted instructions.
+const COST_OF_AN_IMAGE: u64 = 4000;
+const COST_OF_AN_OP: u64 = 80;
 
 /// How many images are kept, besides the one in use, for launches with other caveats or another grid.
-const SHELVED_IMAGES: usize = 3;
+const SPARE_IMAGES: usize = 3;
 
 pub(crate) struct Native {
     jit: Jit,
     host_lanes: usize,
     /// How often each block has been interpreted.
-    heat: BTreeMap<Block, u64>,
+    run_counts: BTreeMap<Block, u64>,
     ops: u64,
-    /// The instructions that a new image would have saved since the last.
-    waste: u64,
+    /// The instructions that a new image would have saved since the last one was made.
+    missed_savings: u64,
     images_made: u32,
     /// The state of the code whose ops the images name by index.
     ops_epoch: Epoch,
@@ -42,28 +42,28 @@ pub(crate) struct Native {
     watch_epoch: Epoch,
     grid: Grid,
     image: Option<Image>,
-    /// The oldest is first.
-    shelved: Vec<Image>,
+    /// The images that are not in use, with the oldest first.
+    spare_images: Vec<Image>,
     context: Context,
 }
 
 impl Native {
     /// Only a jump ends a turn, and between two jumps native code passes no word twice.
-    pub const MOST_OVERSHOOT: u64 = SPAN_BYTES as u64;
+    pub const MAX_OVERSHOOT: u64 = SPAN_BYTES as u64;
 
     pub(super) fn new(jit: Jit, host_lanes: usize) -> Self {
         Self {
             jit,
             host_lanes,
-            heat: BTreeMap::new(),
+            run_counts: BTreeMap::new(),
             ops: 0,
-            waste: 0,
+            missed_savings: 0,
             images_made: 0,
             ops_epoch: Epoch::default(),
             watch_epoch: Epoch::default(),
             grid: Grid::default(),
             image: None,
-            shelved: Vec::new(),
+            spare_images: Vec::new(),
             context: Context::new(),
         }
     }
@@ -74,13 +74,13 @@ impl Native {
 
     pub(super) fn begin_launch(&mut self, launch: &Launch, code: &Code) {
         if self.ops_epoch != code.ops_epoch() {
-            self.heat.clear();
-            (self.ops, self.waste) = (0, 0);
+            self.run_counts.clear();
+            (self.ops, self.missed_savings) = (0, 0);
         }
         (self.grid, self.images_made) = (launch.grid(), 0);
         self.choose_image(code);
         if self.jit == Jit::AtOnce && self.image.is_none() {
-            self.heat.clear();
+            self.run_counts.clear();
         }
     }
 
@@ -91,17 +91,17 @@ impl Native {
         }
     }
 
-    /// Of the images that are right for the code as it is now, it takes the one that watches for the fewest caveats.
+    /// Of the images that are right for the code as it is now, this takes the one that watches for the fewest caveats.
     #[cold]
     fn choose_image(&mut self, code: &Code) {
-        self.shelved.extend(self.image.take());
+        self.spare_images.extend(self.image.take());
         if self.ops_epoch != code.ops_epoch() {
-            self.shelved.clear();
+            self.spare_images.clear();
         }
         (self.ops_epoch, self.watch_epoch) = (code.ops_epoch(), code.watch_epoch());
-        let valid = self.shelved.iter().enumerate().filter(|(_, image)| image.assumptions.hold(code, self.grid));
+        let valid = self.spare_images.iter().enumerate().filter(|(_, image)| image.assumptions.hold(code, self.grid));
         if let Some((index, _)) = valid.max_by_key(|(_, image)| image.assumptions.unwatched_ops.len()) {
-            let mut image = self.shelved.remove(index);
+            let mut image = self.spare_images.remove(index);
             image.forget_sites();
             image.forget_inspections();
             self.image = Some(image);
@@ -117,42 +117,45 @@ impl Native {
         }
         let shape = Shape::new(self.host_lanes, warp.place.lanes);
         let block = Block { masked: warp.mask() != shape.all_lanes(), pc: warp.pc };
-        if self.jit == Jit::AtOnce && !self.heat.contains_key(&block) {
-            self.foresee(execution, block.pc);
+        if self.jit == Jit::AtOnce && !self.run_counts.contains_key(&block) {
+            self.compile_ahead(execution, block.pc);
         }
         if self.watch_epoch != execution.code().watch_epoch() {
             self.choose_image(execution.code());
         }
-        // The price doubles, so that a launch which keeps finding new code does not keep compiling the old.
-        if self.waste >= (PRICE_OF_AN_IMAGE + PRICE_OF_AN_OP * self.ops) << self.images_made.min(24) {
+        // The cost doubles, so that a launch which keeps finding new code does not keep compiling the old.
+        if self.missed_savings >= (COST_OF_AN_IMAGE + COST_OF_AN_OP * self.ops) << self.images_made.min(24) {
             self.compile(execution, id, shape);
         }
         if let Some(image) = &mut self.image
-            && let Some(entry) = image.admit(block, &mut self.context, execution, id)
+            && let Some(entry) = image.entry_point(block, &mut self.context, execution, id)
         {
-            self.waste += image.take_waste();
+            self.missed_savings += image.take_missed_savings();
             return image.run(entry, &mut self.context, execution, id, until);
         }
         self.interpret(execution, id, block)
     }
 
-    /// Notes whether the block is calm if it has been compiled, and otherwise that it is warmer.
+    /// Interprets a block. If it has been compiled, this may verify it, and otherwise it counts the run.
     #[inline(never)]
     fn interpret(&mut self, execution: &mut Execution, id: WarpId, block: Block) -> Result<Flow, Stop> {
-        let (before, mask, news) =
-            (execution.counts().warp_instructions, execution.warp(id).mask(), execution.news(id));
+        let (before, mask, change_count) =
+            (execution.counts().warp_instructions, execution.warp(id).mask(), execution.change_count(id));
         let flow = execution.interpret_run(id);
-        if let Some(image) = self.image.as_mut().filter(|image| image.has(block)) {
-            if let Some(news) = news.filter(|_| news == execution.news(id))
-                && let Some(stamp) = image.calm.as_mut().and_then(|calm| calm.stamp_of(id.index, block))
+        if let Some(image) = &mut self.image
+            && image.has(block)
+        {
+            if let Some(change_count) = change_count
+                && execution.change_count(id) == Some(change_count)
+                && let Some(stamp) = image.verified.as_mut().and_then(|verified| verified.stamp_of(id.index, block))
             {
-                *stamp = Calm::stamp(news, mask);
+                *stamp = VerifiedBlocks::stamp(change_count, mask);
             }
             return flow;
         }
         let instructions = execution.counts().warp_instructions - before;
-        self.waste += instructions;
-        *self.heat.entry(block).or_insert_with(|| {
+        self.missed_savings += instructions;
+        *self.run_counts.entry(block).or_insert_with(|| {
             self.ops += instructions;
             0
         }) += 1;
@@ -161,31 +164,38 @@ impl Native {
 
     #[cold]
     fn compile(&mut self, execution: &mut Execution, id: WarpId, shape: Shape) {
-        let (place, is_inspected) = (execution.warp(id).place, execution.news(id).is_some());
+        let (place, is_inspected) = (execution.warp(id).place, execution.change_count(id).is_some());
         let span_of = |block: &Block| block.pc / SPAN_BYTES;
-        let hottest = self.heat.iter().max_by_key(|(_, heat)| **heat).map(|(block, _)| span_of(block));
+        let hottest =
+            self.run_counts.iter().max_by_key(|(_, run_counts)| **run_counts).map(|(block, _)| span_of(block));
         let is_wanted = |block: &Block| Some(span_of(block)) == hottest && execution.code().run_at(block.pc).is_some();
-        let blocks = self.heat.iter().filter(|(block, _)| is_wanted(block)).map(|(block, heat)| (*block, *heat));
+        let blocks = self
+            .run_counts
+            .iter()
+            .filter(|(block, _)| is_wanted(block))
+            .map(|(block, run_counts)| (*block, *run_counts));
         let compiled = compile::compile(execution.code(), &blocks.collect(), shape, place, is_inspected);
-        self.shelved.extend(self.image.take());
-        self.shelved.retain(|image| image.assumptions != compiled.assumptions);
-        self.shelved.drain(..self.shelved.len().saturating_sub(SHELVED_IMAGES));
+        self.spare_images.extend(self.image.take());
+        self.spare_images.retain(|image| image.assumptions != compiled.assumptions);
+        self.spare_images.drain(..self.spare_images.len().saturating_sub(SPARE_IMAGES));
         // A host that forbids executable memory leaves the launch to the interpreter.
         let image = Image::load(compiled, is_inspected.then_some(place.warps));
         self.image = image.inspect_err(|cause| tracing::warn!(%cause, "native code cannot be loaded")).ok();
         execution.work_mut().compilations += 1;
-        (self.waste, self.images_made) = (0, self.images_made + 1);
+        (self.missed_savings, self.images_made) = (0, self.images_made + 1);
     }
 
     /// Has everything that plainly follows from `pc` compiled before it runs.
     #[cold]
-    fn foresee(&mut self, execution: &mut Execution, pc: u32) {
+    fn compile_ahead(&mut self, execution: &mut Execution, pc: u32) {
         let mut ahead = vec![pc];
         while let Some(pc) = ahead.pop() {
-            if self.heat.insert(Block { masked: false, pc }, 1).is_some() | !execution.translate(pc) {
+            let was_seen = self.run_counts.insert(Block { masked: false, pc }, 1).is_some();
+            let is_translated = execution.translate(pc);
+            if was_seen || !is_translated {
                 continue;
             }
-            self.heat.insert(Block { masked: true, pc }, 1);
+            self.run_counts.insert(Block { masked: true, pc }, 1);
             let Some(last) = execution.code().ops_at(pc).last() else { continue };
             let offset = match (last.instruction.meaning(), last.instruction.sources) {
                 (Meaning::End | Meaning::Trap, _) => continue,
@@ -195,6 +205,6 @@ impl Native {
             };
             ahead.extend([last.pc.wrapping_add(4), last.pc.wrapping_add(offset)]);
         }
-        (self.waste, self.images_made) = (u64::MAX / 2, 0);
+        (self.missed_savings, self.images_made) = (u64::MAX / 2, 0);
     }
 }

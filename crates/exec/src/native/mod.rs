@@ -6,12 +6,12 @@
 //! it asks the interpreter to assist, so traps, caveats and rare instructions exist only there.
 
 mod cache;
-mod calm;
 mod compile;
 mod context;
 mod image;
 mod kernel;
 mod site;
+mod verified;
 
 pub(crate) use cache::NativeCache;
 pub(crate) use kernel::Native;

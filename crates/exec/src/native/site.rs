@@ -1,41 +1,43 @@
-//! The memory that a load or a store of native code may reach without assistance: where it last went.
+//! Each load or store of native code has a site, which caches the piece of memory that it last went to. It can reach
+//! that piece without assistance.
 
 use std::cell::Cell;
 use std::ops::Range;
 
 use crate::bus::{Global, Spaces};
-use crate::caveats::Watch;
 use crate::epoch::Epoch;
 use crate::fast::Op;
 use crate::memory::Draft;
+use crate::rtl_faults::Watch;
 use ventus_isa::LOCAL_WINDOW;
 use ventus_isa::{Meaning, Width};
-use ventus_machine::Revision;
+use ventus_machine::RtlFault;
 
-/// Gathers take their offsets as signed.
+/// Gathers take their offsets as signed, so a site has at most this many bytes.
 const LONGEST: usize = 1 << 31;
 
-/// The default reaches nothing.
+/// A piece of guest memory, and where it lies in the host's. The default reaches nothing.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub(super) struct Site {
-    /// A multiple of four.
+    /// The guest address at which the piece starts, which is a multiple of four.
     pub base: u32,
-    /// All ones if the lanes of a store must have words of their own, in ascending order, or else have a caveat.
+    /// This is all ones if the interpreter must see a store whose lanes do not go to ascending words, and zero
+    /// otherwise.
     pub in_order: u32,
-    /// From each offset below it, four bytes are there.
+    /// Four bytes can be accessed from each offset below this one.
     pub end: u64,
-    /// In place of `end`, if `host` is the contents of a draft's page, in which each access must be marked.
+    /// This takes the place of `end` if `host` points to a draft's page, in which each access must be marked.
     pub drafted_end: u64,
     pub host: usize,
 }
 
-/// While it stays the same, so does every site.
+/// The state of all that a site depends on. While it stays the same, every site is valid.
 #[derive(PartialEq, Eq)]
 pub(super) struct Layout {
     local: Epoch,
     global: Epoch,
-    /// There is none on real memory.
+    /// This is absent on real memory.
     draft: Option<Epoch>,
     code: Range<u64>,
 }
@@ -53,7 +55,7 @@ impl Layout {
 }
 
 impl Site {
-    /// For an op that has just accessed `address`.
+    /// Makes the site for an op that has just accessed `address`.
     pub fn around(address: u32, op: &Op, spaces: &mut Spaces) -> Option<Self> {
         let (is_local, hint, code) = (LOCAL_WINDOW.contains(&address), Cell::new(0), spaces.code.clone());
         let Meaning::Store(_, width) = op.instruction.meaning() else {
@@ -64,7 +66,7 @@ impl Site {
         if is_local && width != Width::U32 && op.watch != Watch::Never {
             return None;
         }
-        let in_order = u32::from(!is_local && op.watch == Watch::ByValue(Revision::Ventus2025)).wrapping_neg();
+        let in_order = u32::from(!is_local && op.watch.looks_for(RtlFault::StoresToOneWord)).wrapping_neg();
         let Some((base, bytes)) = spaces.writable(address, &hint) else {
             return Self::drafted(address, width != Width::U32, true, spaces).map(|site| Self { in_order, ..site });
         };
@@ -82,10 +84,14 @@ impl Site {
         Self { base: base.wrapping_add(skipped as u32), host: host + skipped, end, ..Self::default() }
     }
 
-    /// A store into code is marked like any other, and the ledger then finds it.
+    /// Makes a site in a draft's page. A store into code is marked like any other, and is found when the batch is
+    /// committed.
     fn drafted(address: u32, reads: bool, writes: bool, spaces: &mut Spaces) -> Option<Self> {
         let Global::Draft(memory, draft) = &mut spaces.global else { return None };
-        let page = draft.page(memory, Some(address).filter(|it| !LOCAL_WINDOW.contains(it))?, reads, writes).ok()??;
+        if LOCAL_WINDOW.contains(&address) {
+            return None;
+        }
+        let page = draft.page(memory, address, reads, writes).ok()??;
         let site = Self::new(page.base, (&raw mut *page.contents).expose_provenance(), page.length);
         Some(Self { end: 0, drafted_end: site.end, ..site })
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-/// By group index and the barrier's number in the run.
+/// The barriers that some warps have yet to pass. The key is the group's index and how many barriers it has passed.
 #[derive(Default)]
 pub struct Barriers(BTreeMap<(u32, u64), Crossing>);
 

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use ventus_isa::{Instruction, Meaning, Operand, Unit};
 use ventus_log::Fact;
 
-use super::follower::Evidence;
+use super::evidence::Evidence;
 
 /// A line of the RTL's that no instruction has claimed yet.
 pub struct Event {
@@ -19,7 +19,7 @@ pub struct Event {
 
 /// The kinds of line.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Print {
+pub enum LineKind {
     Request,
     Write,
     Reconvergence,
@@ -30,7 +30,7 @@ pub enum Print {
     End,
 }
 
-impl Print {
+impl LineKind {
     pub fn of(fact: &Fact) -> Self {
         match fact {
             Fact::Request { .. } => Self::Request,
@@ -67,73 +67,78 @@ pub struct Completion {
     pub pc: u32,
     pub instruction: Instruction,
     /// The lines that have yet to come.
-    pub awaited: Vec<Print>,
+    pub awaited: Vec<LineKind>,
     pub events: Vec<Event>,
     /// How many pending events have been passed over, as those of later instructions.
+    /// Whether a `setrpc` line was among those.
     passed: usize,
     passed_reconvergence: bool,
-    /// Then any further line may be that of the slot's next warp.
+    /// Whether an `endprg` line was among those, after which any line may belong to the slot's next warp.
     pub passed_end: bool,
 }
 
 impl Completion {
     pub fn new(pc: u32, instruction: Instruction) -> Self {
-        let first: &[Print] = match instruction.meaning() {
-            meaning if meaning.accesses_memory() => &[Print::Request],
-            Meaning::Branch(_) | Meaning::Jump => &[Print::Jump],
-            Meaning::SimtBranch(_) => &[Print::Branch],
-            Meaning::Join => &[Print::Join, Print::Jump],
-            Meaning::SetReconvergence => &[Print::Reconvergence],
-            Meaning::Barrier | Meaning::SubgroupBarrier => &[Print::Barrier],
-            Meaning::End | Meaning::Trap => &[Print::End],
+        let first: &[LineKind] = match instruction.meaning() {
+            meaning if meaning.accesses_memory() => &[LineKind::Request],
+            Meaning::Branch(_) | Meaning::Jump => &[LineKind::Jump],
+            Meaning::SimtBranch(_) => &[LineKind::Branch],
+            Meaning::Join => &[LineKind::Join, LineKind::Jump],
+            Meaning::SetReconvergence => &[LineKind::Reconvergence],
+            Meaning::Barrier | Meaning::SubgroupBarrier => &[LineKind::Barrier],
+            Meaning::End | Meaning::Trap => &[LineKind::End],
             _ => &[],
         };
-        let writes = instruction.destinations().filter(|&register| register != Operand::None).map(|_| Print::Write);
+        let writes = instruction.destinations().filter(|&register| register != Operand::None).map(|_| LineKind::Write);
         let awaited = first.iter().copied().chain(writes).collect();
         Self { pc, instruction, awaited, events: Vec::new(), passed: 0, passed_reconvergence: false, passed_end: false }
     }
 
-    /// Claims what it awaits. The error is a line that it still awaits, and the event that cannot have overtaken it.
-    pub fn collect<'a>(&mut self, pending: &'a mut VecDeque<Event>) -> Result<(), (Print, &'a Event)> {
+    /// Claims the lines that the instruction awaits. An error holds a line that is still missing, and the event that
+    /// cannot have overtaken it.
+    pub fn collect<'a>(&mut self, pending: &'a mut VecDeque<Event>) -> Result<(), (LineKind, &'a Event)> {
         while !self.awaited.is_empty() && self.passed < pending.len() {
             let event = &pending[self.passed];
-            let print = Print::of(&event.fact);
+            let kind = LineKind::of(&event.fact);
             if event.pc == self.pc
-                && let Some(index) = self.awaited.iter().position(|&awaited| awaited == print)
+                && let Some(index) = self.awaited.iter().position(|&awaited| awaited == kind)
             {
                 self.awaited.remove(index);
-                self.awaited.extend(matches!(event.fact, Fact::Branch { jumps: true, .. }).then_some(Print::Jump));
+                if let Fact::Branch { jumps: true, .. } = event.fact {
+                    self.awaited.push(LineKind::Jump);
+                }
                 self.events.extend(pending.remove(self.passed));
             } else if let Some(&awaited) = self.awaited.iter().find(|&&awaited| !self.may_overtake(event, awaited)) {
                 return Err((awaited, &pending[self.passed]));
             } else {
                 self.passed += 1;
-                self.passed_reconvergence |= print == Print::Reconvergence;
-                self.passed_end |= print == Print::End;
+                self.passed_reconvergence |= kind == LineKind::Reconvergence;
+                self.passed_end |= kind == LineKind::End;
             }
         }
         Ok(())
     }
 
-    /// Without this, a missing line in a loop would be made up for by that of the next round.
-    fn may_overtake(&self, event: &Event, awaited: Print) -> bool {
-        let (print, ours) = (Print::of(&event.fact), &self.instruction);
+    /// Whether a later instruction's line can come before an awaited one. Without this test, a missing line in a loop
+    /// would be made up for by that of the next round.
+    fn may_overtake(&self, event: &Event, awaited: LineKind) -> bool {
+        let (kind, ours) = (LineKind::of(&event.fact), &self.instruction);
         let uses_result = ours.destination != Operand::Scalar(0)
             && event.instruction.is_some_and(|later| later.operands().contains(&ours.destination));
-        let shares_queue = print == Print::Write
+        let shares_queue = kind == LineKind::Write
             && matches!(ours.row.unit, Unit::ScalarAlu | Unit::VectorAlu | Unit::Csr)
             && !ours.row.needs_2026
             && event.instruction.is_some_and(|later| later.row.unit == ours.row.unit && !later.row.needs_2026);
-        let follows_issue = print.steers()
+        let follows_issue = kind.steers()
             && (ours.meaning() == Meaning::Jump || ours.row.unit == Unit::Csr && self.passed_reconvergence);
         match awaited {
             _ if self.passed_end => true,
-            Print::Request => {
-                print != Print::Request && !self.events.iter().any(|own| Print::of(&own.fact) == Print::Write)
+            LineKind::Request => {
+                kind != LineKind::Request && !self.events.iter().any(|own| LineKind::of(&own.fact) == LineKind::Write)
             }
-            // It is on no scoreboard, and comes last at its port.
-            Print::Write if ours.meaning() == Meaning::VectorCsr => true,
-            Print::Write => !(uses_result || shares_queue || follows_issue),
+            // `csrr.v` is on no scoreboard, and comes last at its port.
+            LineKind::Write if ours.meaning() == Meaning::VectorCsr => true,
+            LineKind::Write => !(uses_result || shares_queue || follows_issue),
             _ => false,
         }
     }
@@ -142,7 +147,7 @@ impl Completion {
         self.events.iter().find(|event| matches!(event.fact, Fact::Request { .. })).map(|event| event.line)
     }
 
-    /// `otherwise` is the line to blame if it has none.
+    /// Returns what the claimed lines say. `otherwise` is the line to blame if there are none.
     pub fn into_evidence(self, otherwise: u64) -> Evidence {
         Evidence {
             line: self.events.first().map_or(otherwise, |event| event.line),

@@ -1,30 +1,31 @@
 //! Who a warp is. The RTL's lines name only a slot, so this is learnt from what the warp reads in its CSRs.
 
 use ventus_exec::{LOCAL_WINDOW, Lanes, Launch, Place, Seat};
-use ventus_isa::csr;
+use ventus_isa::{Instruction, Meaning, Operand, csr};
+use ventus_log::Fact;
 use ventus_machine::Revision;
 use ventus_program::PRIVATE_SLOTS;
 
+use super::replay::Replay;
 use super::shadow::{Route, Space};
-use super::stage::Stage;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Identity {
     pub seat: Option<Seat>,
-    /// The order in which it started, among the launch's warps.
+    /// The warp's place in the order in which the launch's warps started.
     pub serial: u64,
     pub group: [Option<u32>; 3],
     pub warp: Option<u32>,
-    /// While that is open: the numbers that the ids in its lanes have ruled out.
+    /// While the warp's number is unknown, this has a bit for each number that the ids in its lanes have ruled out.
     ruled_out: u64,
     local_base: Option<u32>,
     private_base: Option<u32>,
-    /// The address of the first word of its lane 0.
+    /// The address of lane 0's first private word.
     private_origin: Option<u32>,
 }
 
 impl Identity {
-    /// It knows only what the launch leaves no choice about.
+    /// Makes an identity that knows only what the launch leaves no choice about.
     pub fn unknown(launch: &Launch, serial: u64, seat: Option<Seat>) -> Self {
         let only = |extent: u32| (extent == 1).then_some(0);
         Self {
@@ -43,9 +44,21 @@ impl Identity {
         Self { group: launch.group_at(group).map(Some), warp: Some(warp), ..Self::unknown(launch, serial, None) }
     }
 
+    /// Learns from the result of an instruction, if it reads a CSR.
+    pub fn learn_from_read(&mut self, instruction: &Instruction, fact: &Fact, replay: &Replay) {
+        let ([_, Operand::Immediate(number), _], Fact::Write { values, .. }) = (instruction.sources, fact) else {
+            return;
+        };
+        match instruction.meaning() {
+            Meaning::Csr(_) => self.learn(number, values[0], replay),
+            Meaning::VectorCsr => self.learn_lanes(number, values, replay),
+            _ => {}
+        }
+    }
+
     /// Takes what the log shows a CSR to hold, unless that is already known or cannot be.
-    pub fn learn(&mut self, number: u32, value: u32, stage: &Stage) {
-        let launch = stage.launch;
+    pub fn learn(&mut self, number: u32, value: u32, replay: &Replay) {
+        let launch = replay.launch;
         let (fact, value, possible) = match number {
             csr::WARP => (&mut self.warp, value, value < launch.warps_per_group),
             csr::FIRST_ITEM => {
@@ -58,19 +71,20 @@ impl Identity {
             }
             csr::LOCAL_BASE => (&mut self.local_base, value, LOCAL_WINDOW.contains(&value) && value.is_multiple_of(4)),
             csr::PRIVATE_BASE => (&mut self.private_base, value, is_private_base(value, launch)),
-            // Later launches go on counting on the RTL.
-            csr::GROUP_TAG if stage.launch_index == 0 && value < launch.group_count() => {
+            // The RTL goes on counting groups in later launches.
+            csr::GROUP_TAG if replay.launch_index == 0 && value < launch.group_count() => {
                 let group = launch.group_at(value);
-                return self.group = std::array::from_fn(|axis| self.group[axis].or(Some(group[axis])));
+                self.group = std::array::from_fn(|axis| self.group[axis].or(Some(group[axis])));
+                return;
             }
             _ => return,
         };
         *fact = fact.or(possible.then_some(value));
     }
 
-    /// Takes what `csrr.v` shows, in the same way. Several warps may have the same ids along one axis.
-    pub fn learn_lanes(&mut self, number: u32, values: &Lanes, stage: &Stage) {
-        let (launch, first) = (stage.launch, values[0]);
+    /// Learns from what `csrr.v` shows, as [`Self::learn`] does. Several warps may have the same ids along one axis.
+    pub fn learn_lanes(&mut self, number: u32, values: &Lanes, replay: &Replay) {
+        let (launch, first) = (replay.launch, values[0]);
         let Launch { groups, local_size, global_offset, .. } = *launch;
         let mut in_launch = [None; 3];
         match number {
@@ -83,7 +97,7 @@ impl Identity {
                 in_launch = [first % x, first / x % y, first / x / y].map(Some);
             }
             csr::LOCAL_X..=csr::LOCAL_Z => {}
-            _ => return self.learn(number, first, stage),
+            _ => return self.learn(number, first, replay),
         }
         for (axis, id) in in_launch.into_iter().enumerate() {
             let group = id.map(|id| id / local_size[axis]).filter(|&group| group < groups[axis]);
@@ -101,14 +115,15 @@ impl Identity {
         }
     }
 
-    /// Takes the origin that a private access shows, in the same way.
+    /// Learns the origin that a private access shows, unless that is already known or cannot be.
     pub fn learn_private_origin(&mut self, origin: u32, launch: &Launch) {
         let fits = |warp: u32| is_private_base(origin.wrapping_sub(4 * warp * launch.lanes), launch);
         let possible = self.warp.map_or_else(|| (0..launch.warps_per_group).any(fits), fits);
         self.private_origin = self.private_origin.or(possible.then_some(origin));
     }
 
-    /// What is not known is filled in. A private access takes its base from the origin, and not from the CSR.
+    /// Returns the warp's place, with a guess for what is not known. A private access takes its base from the origin,
+    /// and not from the CSR.
     pub fn place(&self, launch: &Launch, for_private_access: bool) -> Place {
         let (group, warp) =
             (self.group.map(|index| index.unwrap_or(0)), self.warp.unwrap_or(self.ruled_out.trailing_ones()));
@@ -137,13 +152,13 @@ impl Identity {
         Some((index_of([x?, y?, z?], launch), self.warp?))
     }
 
-    /// Its name, or else the first that it could have and no other warp has taken.
-    pub fn likeliest(&self, stage: &Stage) -> ([u32; 3], u32) {
-        let launch = stage.launch;
+    /// Returns the warp's group and number, or else the first ones that it could have and that no other warp has taken.
+    pub fn likeliest(&self, replay: &Replay) -> ([u32; 3], u32) {
+        let launch = replay.launch;
         let warp = self.warp.unwrap_or(self.seat.map_or(0, |seat| seat.slot) % launch.warps_per_group);
         let could_be = |&index: &u32| {
             let fits = self.group.iter().zip(launch.group_at(index)).all(|(known, it)| known.is_none_or(|at| at == it));
-            fits && (self.name(launch).is_some() || !stage.named.contains(&(index, warp)))
+            fits && (self.name(launch).is_some() || !replay.named.contains(&(index, warp)))
         };
         let free = (0..launch.group_count()).find(could_be);
         (free.map_or(self.place(launch, false).group, |index| launch.group_at(index)), warp)
@@ -158,7 +173,7 @@ impl Identity {
         }
     }
 
-    /// Its local and its private memory.
+    /// Returns the warp's local and private memory.
     pub fn spaces(&self) -> [Space; 2] {
         // Spike has one group at a time.
         let local = Space::Local { sm: self.seat.map_or(0, |seat| seat.sm), base: self.seat.and(self.local_base) };
@@ -170,7 +185,7 @@ fn index_of([x, y, z]: [u32; 3], launch: &Launch) -> u32 {
     (z * launch.groups[1] + y) * launch.groups[0] + x
 }
 
-/// Upstream's models index the pool by group, by slot or by warp, or not at all.
+/// Whether a private base is possible. Upstream's models index the pool by group, by slot or by warp, or not at all.
 fn is_private_base(base: u32, launch: &Launch) -> bool {
     let bytes_per_warp = launch.private_bytes.wrapping_mul(launch.lanes);
     let pools = [launch.private_base, PRIVATE_SLOTS.start as u32];

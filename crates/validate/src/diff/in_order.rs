@@ -3,10 +3,11 @@
 use ventus_isa::Meaning;
 use ventus_log::{Body, Line};
 
-use super::divergence::{Difference, Divergence, Stuck};
-use super::follower::{Evidence, Follower};
+use super::evidence::Evidence;
+use super::follower::Follower;
 use super::identity::Identity;
-use super::stage::Stage;
+use super::mismatch::{Difference, Mismatch, Unfinished};
+use super::replay::Replay;
 
 const BOOT_ROM: std::ops::Range<u32> = 0x1000..0x1020;
 
@@ -21,38 +22,41 @@ struct Core {
     follower: Follower,
     /// The fetch line that awaits its commit line.
     fetch: Option<u64>,
-    /// It has gone on into the code that stops Spike.
+    /// Whether the warp has gone on into the code that stops Spike.
     is_past_end: bool,
-    /// Since the last fetch line, the first line that repeated the one before it. A `join` can rightly do so.
+    /// The first line since the last fetch line that repeated the one before it. A `join` can rightly do so.
     doubled: Option<u64>,
 }
 
 impl InOrder {
-    pub fn take(&mut self, line: Line, stage: &mut Stage) -> Result<(), Divergence> {
+    pub fn take(&mut self, line: Line, replay: &mut Replay) -> Result<(), Mismatch> {
         let Line { number, pc, word, body, repeats } = line;
         let (Body::Fetch { core } | Body::Commit { core, .. } | Body::Exception { core, .. }) = body else {
             return Ok(());
         };
-        let boots = BOOT_ROM.contains(&pc) && !BOOT_ROM.contains(&stage.launch.start_pc);
-        if self.live == 0 && (self.cores.is_empty() && !boots || pc == stage.launch.start_pc) {
-            self.start_group(number, stage)?;
+        let boots = BOOT_ROM.contains(&pc) && !BOOT_ROM.contains(&replay.launch.start_pc);
+        if self.live == 0 && (self.cores.is_empty() && !boots || pc == replay.launch.start_pc) {
+            self.start_group(number, replay)?;
         }
         let group_is_over = self.live == 0;
         let Some(Core { follower, fetch, is_past_end, doubled }) = self.cores.get_mut(core as usize) else {
             // Spike may have more cores than the launch has warps, but only those of a group run its code.
-            return match self.cores.first().filter(|_| pc == stage.launch.start_pc) {
-                Some(first) => Err(first
-                    .follower
-                    .at_next(Difference::new(number, format!("the launch has no warp {core}")), stage)),
-                None => Ok(()),
-            };
+            if pc == replay.launch.start_pc
+                && let Some(first) = self.cores.first()
+            {
+                let difference = Difference::new(number, format!("the launch has no warp {core}"));
+                return Err(first.follower.at_next(difference, replay));
+            }
+            return Ok(());
         };
         let previous = follower.previous().map(|previous| (previous.pc, previous.instruction.meaning()));
         let is_commit = matches!(body, Body::Commit { .. });
-        *doubled =
-            doubled.or(repeats.then_some(number)).filter(|_| is_commit && previous.is_some_and(|last| last.0 == pc));
-        if let Some((last_pc, meaning)) =
-            previous.filter(|&(last_pc, _)| last_pc == pc && fetch.is_none() && !*is_past_end)
+        let commits_again = is_commit && previous.is_some_and(|(last_pc, _)| last_pc == pc);
+        *doubled = if commits_again { doubled.or(repeats.then_some(number)) } else { None };
+        if let Some((last_pc, meaning)) = previous
+            && last_pc == pc
+            && fetch.is_none()
+            && !*is_past_end
         {
             // A warp that waits at a barrier commits it again and again.
             if meaning == Meaning::Barrier {
@@ -61,10 +65,10 @@ impl InOrder {
             if is_commit && follower.pc() != pc {
                 let difference =
                     Difference::new(doubled.unwrap_or(number), "the log has this instruction once too often");
-                return Err(Divergence::new(difference, last_pc, follower.identity, Vec::new(), None));
+                return Err(Mismatch::new(difference, last_pc, follower.identity, Vec::new(), None));
             }
         }
-        if follower.has_ended() && (group_is_over || pc != stage.launch.start_pc) || boots && previous.is_none() {
+        if follower.has_ended() && (group_is_over || pc != replay.launch.start_pc) || boots && previous.is_none() {
             *is_past_end = follower.has_ended();
             return Ok(());
         }
@@ -74,32 +78,32 @@ impl InOrder {
                 unfinished.fetch.unwrap_or(number),
                 "the log starts another group before this warp has ended",
             );
-            return Err(unfinished.follower.at_next(difference, stage));
+            return Err(unfinished.follower.at_next(difference, replay));
         }
         if !follower.goes_on_at(pc) {
             let difference = match *fetch {
                 Some(fetched) if !is_commit => Difference::new(fetched, "this instruction has no commit line"),
                 _ => Difference::new(number, "the pc differs").values(follower.pc(), pc),
             };
-            return Err(follower.at_next(difference, stage));
+            return Err(follower.at_next(difference, replay));
         }
         match body {
             Body::Commit { facts, .. } => {
                 *fetch = None;
-                let instruction = follower.next_instruction(number, stage)?;
+                let instruction = follower.next_instruction(number, replay)?;
                 let facts = facts.into_iter().map(|fact| (number, fact)).collect();
                 let evidence = Evidence { line: number, words: vec![(number, word)], facts };
-                follower.retire(&instruction, &evidence, stage).map_err(|mut divergence| {
+                follower.retire(&instruction, &evidence, replay).map_err(|mut mismatch| {
                     if repeats {
-                        divergence.0.difference = Difference::new(number, "this line repeats the one before");
+                        mismatch.0.difference = Difference::new(number, "this line repeats the one before");
                     }
-                    divergence
+                    mismatch
                 })?;
                 self.live -= usize::from(follower.has_ended());
             }
             Body::Exception { name, .. } => {
                 return Err(
-                    follower.at_next(Difference::new(number, format!("the log takes the exception {name}")), stage)
+                    follower.at_next(Difference::new(number, format!("the log takes the exception {name}")), replay)
                 );
             }
             _ => *fetch = Some(number),
@@ -107,30 +111,30 @@ impl InOrder {
         Ok(())
     }
 
-    fn start_group(&mut self, line: u64, stage: &mut Stage) -> Result<(), Divergence> {
-        let (launch, warps) = (stage.launch, stage.launch.warps_per_group);
-        if stage.is_over {
+    fn start_group(&mut self, line: u64, replay: &mut Replay) -> Result<(), Mismatch> {
+        let (launch, warps) = (replay.launch, replay.launch.warps_per_group);
+        if replay.is_over {
             let difference = Difference::new(line, "the log starts another group after our last has ended");
             let identity = Identity::known(launch, 0, launch.group_count() - 1, 0);
-            return Err(Divergence::new(difference, launch.start_pc, identity, Vec::new(), None));
+            return Err(Mismatch::new(difference, launch.start_pc, identity, Vec::new(), None));
         }
-        let group = (stage.warps_started / u64::from(warps)) as u32;
+        let group = (replay.warps_started / u64::from(warps)) as u32;
         let start = |warp| {
-            let identity = Identity::known(launch, stage.warps_started, group, warp);
-            Core { follower: Follower::start(identity, true, stage), fetch: None, is_past_end: false, doubled: None }
+            let identity = Identity::known(launch, replay.warps_started, group, warp);
+            Core { follower: Follower::start(identity, true, replay), fetch: None, is_past_end: false, doubled: None }
         };
         self.cores = (0..warps).map(start).collect();
         self.live = self.cores.len();
         Ok(())
     }
 
-    pub fn finish(&self, stage: &Stage) -> Vec<Stuck> {
+    pub fn finish(&self, replay: &Replay) -> Vec<Unfinished> {
         let unfinished = self.cores.iter().filter(|core| !core.follower.has_ended());
         unfinished
             .map(|core| {
                 core.follower.stuck(
-                    Difference::new(core.fetch.unwrap_or(stage.report.lines), "the log ends before this instruction"),
-                    stage,
+                    Difference::new(core.fetch.unwrap_or(replay.report.lines), "the log ends before this instruction"),
+                    replay,
                 )
             })
             .collect()

@@ -31,7 +31,7 @@ impl Origins {
         Self { scalars: [Origin::Unknown; REGISTERS], vectors: Vec::new(), written_csrs: Vec::new(), rounding_is_known }
     }
 
-    /// `None` for what is no register, and for `x0`.
+    /// Returns where a register's value came from. It returns `None` for `x0`, and for an operand that is no register.
     pub fn of(&self, operand: Operand, lane: usize) -> Option<Origin> {
         match operand {
             Operand::Scalar(register @ 1..) => Some(self.scalars[usize::from(register)]),
@@ -54,14 +54,14 @@ impl Origins {
         }
     }
 
-    /// Those of `lanes` in which any of `operands` is unknown.
+    /// Returns those of `lanes` in which any of `operands` is unknown.
     pub fn unknown(&self, operands: &[Operand], lanes: u32) -> u32 {
         let is_unknown =
             |&lane: &usize| operands.iter().any(|&operand| self.of(operand, lane) == Some(Origin::Unknown));
         lanes_in(lanes).filter(is_unknown).fold(0, |mask, lane| mask | 1 << lane)
     }
 
-    /// Those of `lanes` whose result cannot be predicted from the registers and CSRs.
+    /// Returns those of `lanes` whose result cannot be predicted from the registers and CSRs.
     pub fn unpredictable(&self, instruction: &Instruction, lanes: u32) -> u32 {
         let all_if = |condition: bool| if condition { lanes } else { 0 };
         let unknown = self.unknown(&instruction.sources, lanes);
@@ -94,7 +94,7 @@ impl Origins {
         }
     }
 
-    /// Invocation it before the instruction's destination is set.
+    /// Follows a write to a CSR. It must be called before the instruction's destination is set.
     pub fn note_csr_write(&mut self, instruction: &Instruction) {
         let (number, replaces) = match (instruction.meaning(), instruction.sources) {
             (Meaning::Csr(operation), [_, Operand::Immediate(number), _]) => (number, operation == CsrOp::Write),
@@ -103,7 +103,9 @@ impl Origins {
         };
         let is_known = self.unknown(&instruction.sources, 1) == 0 && (replaces || self.knows_csr(number));
         self.written_csrs.retain(|&written| written != number);
-        self.written_csrs.extend(is_known.then_some(number));
+        if is_known {
+            self.written_csrs.push(number);
+        }
         if number == csr::FRM {
             self.rounding_is_known = is_known;
         }

@@ -12,17 +12,17 @@ use ventus_job::Job;
 const PAGE_BYTES: usize = 1024;
 
 pub struct Races {
-    /// Finding them takes a watched run, so it waits until a load differs.
+    /// The job that has yet to be searched for races. That takes an observed run, so it waits until a load differs.
     unwatched: Option<(Job, Options)>,
     launches: u64,
     uses: HashMap<u32, Box<[Use; PAGE_BYTES]>>,
-    /// By address, the first launch with a race there. Its outcome may last into later ones.
+    /// For each address, the first launch with a race there. The race's outcome may last into later launches.
     since: HashMap<u32, u64>,
 }
 
 #[derive(Clone, Copy, Default)]
 struct Use {
-    /// The first to come, counted from 1.
+    /// The first group to access the byte, counted from 1.
     group: u32,
     is_shared: bool,
     is_written: bool,
@@ -72,7 +72,9 @@ impl Observer for Races {
     }
 
     fn executed(&mut self, _: WarpId, executed: &Executed, warp: &Warp) -> ControlFlow<()> {
-        if let Some(width) = executed.width().filter(|_| !executed.instruction.meaning().is_private_access()) {
+        if let Some(width) = executed.width()
+            && !executed.instruction.meaning().is_private_access()
+        {
             let loads = executed.loads().map(|(_, address)| (address, false));
             let accesses = loads.chain(executed.stores().map(|(_, address, _)| (address, true)));
             for (address, writes) in accesses.filter(|(address, _)| !LOCAL_WINDOW.contains(address)) {

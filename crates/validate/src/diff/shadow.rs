@@ -37,23 +37,27 @@ pub struct Shadow {
 
 struct Page {
     bytes: Box<[Option<u8>; PAGE_BYTES]>,
-    /// By word. It is empty until a kernel stores to the page.
+    /// The last store to each word. It is empty until a kernel stores to the page.
     stores: Vec<LastStore>,
 }
 
 impl Shadow {
-    /// What the host writes.
+    /// Records what the host writes.
     pub fn fill(&mut self, mut address: u32, mut bytes: &[u8]) {
         while !bytes.is_empty() {
             let (page, offset) = self.page_mut(Space::Global, address);
             let (now, rest) = bytes.split_at(bytes.len().min(PAGE_BYTES - offset));
-            page.bytes[offset..].iter_mut().zip(now).for_each(|(target, &byte)| *target = Some(byte));
-            page.stores.iter_mut().skip(offset / 4).take(now.len() / 4).for_each(|store| store.line = 0);
+            for (target, &byte) in page.bytes[offset..].iter_mut().zip(now) {
+                *target = Some(byte);
+            }
+            for store in page.stores.iter_mut().skip(offset / 4).take(now.len() / 4) {
+                store.line = 0;
+            }
             (address, bytes) = (address.wrapping_add(now.len() as u32), rest);
         }
     }
 
-    /// `None` if any of its bytes is unknown.
+    /// Loads a value. It returns `None` if any of its bytes is unknown.
     pub fn load(&self, space: Space, address: u32, width: Width) -> Option<u32> {
         let (key, offset) = split(space, address);
         let known = self.pages.get(&key)?.bytes.get(offset..offset + width.bytes() as usize)?;
@@ -65,7 +69,7 @@ impl Shadow {
     }
 
     pub fn code_word(&self, pc: u32) -> Option<u32> {
-        self.load(Space::Global, pc, Width::U32).filter(|_| pc.is_multiple_of(4))
+        if pc.is_multiple_of(4) { self.load(Space::Global, pc, Width::U32) } else { None }
     }
 
     /// A `value` of `None` makes the bytes unknown.

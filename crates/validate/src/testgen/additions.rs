@@ -6,16 +6,17 @@ use super::frame::{load_row, v, x};
 use super::generator::Generator;
 use super::program::{Op, add_constant, op};
 
-/// Where A and B may start. No other code uses v8 to v15.
+/// A and B start at these registers. No other code uses v8 to v15.
 const INPUTS: [u32; 2] = [8, 12];
 /// C lies within v0 to v7, and is then folded into this register, since the next `mma` overwrites it.
 const RESULT_REGISTERS: u32 = 8;
 const CHECKSUM: u32 = 16;
-/// Clears the top bit of each exponent, whatever the format. One NaN would otherwise spoil a whole row of sums.
+/// This mask clears the top bit of each exponent, whatever the format. One NaN would otherwise spoil a whole row of
+/// sums.
 const BELOW_TWO: u32 = 0xbfff_bfff;
 
 impl Generator<'_> {
-    /// The RTL keeps `csrr.v` off its scoreboard, and hangs unless the destination is v0.
+    /// Reads a work-item id in the one way that avoids `RtlFault::IdReadUntracked` and `RtlFault::IdReadAwaitsScalar`.
     pub fn id_read(&mut self, row: &'static Row) -> Vec<Op> {
         let mut read = self.random_op(row);
         read.set(Field::Csr, self.random.u32(csr::GLOBAL_X..=csr::LOCAL_Z));
@@ -23,11 +24,12 @@ impl Generator<'_> {
             return vec![read];
         }
         read.set(Field::Vd, 0);
-        // The first awaits an earlier result for v0, and the last this one, as the CSR unit takes nothing until then.
+        // The first op awaits any earlier result for v0. The last awaits the id, since the CSR unit takes nothing until
+        // then.
         vec![op("vadd.vx", &[v::TEMPORARY[0], 0, 0]), read, op("csrrs", &[x::TEMPORARY[0], csr::WARP, 0])]
     }
 
-    /// It needs all lanes active.
+    /// Loads three matrices and multiplies them. All the warp's lanes must be active.
     pub fn matrix_product(&mut self, row: &'static Row) -> Vec<Op> {
         let (counts, [_, mask]) = (Mma::of(row.bits).sources().map(|matrix| matrix.registers() as u32), x::TEMPORARY);
         let first = self.random.usize(..2);

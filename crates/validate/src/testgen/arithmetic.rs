@@ -31,7 +31,7 @@ impl Generator<'_> {
         op
     }
 
-    /// Mostly one that holds the right kind of value, and often one that was just used.
+    /// Picks a register. It mostly holds the right kind of value, and is often one that was just used.
     pub fn register(&mut self, field: Field, for_floats: bool) -> u32 {
         let is_vector = field.is_vector_register();
         if !is_vector && self.random.u8(..24) == 0 {
@@ -56,7 +56,7 @@ impl Generator<'_> {
         }
     }
 
-    /// Only CSRs that mean the same in every model, and that no hardware slot decides.
+    /// Accesses a CSR that means the same in every model, and that does not depend on the warp's slot.
     pub fn csr_access(&mut self, row: &'static Row) -> Vec<Op> {
         const CONSTANT: [u32; 8] = [
             csr::FIRST_ITEM,
@@ -75,11 +75,13 @@ impl Generator<'_> {
             _ => (csr::MSCRATCH, None),
         };
         access.set(Field::Csr, number);
-        value.into_iter().for_each(|value| access.set(row.sources[0], value));
+        if let Some(value) = value {
+            access.set(row.sources[0], value);
+        }
         vec![access]
     }
 
-    /// A short length would switch lanes off in Spike, so the full one follows at once.
+    /// Sets the vector length. A short one would switch lanes off in Spike, so the full one follows at once.
     pub fn vector_length(&mut self, row: &'static Row) -> Vec<Op> {
         let ([t, _], mut request) = (x::TEMPORARY, self.random_op(row));
         request.set(row.sources[1], if row.has(Field::Rs2) { t } else { VTYPE });

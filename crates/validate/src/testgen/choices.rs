@@ -13,7 +13,7 @@ pub fn awkward_integer(random: &mut Rng) -> u32 {
     }
 }
 
-/// Infinities and NaNs are rare, since one in any lane spreads, and rules out a fused multiply-add on the RTL.
+/// Infinities and NaNs are rare, since one in any lane spreads, and then meets `RtlFault::FusedNotFinite`.
 pub fn awkward_float(random: &mut Rng) -> u32 {
     let fraction = match random.u8(..6) {
         0 => 0,

@@ -12,19 +12,19 @@ const END: Label = 2;
 const BASE: Label = 3;
 
 impl Nesting {
-    /// `None` if the registers for nesting have run out.
+    /// Returns the nesting one level further in, unless the registers for nesting have run out.
     fn inner(self, is_uniform: bool) -> Option<Self> {
         (self.depth < x::BY_DEPTH.len())
             .then_some(Self { depth: self.depth + 1, is_uniform: self.is_uniform && is_uniform })
     }
 }
 
-fn aimed(op: Op, to: Label) -> Part {
-    Part::Aimed { op, to, from: None }
+fn targeted(op: Op, to: Label) -> Part {
+    Part::Targeted { op, to, from: None }
 }
 
 fn jump(to: Label) -> Part {
-    aimed(op("jal", &[0, 0]), to)
+    targeted(op("jal", &[0, 0]), to)
 }
 
 fn reconverge_at_end() -> [Part; 3] {
@@ -32,7 +32,7 @@ fn reconverge_at_end() -> [Part; 3] {
     [
         Part::Label(BASE),
         Part::Op(op("auipc", &[t, 0])),
-        Part::Aimed { op: op("setrpc", &[0, t, 0]), to: END, from: Some(BASE) },
+        Part::Targeted { op: op("setrpc", &[0, t, 0]), to: END, from: Some(BASE) },
     ]
 }
 
@@ -45,7 +45,7 @@ impl Generator<'_> {
     /// A scalar branch over a body.
     pub fn skip(&mut self, row: &'static Row, nesting: Nesting) -> Vec<Node> {
         let Some(inner) = nesting.inner(false) else { return Vec::new() };
-        let parts = vec![aimed(self.random_op(row), END), Part::Body(self.short_body(inner)), Part::Label(END)];
+        let parts = vec![targeted(self.random_op(row), END), Part::Body(self.short_body(inner)), Part::Label(END)];
         self.node(parts)
     }
 
@@ -57,7 +57,7 @@ impl Generator<'_> {
             Part::Label(START),
             Part::Body(self.short_body(inner)),
             Part::Op(op("addi", &[counter, counter, u32::MAX])),
-            aimed(op("bne", &[counter, 0, 0]), START),
+            targeted(op("bne", &[counter, 0, 0]), START),
         ];
         self.node(parts)
     }
@@ -66,7 +66,7 @@ impl Generator<'_> {
         let Some(inner) = nesting.inner(true) else { return Vec::new() };
         let link = x::BY_DEPTH[nesting.depth];
         let parts = vec![
-            aimed(op("jal", &[link, 0]), START),
+            targeted(op("jal", &[link, 0]), START),
             jump(END),
             Part::Label(START),
             Part::Body(self.short_body(inner)),
@@ -91,7 +91,7 @@ impl Generator<'_> {
             branch.values[..2].copy_from_slice(&v::TEMPORARY);
         }
         parts.extend(reconverge_at_end());
-        parts.extend([aimed(branch, OTHER), Part::Body(fill(self, inner))]);
+        parts.extend([targeted(branch, OTHER), Part::Body(fill(self, inner))]);
         match self.random.u8(..3) {
             0 => parts.push(Part::Label(OTHER)),
             _ => parts.extend([jump(END), Part::Label(OTHER), Part::Body(fill(self, inner))]),
@@ -101,7 +101,8 @@ impl Generator<'_> {
     }
 
     pub fn nested_divergence(&mut self, levels: u32, nesting: Nesting) -> Vec<Node> {
-        let Some(row) = self.any_row(|meaning| matches!(meaning, Meaning::SimtBranch(_))).filter(|_| levels > 0) else {
+        let branch = self.any_row(|meaning| matches!(meaning, Meaning::SimtBranch(_)));
+        let (Some(row), 1..) = (branch, levels) else {
             let row = self.any_row(|meaning| matches!(meaning, Meaning::Int(_)));
             let ops = row.map(|row| Part::Op(self.random_op(row)));
             return self.node(ops.into_iter().collect());
@@ -109,7 +110,7 @@ impl Generator<'_> {
         self.divergence(row, nesting, |generator, inner| generator.nested_divergence(levels - 1, inner))
     }
 
-    /// Each lane goes round up to three times.
+    /// Makes a loop in which each lane goes round up to three times.
     pub fn divergent_loop(&mut self, nesting: Nesting) -> Vec<Node> {
         let Some(inner) = nesting.inner(false) else { return Vec::new() };
         let counter = v::BY_DEPTH[nesting.depth];
@@ -120,7 +121,11 @@ impl Generator<'_> {
             Part::Op(op("vadd.vi", &[counter, counter, u32::MAX])),
         ];
         parts.extend(reconverge_at_end());
-        parts.extend([aimed(op("vblt", &[v::ZERO, counter, 0]), START), Part::Label(END), Part::Op(op("join", &[]))]);
+        parts.extend([
+            targeted(op("vblt", &[v::ZERO, counter, 0]), START),
+            Part::Label(END),
+            Part::Op(op("join", &[])),
+        ]);
         self.node(parts)
     }
 }

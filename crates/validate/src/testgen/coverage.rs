@@ -7,7 +7,7 @@ use serde::Serialize;
 use ventus_base::Error;
 use ventus_device::raw::{self, Loaded};
 use ventus_device::{Device, Options, Until};
-use ventus_exec::{Caveat, Executed, LOCAL_WINDOW, Observer, Warp, WarpId};
+use ventus_exec::{Executed, LOCAL_WINDOW, Observer, Warp, WarpId, rtl_fault_after};
 use ventus_isa::{Instruction, Meaning, Operand, Row};
 use ventus_machine::{MachineSpec, Revision};
 use ventus_program::Dump;
@@ -15,12 +15,12 @@ use ventus_report::Mode;
 
 use super::repertoire::Repertoire;
 
-/// The counts are of warp instructions that ran.
+/// What a launch exercised. The counts are of warp instructions that ran.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Coverage {
-    /// By name.
+    /// How often each instruction ran, by name.
     pub executed: BTreeMap<&'static str, u64>,
-    /// Those that it might have used, and did not run.
+    /// The instructions that the launch might have used, and did not run.
     pub missed: Vec<&'static str>,
     pub diverged: u64,
     /// The most divergences that were open at once.
@@ -30,7 +30,7 @@ pub struct Coverage {
     pub global_accesses: u64,
     pub local_accesses: u64,
     pub private_accesses: u64,
-    /// Between one instruction and the next.
+    /// The hazards are counted between one instruction and the next.
     pub read_after_write: u64,
     pub write_after_write: u64,
     pub write_after_read: u64,
@@ -46,7 +46,8 @@ struct Counter {
 }
 
 impl Coverage {
-    /// Also returns the instructions that meet a known fault of the RTL, by pc.
+    /// Runs a launch and counts what it exercises. It also returns the instructions that meet a known fault of the RTL,
+    /// by pc.
     pub(super) fn of(
         dump: &Dump,
         repertoire: &Repertoire,
@@ -59,11 +60,11 @@ impl Coverage {
             (Counter::default(), Loaded { launch: dump.launch.clone(), program: None, use_of_2026: None });
         let mut running = raw::observe(raw::start_loaded(&mut device, loaded, None)?, &mut counter);
         running.run(Until::End)?;
-        let noted: Vec<_> = raw::caveats(&running).map(|(pc, instruction, _)| (pc, instruction)).collect();
+        let caveats = raw::caveats(&running);
         running.finish().map_err(|error| error.within("the generated launch fails, which is a bug in ventus-emu"))?;
 
         let Counter { mut coverage, mut faults, .. } = counter;
-        faults.extend(noted);
+        faults.extend(caveats.into_iter().map(|caveat| (caveat.pc, caveat.instruction)));
         coverage.missed_rows =
             repertoire.rows.iter().copied().filter(|row| !coverage.executed.contains_key(row.name)).collect();
         coverage.missed = coverage.missed_rows.iter().map(|row| row.name).collect();
@@ -77,7 +78,9 @@ impl Observer for Counter {
         *coverage.executed.entry(instruction.row.name).or_default() += 1;
         coverage.diverged += u64::from(warp.divergence().is_some());
         coverage.deepest_divergence = coverage.deepest_divergence.max(warp.stack_depth().div_ceil(2));
-        self.faults.extend(Caveat::after(executed).map(|_| (executed.pc, instruction)));
+        if rtl_fault_after(executed, warp.place.revision).is_some() {
+            self.faults.insert(executed.pc, instruction);
+        }
         match instruction.meaning() {
             Meaning::Prefix(_) => coverage.prefixes += 1,
             Meaning::Barrier => coverage.barriers += 1,

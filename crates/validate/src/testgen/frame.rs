@@ -9,9 +9,9 @@ use ventus_isa::{Addressing, Meaning, Operand, csr};
 use ventus_machine::{Machine, Revision};
 use ventus_program::Dump;
 
-use super::Recipe;
 use super::choices::{awkward_float, awkward_integer};
 use super::program::{Code, Node, Op, add_constant, op};
+use super::recipe::Recipe;
 use super::repertoire::Repertoire;
 
 pub const CODE: u32 = IMAGE.start as u32;
@@ -28,7 +28,8 @@ struct Layout {
     private: u32,
 }
 
-/// The RTL's data cache can go wrong when a hit meets a fill, so by default the buffers do not evict each other.
+/// In this default layout the buffers do not evict each other, which makes `RtlFault::LostStoreHit` and
+/// `RtlFault::HitGetsMissOffsets` rare.
 const SPREAD: Layout = Layout {
     patterns: 0x9000_0000,
     integers: 0x9001_0400,
@@ -43,7 +44,7 @@ const CLASHING: Layout =
 const MAX_GROUPS: u32 = 64;
 /// A warp may write this many rows of a word for each lane, in global and in local memory.
 pub const ROWS: u32 = 4;
-/// Whole cache lines lie between warps, since 4aa6893 loses writes when two SMs share a line.
+/// Whole cache lines lie between warps, which avoids `RtlFault::SharedCacheLine`.
 pub const WARP_STRIDE: u32 = 512;
 const RESULT_STRIDE: u32 = 2048;
 pub const PRIVATE_BYTES: u32 = 32;
@@ -106,12 +107,13 @@ impl Frame {
             }
         }
         let mut pool = |low: &[u32], in_sm: u32| {
-            // Half of the file at most, so that groups overlap in time.
+            // A group takes at most half of the register file, so that groups overlap in time.
             let limit = (in_sm / warps / 2).min([64, 128, 256][random.usize(..3)]);
             let high = random.choose_multiple(32..limit, if repertoire.has("regext") { 3 } else { 0 });
             low.iter().copied().chain(high).collect()
         };
-        // The RTL's divider takes its rounding mode from any warp of the SM, so all must have set theirs by then.
+        // Because of `RtlFault::DividerRoundingMode`, all the warps of an SM must have set their mode before one
+        // divides.
         let may_round =
             recipe.known_faults || groups.iter().product::<u32>() <= machine.sms && repertoire.has("barrier");
         Ok(Self {
@@ -150,7 +152,7 @@ impl Frame {
             local_bytes: self.warps * WARP_STRIDE,
             scalar_registers: count(&self.scalars),
             vector_registers: count(&self.vectors),
-            // The RTL both interleaves the warps' private memory and steps its base, so it needs this much room.
+            // `RtlFault::PrivateBaseStepped` makes a warp's private memory need this much room.
             private_bytes: PRIVATE_BYTES * self.warps,
             private_base: self.layout.private,
             private_slots: None,
@@ -183,7 +185,7 @@ impl Frame {
         Ok((dump, code))
     }
 
-    /// Those of `v::PATTERNS`, then `v::ZERO`.
+    /// Returns the values of the registers `v::PATTERNS`, and then those of `v::ZERO`.
     fn patterns(&self, random: &mut Rng) -> Vec<u32> {
         let lanes = self.lanes as usize;
         let [permuted, scattered] = [1, ROWS - 1].map(|rows| {
@@ -212,9 +214,15 @@ impl Frame {
         }
         steps.push(self.start());
         let mut code = Code::default();
-        steps.iter().rev().flatten().for_each(|op| code.push_op(op, None));
-        body.iter().for_each(|node| code.push_node(node));
-        ending.iter().for_each(|op| code.push_op(op, None));
+        for op in steps.iter().rev().flatten() {
+            code.push_op(op, None);
+        }
+        for node in body {
+            code.push_node(node);
+        }
+        for op in &ending {
+            code.push_op(op, None);
+        }
         code
     }
 
@@ -224,7 +232,9 @@ impl Frame {
         let mut ops = self.all_lanes_on();
         ops.extend([op("lui", &[t, 1 << 13]), op("csrrs", &[0, csr::MSTATUS, t]), op("addi", &[t, 0, self.rounding])]);
         ops.extend([op("csrrw", &[0, csr::FRM, t]), op("csrrw", &[0, csr::MSCRATCH, t])]);
-        ops.extend((self.rounding != 0 && self.waits_for_modes).then(|| op("barrier", &[1])));
+        if self.rounding != 0 && self.waits_for_modes {
+            ops.push(op("barrier", &[1]));
+        }
         ops
     }
 
@@ -233,7 +243,8 @@ impl Frame {
         vec![op("addi", &[t, 0, self.lanes]), op("vsetvli", &[t, t, VTYPE])]
     }
 
-    /// Each step with the registers that it is for. It may use those of earlier steps.
+    /// Returns the steps that set registers up, each with the registers that it is for. A step may use those of earlier
+    /// ones.
     fn set_up(&self) -> Vec<(Vec<Operand>, Vec<Op>)> {
         let scalar = |register: u32| vec![Operand::Scalar(register as u8)];
         let vector = |register: u32| vec![Operand::Vector(register as u8)];

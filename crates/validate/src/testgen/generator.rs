@@ -1,4 +1,4 @@
-//! Deals instructions from a shuffled deck, and builds a node around each.
+//! Draws instructions in a shuffled order, and builds a node around each.
 
 use fastrand::Rng;
 use ventus_isa::{Addressing, Meaning, Operand, Row};
@@ -7,7 +7,7 @@ use super::frame::{Frame, load_row, x};
 use super::program::{Node, Op, Part, op};
 use super::repertoire::Repertoire;
 
-/// `setrpc` reaches 2 KiB, and each op may have a prefix.
+/// A node has at most this many ops, because `setrpc` reaches 2 KiB and each op may have a prefix.
 const MAX_OPS_IN_NODE: usize = 250;
 
 pub struct Generator<'a> {
@@ -16,8 +16,8 @@ pub struct Generator<'a> {
     pub random: Rng,
     /// The registers of the last few instructions, from which hazards are made.
     pub recent: Vec<Operand>,
-    deck: Vec<&'static Row>,
-    left_to_deal: u32,
+    undrawn: Vec<&'static Row>,
+    left_to_draw: u32,
     next_id: u32,
 }
 
@@ -33,11 +33,11 @@ const TOP: Nesting = Nesting { depth: 0, is_uniform: true };
 
 impl<'a> Generator<'a> {
     pub fn new(frame: &'a Frame, repertoire: &'a Repertoire, random: Rng) -> Self {
-        Self { frame, repertoire, random, recent: Vec::new(), deck: Vec::new(), left_to_deal: 0, next_id: 0 }
+        Self { frame, repertoire, random, recent: Vec::new(), undrawn: Vec::new(), left_to_draw: 0, next_id: 0 }
     }
 
     pub fn program(&mut self, length: Option<u32>) -> Vec<Node> {
-        self.left_to_deal = length.unwrap_or(self.repertoire.rows.len() as u32);
+        self.left_to_draw = length.unwrap_or(self.repertoire.rows.len() as u32);
         let mut nodes = self.body(u32::MAX, TOP);
         if length.is_none() {
             for mut certain in [self.nested_divergence(3, TOP), self.exchange(true), self.exchange(false)] {
@@ -48,11 +48,11 @@ impl<'a> Generator<'a> {
         nodes
     }
 
-    /// Deals up to `rows` instructions, with other things in between.
+    /// Draws up to `rows` instructions, and puts loads, branches, loops and barriers between them.
     pub fn body(&mut self, rows: u32, nesting: Nesting) -> Vec<Node> {
         let mut nodes = Vec::new();
         for _ in 0..rows {
-            let Some(row) = self.deal() else { break };
+            let Some(row) = self.draw() else { break };
             nodes.extend(self.around(row, nesting));
             nodes.extend(match self.random.u8(..100) {
                 0..12 => self.refresh_any(),
@@ -66,20 +66,21 @@ impl<'a> Generator<'a> {
         nodes
     }
 
-    /// For an instruction that has yet to run, perhaps because its operands kept meeting a known fault.
+    /// Builds a node for an instruction after loading its registers afresh. Their values may have kept meeting a known
+    /// fault.
     pub fn with_fresh_values(&mut self, row: &'static Row) -> Vec<Node> {
         let nodes = self.around(row, TOP);
         let registers: Vec<_> = nodes.iter().flat_map(Node::ops).flat_map(Op::registers).collect();
         registers.into_iter().flat_map(|register| self.refresh(register)).chain(nodes).collect()
     }
 
-    fn deal(&mut self) -> Option<&'static Row> {
-        self.left_to_deal = self.left_to_deal.checked_sub(1)?;
-        if self.deck.is_empty() {
-            self.deck.clone_from(&self.repertoire.rows);
-            self.random.shuffle(&mut self.deck);
+    fn draw(&mut self) -> Option<&'static Row> {
+        self.left_to_draw = self.left_to_draw.checked_sub(1)?;
+        if self.undrawn.is_empty() {
+            self.undrawn.clone_from(&self.repertoire.rows);
+            self.random.shuffle(&mut self.undrawn);
         }
-        self.deck.pop()
+        self.undrawn.pop()
     }
 
     pub fn any_row(&mut self, wanted: impl Fn(Meaning) -> bool) -> Option<&'static Row> {
@@ -143,7 +144,7 @@ impl<'a> Generator<'a> {
         self.node(ops.into_iter().map(Part::Op).collect())
     }
 
-    /// One node; or only its children, if it is too long or needs an instruction that was left out.
+    /// Makes one node. If that is too long or needs an instruction that was left out, only its children are returned.
     pub fn node(&mut self, parts: Vec<Part>) -> Vec<Node> {
         self.next_id += 1;
         let node = Node { id: self.next_id, parts, warps_needed: 1 };

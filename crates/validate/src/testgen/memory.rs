@@ -105,9 +105,10 @@ impl Generator<'_> {
         ops
     }
 
-    /// A register with an offset of a word for each lane, within all rows but the last, and what sets it.
+    /// Picks a register that has a word's offset for each lane, within all rows but the last. It also returns the ops
+    /// that set it.
     fn lane_offsets(&mut self, may_collide: bool, region: Region) -> (Vec<Op>, u32) {
-        // The RTL's local memory can lose its answers when many lanes want one bank.
+        // Lanes that collide in local memory could meet `RtlFault::LocalAnswerQueue`.
         match self.random.usize(..if may_collide && !region.is_local() { 5 } else { 3 }) {
             pattern @ 0..4 => (Vec::new(), v::PATTERNS[pattern]),
             _ => {
@@ -130,7 +131,8 @@ impl Generator<'_> {
         vec![self.few_bits(0, spread), op("addi", &[t, 0, start]), op("vadd.vx", &[base, base, t]), access]
     }
 
-    /// Half of them are at the start of a word, the only place where the RTL stores less to local memory rightly.
+    /// Picks an offset. Half of them are at the start of a word, where a store does not meet
+    /// `RtlFault::NarrowLocalStore`.
     fn offset_within(&mut self, bytes: u32, width: Width) -> u32 {
         let step = if self.random.bool() { 4 } else { width.bytes() };
         self.random.u32(..bytes / step) * step

@@ -17,7 +17,7 @@ pub type Label = usize;
 pub enum Part {
     Op(Op),
     /// An op whose last value is the distance to a label: from another label, or else from itself.
-    Aimed {
+    Targeted {
         op: Op,
         to: Label,
         from: Option<Label>,
@@ -30,7 +30,7 @@ pub enum Part {
 pub struct Node {
     pub id: u32,
     pub parts: Vec<Part>,
-    /// It reads what the first this many warps of the group wrote.
+    /// The node reads what the first this many warps of the group wrote.
     pub warps_needed: u32,
 }
 
@@ -41,7 +41,7 @@ pub struct Code {
     pub owners: Vec<Option<u32>>,
 }
 
-/// `values` may leave out a last mask field, which is then off.
+/// Makes an op. `values` may leave out a last mask field, and the op is then not masked.
 pub fn op(name: &str, values: &[u32]) -> Op {
     let row = Row::named(name).expect("the generator names only rows that exist");
     Op {
@@ -57,8 +57,12 @@ pub fn add_constant(register: u32, base: u32, value: u32) -> Vec<Op> {
         return vec![op("addi", &[register, base, value])];
     }
     let mut ops = vec![op("lui", &[register, value.wrapping_sub(low)])];
-    ops.extend((low != 0).then(|| op("addi", &[register, register, low])));
-    ops.extend((base != 0).then(|| op("add", &[register, register, base])));
+    if low != 0 {
+        ops.push(op("addi", &[register, register, low]));
+    }
+    if base != 0 {
+        ops.push(op("add", &[register, register, base]));
+    }
     ops
 }
 
@@ -68,7 +72,11 @@ impl Op {
     }
 
     pub fn set(&mut self, field: Field, value: u32) {
-        self.row.fields().zip(&mut self.values).filter(|(other, _)| *other == field).for_each(|(_, old)| *old = value);
+        for (other, old) in self.row.fields().zip(&mut self.values) {
+            if other == field {
+                *old = value;
+            }
+        }
     }
 
     pub fn register(&self, field: Field) -> Option<Operand> {
@@ -85,7 +93,7 @@ impl Op {
         self.row.fields().chain(self.row.has(Field::V0).then_some(Field::V0)).filter_map(|field| self.register(field))
     }
 
-    /// The `regext` or `regexti` that it needs.
+    /// Returns the `regext` or `regexti` that the op needs, if any.
     pub fn prefix(&self) -> Option<Op> {
         let high = |fields: &[Field]| fields.iter().find_map(|&field| self.value(field)).map_or(0, |value| value >> 5);
         let [rd, rs1, rs2] =
@@ -106,10 +114,10 @@ impl Op {
 }
 
 impl Node {
-    /// Those of its bodies too.
+    /// Lists the node's ops, with those of its bodies.
     pub fn ops(&self) -> Vec<&Op> {
         let of_part = |part| match part {
-            &Part::Op(ref op) | &Part::Aimed { ref op, .. } => vec![op],
+            &Part::Op(ref op) | &Part::Targeted { ref op, .. } => vec![op],
             Part::Body(nodes) => nodes.iter().flat_map(Self::ops).collect(),
             Part::Label(_) => Vec::new(),
         };
@@ -135,9 +143,13 @@ pub fn flatten(nodes: &[Node]) -> Vec<&Node> {
 /// Puts each of these nodes' children in its place.
 pub fn remove(nodes: &mut Vec<Node>, ids: &BTreeSet<u32>) {
     for mut node in std::mem::take(nodes) {
-        node.bodies_mut().for_each(|body| remove(body, ids));
+        for body in node.bodies_mut() {
+            remove(body, ids);
+        }
         if ids.contains(&node.id) {
-            node.bodies_mut().for_each(|body| nodes.append(body));
+            for body in node.bodies_mut() {
+                nodes.append(body);
+            }
         } else {
             nodes.push(node);
         }
@@ -151,19 +163,23 @@ impl Code {
     }
 
     pub fn push_node(&mut self, node: &Node) {
-        let (mut labels, mut aimed) = ([0; 4], Vec::new());
+        let (mut labels, mut targeted) = ([0; 4], Vec::new());
         for part in &node.parts {
             match part {
                 Part::Op(op) => self.push_op(op, Some(node.id)),
-                Part::Aimed { op, to, from } => {
+                Part::Targeted { op, to, from } => {
                     self.push_op(op, Some(node.id));
-                    aimed.push((self.words.len() - 1, op, *to, *from));
+                    targeted.push((self.words.len() - 1, op, *to, *from));
                 }
                 Part::Label(label) => labels[*label] = self.words.len(),
-                Part::Body(nodes) => nodes.iter().for_each(|child| self.push_node(child)),
+                Part::Body(nodes) => {
+                    for child in nodes {
+                        self.push_node(child);
+                    }
+                }
             }
         }
-        for (index, op, to, from) in aimed {
+        for (index, op, to, from) in targeted {
             let mut op = op.clone();
             op.values.pop();
             op.values.push((4 * labels[to]).wrapping_sub(4 * from.map_or(index, |from| labels[from])) as u32);

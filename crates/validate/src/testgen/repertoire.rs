@@ -4,13 +4,13 @@ use ventus_base::Error;
 use ventus_isa::{Instruction, Meaning, Mma, ROWS, Row, RtlSupport};
 use ventus_machine::{Machine, Revision};
 
-use super::Recipe;
+use super::recipe::Recipe;
 
-/// These set every launch up, and store its results.
+/// These instructions set every launch up, and store its results.
 const ESSENTIAL: [&str; 12] =
     ["lui", "addi", "add", "slli", "lw", "sw", "csrrs", "csrrw", "vsetvli", "vle32.v", "vse32.v", "endprg"];
 const MASKING: &str = "v0.t";
-/// Stands for every instruction that needs `ventus-2026`.
+/// This name stands for every instruction that needs `ventus-2026`.
 const ADDITIONS: &str = "2026";
 
 #[derive(Clone)]
@@ -63,7 +63,7 @@ impl Repertoire {
     }
 }
 
-/// What the machine would need for this instruction.
+/// Says what the machine lacks to run this instruction, if anything.
 fn obstacle(row: &Row, machine: &Machine) -> Option<&'static str> {
     if row.needs_2026 && machine.revision == Revision::Ventus2025 {
         return Some("--machine ventus-2026");

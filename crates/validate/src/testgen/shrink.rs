@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 
 use ventus_base::Error;
 
-use super::Case;
+use super::case::Case;
 use super::program::{flatten, remove};
 
 impl Case {
-    /// `still_fails` is asked about each smaller case, and the last for which it says so is returned.
+    /// Shrinks the case. `still_fails` is asked about each smaller one, and the last that still fails is returned.
     pub fn shrink(mut self, mut still_fails: impl FnMut(&Self) -> Result<bool, Error>) -> Result<Self, Error> {
         let mut attempt = |case: &mut Self, smaller: Self| {
             // A cut changes later values, and must not trade the failure for a known one.
-            let is_kept = smaller.try_out()?.1.is_empty() && still_fails(&smaller)?;
+            let is_kept = smaller.trial_run()?.1.is_empty() && still_fails(&smaller)?;
             if is_kept {
                 *case = smaller;
             }
@@ -24,7 +24,7 @@ impl Case {
         loop {
             chunk = chunk.div_ceil(2).max(1);
             let (mut end, mut has_cut) = (self.node_ids().len(), false);
-            // From the end, since nothing that comes after a failure can matter to it.
+            // Cuts start from the end, since nothing that comes after a failure can matter to it.
             while end > 0 {
                 let start = end.saturating_sub(chunk);
                 let mut smaller = self.clone();
@@ -42,7 +42,7 @@ impl Case {
         flatten(&self.body).iter().map(|node| node.id).collect()
     }
 
-    /// Returns whether it got smaller.
+    /// Tries fewer groups and warps. Returns whether the case got smaller.
     fn shrink_shape(
         &mut self,
         attempt: &mut impl FnMut(&mut Self, Self) -> Result<bool, Error>,

@@ -5,7 +5,7 @@
 //! where waves lose time, all do for a while.
 
 mod budget;
-mod ledger;
+mod commit_queue;
 mod pool;
 mod team;
 mod wave;

@@ -10,9 +10,10 @@ use crate::native::Native;
 use crate::stop::Stop;
 
 pub struct HostThreads {
-    /// With the calling thread.
+    /// The number of threads, counting the caller's.
     count: usize,
-    /// It starts with the first launch that is long enough, and is kept with the id of the process that started it.
+    /// The pool starts with the first launch that is long enough, and is kept with the id of the process that started
+    /// it.
     pool: Option<(ThreadPool, u32)>,
 }
 
@@ -46,7 +47,7 @@ impl HostThreads {
         team.run_alone(u64::MAX)
     }
 
-    /// There is none if the host cannot start threads, and the launch then runs on one.
+    /// Returns the pool, which it starts if need be. If the host cannot start threads, the launch runs on one.
     fn started(&mut self) -> Option<&ThreadPool> {
         self.forget_if_forked();
         if self.pool.is_none() {

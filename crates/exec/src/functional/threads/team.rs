@@ -7,7 +7,7 @@ use std::time::Instant;
 use rayon_core::ThreadPool;
 
 use super::budget::Budget;
-use super::ledger::{Accepted, Ledger};
+use super::commit_queue::{Accepted, CommitQueue};
 use super::wave::{SHORT_LAUNCH, Wave};
 use super::worker::{HelperCode, Worker};
 use crate::execution::Execution;
@@ -17,10 +17,10 @@ use crate::stop::Stop;
 
 /// With this many groups for each thread, little is lost by running the first ones alone to see if the launch is short.
 const MANY_GROUPS_PER_THREAD: usize = 16;
-/// With this many left for each thread, a few now and then run alone, to show what waves must beat.
+/// While this many groups are left for each thread, a few now and then run alone, to show what speed waves must beat.
 const GROUPS_WORTH_A_SAMPLE: usize = 128;
 const SAMPLE_INSTRUCTIONS: u64 = 100_000;
-/// Fewer are stored sooner than a thread wakes.
+/// Storing fewer pages than this takes less time than waking a thread.
 const PAGES_WORTH_A_THREAD: usize = 8;
 
 pub(super) struct Team<'t, 'e> {
@@ -101,15 +101,15 @@ impl<'t, 'e> Team<'t, 'e> {
         }
         let mut is_interrupted = false;
         let (is_whole, accepted) = self.execution.with_reporter(|memory, report| {
-            let ledger = Mutex::new(Ledger::new(memory, threads, limit, counts, launch.group_count()));
-            let wave = Wave { launch, memory, ledger };
+            let commit_queue = Mutex::new(CommitQueue::new(memory, threads, limit, counts, launch.group_count()));
+            let wave = Wave { launch, memory, commit_queue };
             wave.run(pool, &mut self.own, helpers, &mut |counts| {
                 let answer = report(counts);
                 is_interrupted |= answer.is_break();
                 answer
             });
-            let ledger = wave.ledger.into_inner().expect("no thread panics");
-            (ledger.end() == launch.group_count(), ledger.accepted)
+            let commit_queue = wave.commit_queue.into_inner().expect("no thread panics");
+            (commit_queue.end() == launch.group_count(), commit_queue.accepted)
         });
         let is_committed = self.commit(accepted, pool, helpers);
         self.own.catch_up(self.execution);

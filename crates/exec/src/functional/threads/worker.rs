@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use crate::bus::Global;
-use crate::caveats::Noted;
 use crate::counts::Counts;
 use crate::execution::{Decoded, Execution, ExecutionState, Settings};
 use crate::functional::turns::Turns;
 use crate::launch::Launch;
 use crate::memory::{Draft, Memory};
 use crate::native::{Native, NativeCache};
+use crate::rtl_faults::Noted;
 use crate::stop::Stop;
 
 /// What a thread other than the caller's keeps of a program from launch to launch.
@@ -20,7 +20,7 @@ pub(in crate::functional) struct HelperCode {
 }
 
 impl HelperCode {
-    /// A worker for the execution's launch, and the place to which its decoded code should go back.
+    /// Returns a worker for the execution's launch, and the place to which its decoded code should go back.
     pub(super) fn lend(&mut self, execution: &Execution) -> (Worker<'_>, &mut Option<Decoded>) {
         let (launch, settings) = (execution.launch(), execution.settings());
         let mut decoded = Decoded::for_launch(self.decoded.take(), launch, execution.memory(), &settings);

@@ -5,14 +5,15 @@ use std::mem::offset_of;
 use iced_x86::Register::{EAX, ECX, RAX};
 
 use super::assembler::emit;
+use super::compiler::Compiler;
 use super::frame::{CONSTANTS, in_context, in_warp};
 use super::opcodes::*;
 use super::registers::Target;
-use super::vectors::Value;
-use super::{Compiler, Context};
-use crate::caveats::{Watch, by_grid};
+use super::value::Value;
 use crate::fast::Op;
 use crate::lanes::Lanes;
+use crate::native::context::Context;
+use crate::rtl_faults::{Watch, by_grid};
 use crate::warp::{Place, Warp};
 use ventus_isa::{ShuffleKind, csr};
 

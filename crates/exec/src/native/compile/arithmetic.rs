@@ -3,13 +3,15 @@
 use iced_x86::Register::XMM3;
 
 use super::assembler::{Flags, emit};
+use super::compiler::Compiler;
 use super::frame::MASK;
 use super::opcodes::*;
 use super::registers::Target;
-use super::vectors::{Predicate, Test, Value};
-use super::{Compiler, scalars};
-use crate::caveats::Watch;
+use super::scalars;
+use super::value::Value;
+use super::vectors::{Predicate, Test};
 use crate::fast::Op;
+use crate::rtl_faults::Watch;
 use ventus_isa::{Condition, IntOp, Operand, Unit};
 
 const ONES: Value = Value::Constant(u32::MAX);

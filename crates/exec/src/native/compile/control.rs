@@ -6,11 +6,13 @@ use iced_x86::MemoryOperand;
 use iced_x86::Register::{CL, EAX, ECX, EDI, EDX, RAX, RCX, RDX};
 
 use super::assembler::{Flags, at, emit, indexed};
+use super::compiler::Compiler;
 use super::frame::{ACTIVE_COUNT, CONTEXT, MASK, REMAINING, THREAD_INSTRUCTIONS, in_context};
+use super::output::Block;
 use super::scalars::reconvergence;
-use super::vectors::Value;
-use super::{Block, Compiler, Context};
+use super::value::Value;
 use crate::fast::Op;
+use crate::native::context::Context;
 use crate::native::context::{ENTRY_BYTES, Exit, STACK_OFFSETS};
 use ventus_isa::{Condition, Meaning};
 
@@ -79,16 +81,16 @@ impl Compiler<'_> {
         }
     }
 
-    /// The stamp is put together as in `Calm::stamp`.
-    pub(super) fn leave_unless_calm(&mut self, block: Block) {
+    /// Leaves native code unless the block is verified. The stamp is put together as in `VerifiedBlocks::stamp`.
+    pub(super) fn leave_unless_verified(&mut self, block: Block) {
         let out = self.aside(|it| {
             emit!(it, Mov_rm32_imm32, in_context!(pc), block.pc);
             emit!(it, Mov_r32_imm32, EAX, Exit::Next as u32);
             it.assembler.jump(it.routines.leave);
         });
         emit!(self, Mov_r32_rm32, EAX, MASK);
-        emit!(self, Or_r64_rm64, RAX, in_context!(news));
-        emit!(self, Mov_r64_rm64, RCX, in_context!(calm));
+        emit!(self, Or_r64_rm64, RAX, in_context!(change_count));
+        emit!(self, Mov_r64_rm64, RCX, in_context!(verified));
         emit!(self, Cmp_r64_rm64, RAX, at(RCX, size_of::<u64>() * block.index(self.first_pc)));
         self.assembler.jump_if(!Flags::EQUAL, out);
     }

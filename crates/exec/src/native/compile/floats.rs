@@ -1,11 +1,12 @@
 //! Float operations, rounding to nearest even. Where the host's rules differ from RISC-V's, the interpreter assists.
 
-use super::Compiler;
+use super::compiler::Compiler;
 use super::opcodes::*;
 use super::registers::Target;
-use super::vectors::{Test, Value};
-use crate::caveats::Watch;
+use super::value::Value;
+use super::vectors::Test;
 use crate::fast::{Op, on_host};
+use crate::rtl_faults::Watch;
 use ventus_isa::FloatOp::{self, *};
 use ventus_isa::Meaning;
 use ventus_isa::softfloat::SIGN;

@@ -1,15 +1,10 @@
-//! The host registers with a fixed use, and the routines that all blocks share.
+//! The host registers with a fixed use, and the labels of the routines that all blocks share.
 //!
 //! rax, rcx, rdx, rsi, rdi, r8 and r9 are scratch.
 
-use std::mem::offset_of;
-
 use iced_x86::Register::{self, *};
 
-use super::assembler::{Flags, Label, at, emit, indexed};
-use super::{Compiler, Context};
-use crate::memory::PageContents;
-use crate::native::context::Exit;
+use super::assembler::{Label, at};
 
 pub(super) const WARP: Register = RBX;
 pub(super) const CONTEXT: Register = RBP;
@@ -20,12 +15,10 @@ pub(super) const THREAD_INSTRUCTIONS: Register = R13;
 pub(super) const ACTIVE_COUNT: Register = R14D;
 pub(super) const MASK: Register = R15D;
 
-const SAVED: [Register; 6] = [RBX, RBP, R12, R13, R14, R15];
-
 /// A field of the context, as a word or as lanes.
 macro_rules! in_context {
     (lanes $field:ident) => {
-        super::vectors::Value::Lanes(super::frame::CONTEXT, std::mem::offset_of!(Context, $field))
+        super::value::Value::Lanes(super::frame::CONTEXT, std::mem::offset_of!(Context, $field))
     };
     ($field:ident) => {
         super::assembler::at(super::frame::CONTEXT, std::mem::offset_of!(Context, $field))
@@ -35,96 +28,18 @@ pub(super) use in_context;
 
 #[derive(Clone, Copy)]
 pub(super) struct Routines {
-    /// Jumped to with an `Exit` in eax.
+    /// Code jumps here with an `Exit` in eax.
     pub leave: Label,
-    /// Called with the assist's index in esi. It may leave instead of returning.
+    /// Code calls this with the assist's index in esi. It may leave instead of returning.
     pub assist: Label,
-    /// Called when `MASK` has changed. It keeps the general scratch registers.
+    /// Code calls this when `MASK` has changed. It keeps the general scratch registers.
     pub apply_mask: Label,
-    /// Called with the lanes that go on in eax, and the pc of the others in edi.
+    /// Code calls this with the lanes that go on in eax, and the pc of the others in edi.
     pub diverge: Label,
-    /// Called with a draft's page in rsi, an offset in eax, and a bit in ecx for each word from there on. They keep rax.
+    /// Code calls these two with a draft's page in rsi, an offset in eax, and a bit in ecx for each word from there on.
+    /// They keep rax.
     pub mark_read: Label,
     pub mark_written: Label,
-}
-
-impl Compiler<'_> {
-    /// It starts with `fn(context, block) -> Exit`.
-    pub(super) fn write_routines(&mut self) {
-        let (routines, resume, finish) = (self.routines, self.assembler.label(), self.assembler.label());
-        SAVED.into_iter().for_each(|register| emit!(self, Push_r64, register));
-        emit!(self, Mov_r64_rm64, CONTEXT, RDI);
-        emit!(self, Mov_r64_rm64, REMAINING, in_context!(remaining));
-        emit!(self, Xor_r64_rm64, THREAD_INSTRUCTIONS, THREAD_INSTRUCTIONS);
-        emit!(self, Mov_r32_rm32, MASK, in_context!(mask));
-        self.assembler.call(resume);
-        emit!(self, Jmp_rm64, RSI);
-
-        // The pushes and the call of this routine leave the stack aligned as the host expects.
-        self.assembler.bind(routines.assist);
-        self.put_away_pinned();
-        emit!(self, Mov_r64_rm64, RDI, CONTEXT);
-        emit!(self, Call_rm64, in_context!(assist));
-        emit!(self, Test_rm8_r8, AL, AL);
-        self.assembler.jump_if(Flags::ZERO, resume);
-        emit!(self, Pop_r64, RAX);
-        emit!(self, Mov_r32_imm32, EAX, Exit::Dismissed as u32);
-        self.assembler.jump(finish);
-
-        self.assembler.bind(routines.leave);
-        self.put_away_pinned();
-        self.assembler.bind(finish);
-        emit!(self, Mov_rm64_r64, in_context!(remaining), REMAINING);
-        emit!(self, Mov_rm64_r64, in_context!(thread_instructions), THREAD_INSTRUCTIONS);
-        SAVED.into_iter().rev().for_each(|register| emit!(self, Pop_r64, register));
-        emit!(self, Retnq);
-
-        self.assembler.bind(resume);
-        emit!(self, Mov_r64_rm64, WARP, in_context!(warp));
-        emit!(self, Mov_r64_rm64, CONSTANTS, in_context!(constants));
-        emit!(self, Mov_r64_rm64, SITES, in_context!(sites));
-        self.load_pinned();
-        self.assembler.jump(routines.apply_mask);
-
-        self.assembler.bind(routines.diverge);
-        self.write_diverge();
-        self.assembler.bind(routines.apply_mask);
-        emit!(self, Popcnt_r32_rm32, ACTIVE_COUNT, MASK);
-        self.spread_mask();
-        emit!(self, Retnq);
-
-        self.write_marker(routines.mark_read, true);
-        self.write_marker(routines.mark_written, false);
-    }
-
-    fn put_away_pinned(&mut self) {
-        self.store_pinned();
-        emit!(self, Mov_rm32_r32, in_context!(mask), MASK);
-        emit!(self, VEX_Vzeroupper);
-    }
-
-    /// As `Page::load` and `Page::store` mark. The words may reach into a second row.
-    fn write_marker(&mut self, label: Label, reads: bool) {
-        self.assembler.bind(label);
-        emit!(self, Mov_r32_rm32, EDX, EAX);
-        emit!(self, Shr_rm32_imm8, EDX, 2);
-        emit!(self, Mov_r32_rm32, EDI, EDX);
-        emit!(self, And_rm32_imm32, EDI, 31);
-        emit!(self, VEX_Shlx_r64_rm64_r64, RCX, RCX, RDI);
-        emit!(self, Shr_rm32_imm8, EDX, 5);
-        for row in [0, 4] {
-            let written = indexed(RSI, offset_of!(PageContents, written) + row, RDX, 4);
-            if reads {
-                emit!(self, Mov_r32_rm32, EDI, written);
-                emit!(self, VEX_Andn_r32_r32_rm32, EDI, EDI, ECX);
-                emit!(self, Or_rm32_r32, indexed(RSI, offset_of!(PageContents, read) + row, RDX, 4), EDI);
-            } else {
-                emit!(self, Or_rm32_r32, written, ECX);
-            }
-            emit!(self, Shr_rm64_imm8, RCX, 32);
-        }
-        emit!(self, Retnq);
-    }
 }
 
 pub(super) fn in_warp(offset: usize) -> iced_x86::MemoryOperand {

@@ -7,12 +7,14 @@ use iced_x86::Register::{AL, CL, CX, EAX, ECX, EDX, R8D, R9D, RAX, RCX, RDI, RDX
 use iced_x86::{Code, MemoryOperand};
 
 use super::assembler::{Flags, Label, at, emit, indexed};
+use super::compiler::Compiler;
 use super::frame::{MASK, SITES, in_context};
 use super::opcodes::*;
 use super::registers::Target;
-use super::vectors::{Test, Value};
-use super::{Compiler, Context};
+use super::value::Value;
+use super::vectors::Test;
 use crate::fast::Op;
+use crate::native::context::Context;
 use crate::native::site::Site;
 use ventus_isa::{Addressing, Width};
 

@@ -5,10 +5,10 @@ use std::mem::offset_of;
 use iced_x86::Register::{self, AL, EAX, ECX};
 use iced_x86::{Code, MemoryOperand};
 
-use super::Compiler;
 use super::assembler::emit;
+use super::compiler::Compiler;
 use super::frame::in_warp;
-use super::vectors::Value;
+use super::value::Value;
 use crate::csr::stored_index;
 use crate::fast::Op;
 use crate::warp::Warp;
@@ -24,6 +24,18 @@ pub(super) fn reconvergence() -> MemoryOperand {
 }
 
 impl Compiler<'_> {
+    /// Returns where each of an op's sources is.
+    pub(super) fn sources(&mut self, op: &Op) -> [Value; 3] {
+        op.instruction.sources.map(|source| match source {
+            Operand::None | Operand::Scalar(0) => Value::Constant(0),
+            Operand::Scalar(register) => Value::Scalar(home(register)),
+            Operand::Vector(register) => self.registers.value(register),
+            Operand::Immediate(value) => Value::Constant(value),
+            Operand::Pc => Value::Constant(op.pc),
+            Operand::Lane => self.lanes(|lane| lane),
+        })
+    }
+
     pub(super) fn load(&mut self, register: Register, value: Value) {
         match value {
             Value::Constant(value) => emit!(self, Mov_r32_imm32, register, value),

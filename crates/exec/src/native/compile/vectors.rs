@@ -3,53 +3,17 @@
 //!
 //! Host vectors 0 to 3 are scratch. A first operand that has to be loaded goes to 0, and a second to 1.
 
+use iced_x86::Code;
 use iced_x86::Register::{self, EAX, ECX, K1, K3, K4, XMM0, YMM0, ZMM0};
-use iced_x86::{Code, MemoryOperand};
 
 use super::assembler::{Arg, Flags, Label, at, emit, indexed};
+use super::compiler::Compiler;
 use super::frame::{CONSTANTS, MASK, in_context};
 use super::opcodes::*;
-use super::{Compiler, Context};
-use crate::lanes::{Lanes, MAX_LANES, first_lanes};
+use super::value::Value;
+use crate::lanes::{Lanes, MAX_LANES};
+use crate::native::context::Context;
 use ventus_isa::Condition;
-
-pub(super) const SCRATCH: u32 = 4;
-
-/// How a warp maps to the host's vectors.
-#[derive(Clone, Copy)]
-pub(in super::super) struct Shape {
-    pub(super) host_lanes: u32,
-    pub(super) chunks: u32,
-}
-
-impl Shape {
-    pub fn new(host_lanes: usize, lanes: u32) -> Self {
-        Self { host_lanes: host_lanes as u32, chunks: (lanes + host_lanes as u32 - 1) >> host_lanes.trailing_zeros() }
-    }
-
-    /// The mask under which no chunk needs masking. A warp narrower than its chunks never has it.
-    pub fn all_lanes(self) -> u32 {
-        first_lanes(self.host_lanes * self.chunks)
-    }
-
-    pub(super) fn is_avx512(self) -> bool {
-        self.host_lanes == 16
-    }
-}
-
-/// Where a value for each lane is.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Value {
-    /// It is in the host vectors from this one on, with one for each chunk.
-    Group(u32),
-    /// Only its current chunk is there, in this host vector.
-    Host(u32),
-    /// It is in memory, at an offset from a host register.
-    Lanes(Register, usize),
-    /// It is one word in memory, which all lanes share.
-    Scalar(MemoryOperand),
-    Constant(u32),
-}
 
 #[derive(Clone, Copy)]
 pub(super) enum Test {

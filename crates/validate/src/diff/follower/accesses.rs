@@ -4,15 +4,16 @@ use ventus_exec::{Executed, Lanes, lanes_in};
 use ventus_isa::{Instruction, Meaning, Width};
 use ventus_log::Fact;
 
-use super::super::divergence::Difference;
-use super::super::shadow::{LastStore, Route, Shadow};
-use super::super::stage::Stage;
-use super::{Comparison, Evidence, Follower, lanes_where};
+use super::state::{Follower, Retiring, lanes_where};
+use crate::diff::evidence::Evidence;
+use crate::diff::mismatch::Difference;
+use crate::diff::replay::Replay;
+use crate::diff::shadow::{LastStore, Route, Shadow};
 
 /// What an instruction writes to memory, once all of it is found to agree.
 #[derive(Default)]
 pub struct Stores {
-    /// Each address with its value, if that is known.
+    /// The addresses, each with its value if that is known.
     values: Vec<(u32, Option<u32>)>,
     width: Option<Width>,
     by: LastStore,
@@ -28,14 +29,14 @@ impl Stores {
 }
 
 impl Follower {
-    /// Leaves the log's addresses in the comparison, and marks the lanes that load what is unknown.
+    /// Leaves the log's addresses in the retiring, and marks the lanes that load what is unknown.
     pub(super) fn compare_accesses(
         &self,
-        comparison: &mut Comparison,
+        retiring: &mut Retiring,
         route: Route,
-        stage: &Stage,
+        replay: &Replay,
     ) -> Result<Stores, Difference> {
-        let Comparison { executed, evidence, .. } = comparison;
+        let Retiring { executed, evidence, .. } = retiring;
         let (loading, storing) =
             (mask_of(executed.loads().map(|load| load.0)), mask_of(executed.stores().map(|store| store.0)));
         let open_addresses = self.origins.unknown(&executed.instruction.sources[..2], executed.lanes);
@@ -55,7 +56,7 @@ impl Follower {
                 Fact::Request { addresses, stored } => {
                     (executed.lanes, **addresses, stored.as_ref().map(|stored| *stored.1))
                 }
-                // Whether `sc.w` looks at memory first is Spike's own affair.
+                // Only Spike's implementation decides whether `sc.w` loads first.
                 Fact::Loads(_) if executed.instruction.meaning() == Meaning::StoreConditional => continue,
                 Fact::Loads(loads) => (loading, spread(*line, "loads", loading, loads.iter().copied())?, None),
                 Fact::Stores(stores) => {
@@ -75,11 +76,13 @@ impl Follower {
                     &addresses,
                 ));
             }
-            lanes_in(lanes & open_addresses).for_each(|lane| executed.addresses[lane] = addresses[lane]);
+            for lane in lanes_in(lanes & open_addresses) {
+                executed.addresses[lane] = addresses[lane];
+            }
             logged_data = data.map(|data| (*line, data)).or(logged_data);
         }
         let Some(width) = executed.width() else { return Ok(Stores::default()) };
-        if !stage.is_rtl() {
+        if !replay.is_rtl() {
             let has = |wanted: fn(&Fact) -> bool| evidence.facts.iter().any(|(_, fact)| wanted(fact));
             for (verb, lanes, is_logged) in [
                 ("loads", loading, has(|fact| matches!(fact, Fact::Loads(_)))),
@@ -90,21 +93,19 @@ impl Follower {
         }
         let is_unknown = |lane: usize| {
             let address = executed.addresses[lane];
-            stage.memory.load(route.space_of(address), address, width).is_none()
+            replay.memory.load(route.space_of(address), address, width).is_none()
         };
-        comparison.unpredictable |= lanes_where(loading, is_unknown);
-        comparison.took_from_log |= open_addresses != 0;
-        Self::compare_data(comparison, logged_data, width)
+        retiring.unpredictable |= lanes_where(loading, is_unknown);
+        retiring.took_from_log |= open_addresses != 0;
+        Self::compare_data(retiring, logged_data, width)
     }
 
-    fn compare_data(
-        comparison: &mut Comparison,
-        logged: Option<(u64, Lanes)>,
-        width: Width,
-    ) -> Result<Stores, Difference> {
-        let Comparison { executed, evidence, unpredictable, .. } = comparison;
+    fn compare_data(retiring: &mut Retiring, logged: Option<(u64, Lanes)>, width: Width) -> Result<Stores, Difference> {
+        let Retiring { executed, evidence, unpredictable, .. } = retiring;
         let mut ours = Lanes::ZERO;
-        executed.stores().for_each(|(lane, _, value)| ours[lane] = value);
+        for (lane, _, value) in executed.stores() {
+            ours[lane] = value;
+        }
         let storing = mask_of(executed.stores().map(|store| store.0));
         let theirs = logged.map(|(line, data)| (line, Lanes::from_fn(|lane| data[lane] & width.mask())));
         // An atomic stores a function of what it returns, and that may yet be taken from the log.
@@ -114,7 +115,9 @@ impl Follower {
         });
         if let Some(result) = logged_result {
             let redone = Executed { result, ..executed.clone() };
-            redone.stores().for_each(|(lane, _, value)| ours[lane] = value);
+            for (lane, _, value) in redone.stores() {
+                ours[lane] = value;
+            }
         }
         if let Some((line, theirs)) = &theirs {
             let wrong = lanes_where(storing & !*unpredictable, |lane| ours[lane] != theirs[lane]);
@@ -126,7 +129,7 @@ impl Follower {
                 });
             }
         }
-        comparison.took_from_log |= storing & *unpredictable != 0;
+        retiring.took_from_log |= storing & *unpredictable != 0;
         let value = |lane: usize| {
             theirs.map(|(_, theirs)| theirs[lane]).or((*unpredictable >> lane & 1 == 0).then_some(ours[lane]))
         };
@@ -138,7 +141,7 @@ impl Follower {
     }
 
     /// Takes the origin that most lanes agree on, so that one wrong lane stands out.
-    pub(super) fn learn_private_origin(&mut self, instruction: &Instruction, evidence: &Evidence, stage: &Stage) {
+    pub(super) fn learn_private_origin(&mut self, instruction: &Instruction, evidence: &Evidence, replay: &Replay) {
         let lanes = self.warp.lanes_for(instruction);
         let logged = evidence.facts.iter().find_map(|(_, fact)| match fact {
             Fact::Request { addresses, .. } => Some(**addresses),
@@ -153,7 +156,7 @@ impl Follower {
         let mut origins: Vec<_> = lanes_in(known).map(|lane| logged[lane].wrapping_sub(offsets[lane])).collect();
         origins.sort_unstable();
         if let Some(commonest) = origins.chunk_by(u32::eq).max_by_key(|same| same.len()) {
-            self.identity.learn_private_origin(commonest[0], stage.launch);
+            self.identity.learn_private_origin(commonest[0], replay.launch);
         }
     }
 }
@@ -162,7 +165,7 @@ fn mask_of(lanes: impl Iterator<Item = usize>) -> u32 {
     lanes.fold(0, |mask, lane| mask | 1 << lane)
 }
 
-/// Spike lists only the active lanes.
+/// Gives each of `lanes` the next of `values`, since Spike lists only the active lanes.
 fn spread(line: u64, verb: &str, lanes: u32, values: impl ExactSizeIterator<Item = u32>) -> Result<Lanes, Difference> {
     if values.len() != lanes.count_ones() as usize {
         return Err(Difference::new(
@@ -171,6 +174,8 @@ fn spread(line: u64, verb: &str, lanes: u32, values: impl ExactSizeIterator<Item
         ));
     }
     let mut spread = Lanes::ZERO;
-    lanes_in(lanes).zip(values).for_each(|(lane, value)| spread[lane] = value);
+    for (lane, value) in lanes_in(lanes).zip(values) {
+        spread[lane] = value;
+    }
     Ok(spread)
 }

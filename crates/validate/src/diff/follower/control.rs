@@ -4,18 +4,18 @@ use ventus_exec::Flow;
 use ventus_isa::{Condition, Meaning, Prefix, csr};
 use ventus_log::Fact;
 
-use super::super::divergence::Difference;
-use super::super::stage::Stage;
-use super::{Comparison, Follower};
+use super::state::{Follower, Retiring};
+use crate::diff::mismatch::Difference;
+use crate::diff::replay::Replay;
 
 impl Follower {
     /// Lanes that branch on an unknown value go where the log says.
     pub(super) fn compare_vector_branch(
         &mut self,
         condition: Condition,
-        comparison: &mut Comparison,
+        retiring: &mut Retiring,
     ) -> Result<(), Difference> {
-        let Comparison { executed, evidence, unpredictable, .. } = comparison;
+        let Retiring { executed, evidence, unpredictable, .. } = retiring;
         let (target, next) = (executed.pc.wrapping_add(executed.sources[2][0]), executed.pc.wrapping_add(4));
         let logged = evidence.facts.iter().find_map(|(_, fact)| match *fact {
             Fact::Branch { fallen, .. } => Some(!fallen),
@@ -27,7 +27,7 @@ impl Follower {
         let jumps = self.warp.branch(taken, target, next);
         self.warp.prefix = Prefix::default();
         executed.flow = if jumps { Flow::Jump } else { Flow::Next };
-        comparison.took_from_log |= *unpredictable != 0;
+        retiring.took_from_log |= *unpredictable != 0;
         for (line, fact) in &evidence.facts {
             if let Fact::Branch { fallen, .. } = *fact {
                 same_mask(*line, "the mask of the lanes that fall through", executed.mask & !taken, fallen)?;
@@ -37,14 +37,14 @@ impl Follower {
         Ok(())
     }
 
-    pub(super) fn compare_control(&mut self, comparison: &mut Comparison, stage: &Stage) -> Result<(), Difference> {
-        let Comparison { executed, evidence, .. } = comparison;
+    pub(super) fn compare_control(&mut self, retiring: &mut Retiring, replay: &Replay) -> Result<(), Difference> {
+        let Retiring { executed, evidence, .. } = retiring;
         let instruction = &executed.instruction;
         if matches!(instruction.meaning(), Meaning::Branch(_) | Meaning::Jump)
             && self.origins.unknown(&instruction.sources, 1) != 0
         {
-            comparison.took_from_log = true;
-            self.pc_is_open = !stage.is_rtl();
+            retiring.took_from_log = true;
+            self.pc_is_open = !replay.is_rtl();
             if let Some((_, Fact::Jump(target))) = evidence.facts.iter().find(|(_, fact)| matches!(fact, Fact::Jump(_)))
             {
                 self.warp.pc = target.unwrap_or(executed.pc.wrapping_add(4));
@@ -57,9 +57,11 @@ impl Follower {
 
     /// `sets_pc` is whether the SIMT stack chose the next pc.
     fn compare_flow(&self, line: u64, fact: &Fact, flow: Flow, sets_pc: bool) -> Result<(), Difference> {
-        let same = |what: &str, ours: u32, theirs: u32| match ours == theirs {
-            true => Ok(()),
-            false => Err(Difference::new(line, format!("{what} differs")).values(ours, theirs)),
+        let same = |what: &str, ours: u32, theirs: u32| {
+            if ours == theirs {
+                return Ok(());
+            }
+            Err(Difference::new(line, format!("{what} differs")).values(ours, theirs))
         };
         let same_way = |jumps: bool| match (flow == Flow::Jump, jumps) {
             (true, false) => {

@@ -4,23 +4,24 @@ use ventus_exec::{Executed, Lanes, lanes_in};
 use ventus_isa::{Format, Instruction, Meaning, Operand};
 use ventus_log::Fact;
 
-use super::super::divergence::Difference;
-use super::super::origins::Origin;
-use super::super::shadow::{Route, Space};
-use super::super::stage::Stage;
-use super::{Comparison, Evidence, Follower, lanes_where, register_name};
+use super::state::{Follower, Retiring, lanes_where, register_name};
+use crate::diff::evidence::Evidence;
+use crate::diff::mismatch::Difference;
+use crate::diff::origins::Origin;
+use crate::diff::replay::Replay;
+use crate::diff::shadow::{Route, Space};
 
 impl Follower {
     pub(super) fn compare_result(
         &mut self,
-        comparison: &mut Comparison,
+        retiring: &mut Retiring,
         route: Route,
-        stage: &mut Stage,
+        replay: &mut Replay,
     ) -> Result<(), Difference> {
-        let Comparison { executed, evidence, unpredictable, .. } = comparison;
+        let Retiring { executed, evidence, unpredictable, .. } = retiring;
         for (destination, ours) in executed.results() {
-            comparison.took_from_log |=
-                self.compare_register(executed, (destination, ours), evidence, *unpredictable, route, stage)?;
+            retiring.took_from_log |=
+                self.compare_register(executed, (destination, ours), evidence, *unpredictable, route, replay)?;
         }
         Ok(())
     }
@@ -33,7 +34,7 @@ impl Follower {
         evidence: &Evidence,
         unpredictable: u32,
         route: Route,
-        stage: &mut Stage,
+        replay: &mut Replay,
     ) -> Result<bool, Difference> {
         let pc = executed.pc;
         let (lanes, unpredictable) = match destination {
@@ -49,7 +50,7 @@ impl Follower {
             .find(|(_, fact)| matches!(*fact, Fact::Write { register, .. } if !is_another_of_ours(register)));
         let Some(&(line, Fact::Write { register, mask, ref values, .. })) = write else {
             let lacks_one_of_several = (1..evidence.facts.len()).contains(&executed.further_results.len());
-            if (!stage.is_rtl() || lacks_one_of_several)
+            if (!replay.is_rtl() || lacks_one_of_several)
                 && lanes != 0
                 && !matches!(destination, Operand::None | Operand::Scalar(0))
             {
@@ -61,7 +62,9 @@ impl Follower {
             // The log was cut short before the result.
             let origin = Origin::Computed { pc, line: evidence.line };
             let origin_of = |lane: usize| if unpredictable >> lane & 1 == 1 { Origin::Unknown } else { origin };
-            lanes_in(lanes).for_each(|lane| self.origins.set(destination, lane, origin_of(lane)));
+            for lane in lanes_in(lanes) {
+                self.origins.set(destination, lane, origin_of(lane));
+            }
             return Ok(false);
         };
         if register != destination {
@@ -70,20 +73,20 @@ impl Follower {
             return Err(Difference::new(line, what));
         }
         // Spike shows the warp's mask, whatever v0 switches off.
-        let our_mask = if stage.is_rtl() || !matches!(register, Operand::Vector(_)) { lanes } else { executed.mask };
+        let our_mask = if replay.is_rtl() || !matches!(register, Operand::Vector(_)) { lanes } else { executed.mask };
         if mask != our_mask {
             return Err(Difference::of_masks(line, "the mask", our_mask, mask));
         }
 
         let differing = lanes_where(lanes & !unpredictable, |lane| ours[lane] != values[lane]);
         let close =
-            lanes_where(differing, |lane| is_close(&executed.instruction, ours[lane], values[lane], stage.ulps));
-        let raced = raced_lanes(executed, differing, route, stage);
+            lanes_where(differing, |lane| is_close(&executed.instruction, ours[lane], values[lane], replay.ulps));
+        let raced = raced_lanes(executed, differing, route, replay);
         let wrong = differing & !close & !raced;
         if wrong != 0 {
             return Err(wrong_result(line, wrong, executed, destination, [ours, values]));
         }
-        stage.report.within_tolerance += u64::from(close != 0);
+        replay.report.within_tolerance += u64::from(close != 0);
         for lane in lanes_in(lanes) {
             let is_taken = (unpredictable | differing) >> lane & 1 == 1;
             self.warp.write(destination, lane, values[lane]);
@@ -97,13 +100,13 @@ impl Follower {
     }
 }
 
-/// No tolerance brings a NaN or an infinity close to a number.
+/// Whether two results agree within the tolerance. No tolerance brings a NaN or an infinity close to a number.
 fn is_close(instruction: &Instruction, ours: u32, theirs: u32, ulps: u64) -> bool {
     let Some(format) = instruction.result_format() else { return false };
     let bits = u32::BITS as usize / format.per_word();
     (0..format.per_word()).all(|part| {
         let [a, b] = [ours, theirs].map(|word| format.value(word, part));
-        // With its sign at the top, a float's steps from zero.
+        // Each float is moved to the top of a word, and then turned into its signed number of steps from zero.
         let [x, y] = [ours, theirs].map(|word| (word >> (bits * part) << (32 - bits)) as i32);
         let [x, y] = [x, y].map(|element| i64::from((element & i32::MAX) >> (32 - bits)) * i64::from(element.signum()));
         let is_near = ulps > 0 && a.is_finite() && b.is_finite() && x.abs_diff(y) <= ulps;
@@ -115,13 +118,13 @@ fn is_close(instruction: &Instruction, ours: u32, theirs: u32, ulps: u64) -> boo
     })
 }
 
-/// Those of `lanes` that load what another group writes.
-fn raced_lanes(executed: &Executed, lanes: u32, route: Route, stage: &mut Stage) -> u32 {
+/// Returns those of `lanes` that load what another group writes.
+fn raced_lanes(executed: &Executed, lanes: u32, route: Route, replay: &mut Replay) -> u32 {
     let Some(width) = executed.width() else { return 0 };
     lanes_where(lanes, |lane| {
         let address = executed.addresses[lane];
-        stage.memory_is_doubtful
-            || route.space_of(address) == Space::Global && stage.races.cover(address, width, stage.launch_index)
+        replay.memory_is_doubtful
+            || route.space_of(address) == Space::Global && replay.races.cover(address, width, replay.launch_index)
     })
 }
 

@@ -5,20 +5,20 @@ use std::collections::VecDeque;
 use ventus_exec::Seat;
 use ventus_log::Fact;
 
-use super::super::completion::{Completion, Event, Print};
-use super::super::divergence::{Difference, Divergence, Stuck};
-use super::super::follower::Follower;
-use super::super::identity::Identity;
-use super::super::stage::Stage;
+use crate::diff::completion::{Completion, Event, LineKind};
+use crate::diff::follower::Follower;
+use crate::diff::identity::Identity;
+use crate::diff::mismatch::{Difference, Mismatch, Unfinished};
+use crate::diff::replay::Replay;
 
-/// Far more than any LSU has entries.
+/// This is far more than any LSU has entries.
 const MAX_OPEN_STORES: usize = 1024;
 
 pub struct Slot {
     seat: Seat,
     pub pending: VecDeque<Event>,
     pub has_failed: bool,
-    /// The warp that is in it, or was last.
+    /// The warp that is in the slot, or was last.
     follower: Option<Follower>,
     completion: Option<Completion>,
     /// The last `join` or `setrpc` line, while a stall could repeat it.
@@ -27,14 +27,14 @@ pub struct Slot {
     /// The line and pc of the last claimed line that repeated the one before it.
     doubled: Option<(u64, u32)>,
     /// The first instruction that had to go ahead without a line.
-    stuck: Option<Stuck>,
+    stuck: Option<Unfinished>,
 }
 
 /// A store that awaits its `lsu.w finish`.
 struct OpenStore {
     line: u64,
     pc: u32,
-    /// Set if its warp has ended.
+    /// The store's warp, once that has ended.
     owner: Option<Identity>,
 }
 
@@ -53,13 +53,13 @@ impl Slot {
         }
     }
 
-    pub fn push(&mut self, event: Event, stage: &Stage) -> Result<(), Divergence> {
+    pub fn push(&mut self, event: Event, replay: &Replay) -> Result<(), Mismatch> {
         let Event { line, pc, ref fact, .. } = event;
         match fact {
             Fact::StoreDone => {
                 self.doubled = event.repeats.then_some((line, pc)).or(self.doubled);
                 let open = self.open_stores.iter().rposition(|store| store.pc == pc);
-                let stray = || self.divergence(Difference::new(line, "no store awaits this line"), pc, stage);
+                let stray = || self.mismatch(Difference::new(line, "no store awaits this line"), pc, replay);
                 return open.ok_or_else(stray).map(|index| _ = self.open_stores.remove(index));
             }
             Fact::Request { stored: Some(_), .. } => self.open_stores.push(OpenStore { line, pc, owner: None }),
@@ -73,14 +73,14 @@ impl Slot {
                     return Ok(());
                 }
             }
-            _ if Print::of(fact).steers() => self.may_repeat = None,
+            _ if LineKind::of(fact).steers() => self.may_repeat = None,
             _ => {}
         }
         self.pending.push_back(event);
-        match self.open_stores.first().filter(|_| self.open_stores.len() > MAX_OPEN_STORES) {
-            Some(oldest) => Err(self.never_finishes(oldest, stage)),
-            None => Ok(()),
+        if self.open_stores.len() > MAX_OPEN_STORES {
+            return Err(self.never_finishes(&self.open_stores[0], replay));
         }
+        Ok(())
     }
 
     /// Retires instructions until one lacks a line or its turn at memory.
@@ -89,18 +89,18 @@ impl Slot {
         accesses: &mut VecDeque<(u64, Seat)>,
         is_draining: bool,
         may_end_launch: bool,
-        stage: &mut Stage,
-    ) -> Result<(), Divergence> {
-        while !self.has_failed && self.start_instruction(stage)? {
+        replay: &mut Replay,
+    ) -> Result<(), Mismatch> {
+        while !self.has_failed && self.start_instruction(replay)? {
             let (Some(follower), Some(completion)) = (&mut self.follower, &mut self.completion) else { break };
             if let Err((awaited, event)) = completion.collect(&mut self.pending) {
                 let what =
                     format!("the log lacks this instruction's {}, which must come before this line", awaited.name());
-                return Err(follower.at_next(Difference::new(event.line, what), stage));
+                return Err(follower.at_next(Difference::new(event.line, what), replay));
             }
             let turn = completion.request_line().map(|line| (line, self.seat));
-            let next_line = self.pending.front().map_or(stage.report.lines, |event| event.line);
-            // The report of a divergence needs its launch to stay current.
+            let next_line = self.pending.front().map_or(replay.report.lines, |event| event.line);
+            // The report of a mismatch needs its launch to stay current.
             let ends_too_soon = !may_end_launch && completion.events.iter().any(|event| event.fact == Fact::End);
             if turn.is_some() && turn != accesses.front().copied() || ends_too_soon {
                 break;
@@ -109,122 +109,128 @@ impl Slot {
                 if !is_draining {
                     break;
                 }
-                let difference = match completion.passed_end {
-                    true => Difference::new(next_line, format!("the log lacks this instruction's {}", awaited.name())),
-                    false => Difference::new(
-                        stage.report.lines,
-                        format!("the log ends before this instruction's {}", awaited.name()),
-                    ),
+                let difference = if completion.passed_end {
+                    Difference::new(next_line, format!("the log lacks this instruction's {}", awaited.name()))
+                } else {
+                    let what = format!("the log ends before this instruction's {}", awaited.name());
+                    Difference::new(replay.report.lines, what)
                 };
-                self.stuck.get_or_insert_with(|| follower.stuck(difference, stage));
+                self.stuck.get_or_insert_with(|| follower.stuck(difference, replay));
                 if self.pending.is_empty() && completion.events.is_empty() {
                     break;
                 }
             }
-            accesses.drain(..usize::from(turn.is_some()));
-            self.retire(next_line, stage)?;
+            if turn.is_some() {
+                accesses.pop_front();
+            }
+            self.retire(next_line, replay)?;
         }
         Ok(())
     }
 
     /// Returns whether there is an instruction to work on.
-    fn start_instruction(&mut self, stage: &mut Stage) -> Result<bool, Divergence> {
-        let Some(first) = self.pending.front().filter(|_| self.completion.is_none()) else {
-            return Ok(self.completion.is_some());
-        };
+    fn start_instruction(&mut self, replay: &mut Replay) -> Result<bool, Mismatch> {
+        if self.completion.is_some() {
+            return Ok(true);
+        }
+        let Some(first) = self.pending.front() else { return Ok(false) };
         if self.follower.as_ref().is_none_or(Follower::has_ended) {
-            if stage.is_over {
-                return Err(self.divergence(
+            if replay.is_over {
+                return Err(self.mismatch(
                     Difference::new(first.line, "the log goes on after our last warp has ended"),
                     first.pc,
-                    stage,
+                    replay,
                 ));
             }
-            if stage.warps_started == stage.warps() {
+            if replay.warps_started == replay.warps() {
                 return Ok(false);
             }
             let rounding_is_known = self.follower.as_ref().is_none_or(Follower::leaves_default_rounding);
-            let identity = Identity::unknown(stage.launch, stage.warps_started, Some(self.seat));
-            self.follower = Some(Follower::start(identity, rounding_is_known, stage));
+            let identity = Identity::unknown(replay.launch, replay.warps_started, Some(self.seat));
+            self.follower = Some(Follower::start(identity, rounding_is_known, replay));
         }
         let Some(follower) = &mut self.follower else { return Ok(false) };
-        let instruction = follower.next_instruction(first.line, stage)?;
+        let instruction = follower.next_instruction(first.line, replay)?;
         self.completion = Some(Completion::new(follower.pc(), instruction));
         Ok(true)
     }
 
-    fn retire(&mut self, next_line: u64, stage: &mut Stage) -> Result<(), Divergence> {
+    fn retire(&mut self, next_line: u64, replay: &mut Replay) -> Result<(), Mismatch> {
         let (Some(follower), Some(completion)) = (&mut self.follower, self.completion.take()) else { return Ok(()) };
         let doubled = completion.events.iter().find(|event| event.repeats).map(|event| (event.line, event.pc));
         self.doubled = doubled.or(self.doubled);
         let (instruction, evidence) = (completion.instruction, completion.into_evidence(next_line));
-        follower.retire(&instruction, &evidence, stage)?;
+        follower.retire(&instruction, &evidence, replay)?;
         if follower.has_ended() {
-            let own = self.open_stores.iter_mut().filter(|store| store.line < evidence.line);
-            own.for_each(|store| store.owner = store.owner.or(Some(follower.identity)));
+            for store in &mut self.open_stores {
+                if store.line < evidence.line {
+                    store.owner.get_or_insert(follower.identity);
+                }
+            }
         }
         Ok(())
     }
 
     /// Stops following. A doubled line shows first as some other difference, so it is put forward in its place. Also
     /// returns the lines that were left.
-    pub fn fail(&mut self, mut divergence: Divergence) -> (Divergence, VecDeque<Event>) {
+    pub fn fail(&mut self, mut mismatch: Mismatch) -> (Mismatch, VecDeque<Event>) {
         self.has_failed = true;
-        let line = divergence.line();
+        let line = mismatch.line();
         let claimed = self.completion.iter().flat_map(|completion| &completion.events);
         let unclaimed = self.pending.iter().chain(claimed).filter(|event| event.repeats && event.line <= line);
-        let same_place = self.doubled.filter(|&(at, pc)| at <= line && pc == divergence.0.pc);
+        let same_place = self.doubled.filter(|&(at, pc)| at <= line && pc == mismatch.0.pc);
         if let Some((line, pc)) = unclaimed.map(|event| (event.line, event.pc)).chain(same_place).min() {
             let difference = Difference::new(line, "this line repeats the one before");
-            divergence = Divergence::new(difference, pc, divergence.0.identity, Vec::new(), None);
+            mismatch = Mismatch::new(difference, pc, mismatch.0.identity, Vec::new(), None);
         }
-        (divergence, std::mem::take(&mut self.pending))
+        (mismatch, std::mem::take(&mut self.pending))
     }
 
-    /// The divergence, if the line that this slot awaits is never to come.
-    pub fn overdue(&self, stage: &Stage) -> Option<Divergence> {
+    /// Returns the mismatch that there is if the line that this slot awaits never comes.
+    pub fn overdue(&self, replay: &Replay) -> Option<Mismatch> {
         let first = self.pending.front()?;
         let Some(completion) = &self.completion else {
-            return Some(self.divergence(
+            return Some(self.mismatch(
                 Difference::new(first.line, "the launch has no warp left to start here"),
                 first.pc,
-                stage,
+                replay,
             ));
         };
         let what = format!("the log lacks this instruction's {}", completion.awaited.first()?.name());
-        Some(self.follower.as_ref()?.at_next(Difference::new(first.line, what), stage))
+        Some(self.follower.as_ref()?.at_next(Difference::new(first.line, what), replay))
     }
 
-    /// At the end of the log.
-    pub fn unfinished(&mut self, stage: &Stage) -> Option<Stuck> {
+    /// Returns what the slot still lacks at the end of the log.
+    pub fn unfinished(&mut self, replay: &Replay) -> Option<Unfinished> {
         let running = self.follower.as_ref().filter(|follower| !follower.has_ended());
-        let at_end = || Difference::new(stage.report.lines, "the log ends before this instruction");
-        let mut stuck = self.stuck.take().or_else(|| running.map(|follower| follower.stuck(at_end(), stage)));
+        let at_end = || Difference::new(replay.report.lines, "the log ends before this instruction");
+        let mut stuck = self.stuck.take().or_else(|| running.map(|follower| follower.stuck(at_end(), replay)));
         if let (Some(stuck), Some(follower)) = (&mut stuck, &self.follower) {
             let identity = &mut stuck.next.0.identity;
             *identity = if identity.serial == follower.identity.serial { follower.identity } else { *identity };
         }
-        let other =
-            || self.open_stores.first().map(|store| self.never_finishes(store, stage)).or_else(|| self.overdue(stage));
-        stuck.or_else(|| other().map(|next| Stuck { next, is_at_barrier: false }))
+        let other = || {
+            self.open_stores.first().map(|store| self.never_finishes(store, replay)).or_else(|| self.overdue(replay))
+        };
+        stuck.or_else(|| other().map(|next| Unfinished { next, is_at_barrier: false }))
     }
 
-    fn never_finishes(&self, store: &OpenStore, stage: &Stage) -> Divergence {
-        let mut divergence = self.divergence(
+    fn never_finishes(&self, store: &OpenStore, replay: &Replay) -> Mismatch {
+        let mut mismatch = self.mismatch(
             Difference::new(store.line, "the log has no `lsu.w finish` for this store"),
             store.pc,
-            stage,
+            replay,
         );
-        divergence.0.identity = store.owner.unwrap_or(divergence.0.identity);
-        divergence
+        mismatch.0.identity = store.owner.unwrap_or(mismatch.0.identity);
+        mismatch
     }
 
-    fn divergence(&self, difference: Difference, pc: u32, stage: &Stage) -> Divergence {
+    fn mismatch(&self, difference: Difference, pc: u32, replay: &Replay) -> Mismatch {
         let identity = self.follower.as_ref().map(|follower| follower.identity);
-        Divergence::new(
+        Mismatch::new(
             difference,
             pc,
-            identity.unwrap_or(Identity::unknown(stage.launch, 0, Some(self.seat))),
+            identity.unwrap_or(Identity::unknown(replay.launch, 0, Some(self.seat))),
             Vec::new(),
             None,
         )

@@ -5,32 +5,33 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::ops::Range;
 
-use crate::caveats::Noted;
 use crate::counts::Counts;
-use crate::memory::{Footprint, Memory, Page};
+use crate::memory::{AccessSets, Memory, Page};
+use crate::rtl_faults::Noted;
 
-/// With this many for each thread the wave ends, so that its pages are still in the host's caches when committed.
+/// A wave ends when it holds this many pages for each thread, so that they are still in the host's caches when
+/// committed.
 const PAGES_PER_THREAD: usize = 128;
-/// It also ends after this many for each thread, so that it is soon known whether waves pay.
+/// A wave also ends after this many batches for each thread, so that it is soon known whether waves pay.
 const BATCHES_PER_THREAD: usize = 64;
 
 /// Consecutive groups that one thread has run on a draft.
 pub(super) struct Batch {
     pub groups: Range<u32>,
     pub counts: Counts,
-    pub footprint: Footprint,
+    pub access_sets: AccessSets,
     pub caveats: Noted,
-    /// Spans the instructions that were fetched, always from real memory.
+    /// A range that covers the instructions that were fetched, which always come from real memory.
     pub code: Range<u64>,
 }
 
-pub(super) struct Ledger<'a> {
+pub(super) struct CommitQueue<'a> {
     memory: &'a Memory,
     threads: usize,
     max_instructions: u64,
     /// The groups that are yet to be handed out. Its end comes down to the first batch that fails.
     unclaimed: Range<u32>,
-    /// By first group: finished, but after one that is not.
+    /// The batches that have finished before an earlier one has. The key is a batch's first group.
     waiting: BTreeMap<u32, Batch>,
     held_pages: usize,
     claims: usize,
@@ -41,7 +42,7 @@ pub(super) struct Ledger<'a> {
 /// The sum of the accepted batches.
 #[derive(Default)]
 pub(super) struct Accepted {
-    /// Since the launch began, so that `groups_finished` is the next group.
+    /// These are the totals since the launch began, so `groups_finished` is also the next group.
     pub counts: Counts,
     pub caveats: Noted,
     pub pages: BTreeMap<u32, Page>,
@@ -49,7 +50,7 @@ pub(super) struct Accepted {
     pub batches: u64,
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> CommitQueue<'a> {
     pub fn new(memory: &'a Memory, threads: usize, max_instructions: u64, counts: Counts, groups: u32) -> Self {
         let (unclaimed, accepted) = (counts.groups_finished..groups, Accepted { counts, ..Accepted::default() });
         let waiting = BTreeMap::new();
@@ -77,19 +78,19 @@ impl<'a> Ledger<'a> {
         self.unclaimed.end
     }
 
-    /// Asking this of a batch that is still running ends one that spins on a stale word.
-    pub fn may_be_accepted(&self, first_group: u32, footprint: &Footprint, code: &Range<u64>) -> bool {
+    /// Whether a batch can still be accepted. Running batches are asked too, which ends one that spins on a stale word.
+    pub fn may_be_accepted(&self, first_group: u32, access_sets: &AccessSets, code: &Range<u64>) -> bool {
         let is_next = first_group == self.accepted.counts.groups_finished;
-        first_group < self.end() && !(is_next && self.conflicts(footprint, code))
+        first_group < self.end() && !(is_next && self.conflicts(access_sets, code))
     }
 
     pub fn submit(&mut self, batch: Batch) {
-        self.held_pages += batch.footprint.pages.len();
+        self.held_pages += batch.access_sets.pages.len();
         self.waiting.insert(batch.groups.start, batch);
         while let Some(batch) = self.waiting.remove(&self.accepted.counts.groups_finished) {
             let total = self.accepted.counts.warp_instructions + batch.counts.warp_instructions;
             if total >= self.max_instructions
-                || !self.may_be_accepted(batch.groups.start, &batch.footprint, &batch.code)
+                || !self.may_be_accepted(batch.groups.start, &batch.access_sets, &batch.code)
             {
                 return self.cut_at(batch.groups.start);
             }
@@ -97,15 +98,15 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    fn conflicts(&self, footprint: &Footprint, code: &Range<u64>) -> bool {
+    fn conflicts(&self, access_sets: &AccessSets, code: &Range<u64>) -> bool {
         let (memory, earlier) = (self.memory, &self.accepted.pages);
         let has_changed = |(&first, &last)| earlier.range(first..=last).any(|(_, page)| page.changes(memory, None));
-        footprint.read_in_place.iter().any(has_changed)
-            || footprint
+        access_sets.read_in_place.iter().any(has_changed)
+            || access_sets
                 .pages
                 .iter()
                 .any(|page| earlier.get(&page.base).is_some_and(|it| it.changes(memory, Some(page))))
-            || earlier.values().chain(&footprint.pages).any(|page| page.wrote_in(code))
+            || earlier.values().chain(&access_sets.pages).any(|page| page.wrote_in(code))
     }
 
     fn accept(&mut self, batch: Batch) {
@@ -115,7 +116,7 @@ impl<'a> Ledger<'a> {
         for (pc, caveat) in batch.caveats {
             accepted.caveats.entry(pc).or_insert(caveat);
         }
-        for page in batch.footprint.pages {
+        for page in batch.access_sets.pages {
             match accepted.pages.entry(page.base) {
                 Entry::Vacant(place) => _ = place.insert(page),
                 Entry::Occupied(mut earlier) => {

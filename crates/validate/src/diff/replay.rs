@@ -9,21 +9,20 @@ use ventus_device::raw::Config;
 use ventus_exec::{Counts, LOCAL_WINDOW, Launch, Progress};
 use ventus_isa::Instruction;
 use ventus_job::{Job, Step};
-use ventus_machine::Revision;
+use ventus_machine::{Revision, RtlFault};
 use ventus_program::{Dump, Program};
 use ventus_report::{LogFormat, LogReport, Mode};
 
-use super::Diff;
 use super::barriers::Barriers;
 use super::races::Races;
 use super::shadow::{Shadow, Space};
 use crate::chain::data_buffers;
 
-pub struct Stage<'a> {
+pub struct Replay<'a> {
     pub launch: &'a Launch,
-    /// Its place in the job, from 0.
+    /// The launch's place in the job, counted from 0.
     pub launch_index: u64,
-    /// Every launch has ended.
+    /// Whether every launch has ended.
     pub is_over: bool,
     pub warps_started: u64,
     warps_ended: u64,
@@ -32,10 +31,10 @@ pub struct Stage<'a> {
     pub barriers: Barriers,
     pub memory: Shadow,
     pub races: Races,
-    /// Some stores were passed over after a divergence, so loads prove nothing any more.
+    /// Some stores were passed over after a mismatch, so loads prove nothing any more.
     pub memory_is_doubtful: bool,
-    /// By pc: the stores that met a known difference.
-    pub suspect_stores: HashMap<u32, &'static str>,
+    /// The stores that met a fault of the RTL, by pc.
+    pub suspect_stores: HashMap<u32, RtlFault>,
     /// The highest offset in private memory that a warp has used.
     pub private_reach: u32,
     /// Whether any warp has left the default rounding mode.
@@ -51,11 +50,17 @@ pub struct Stage<'a> {
     ended_in: HashMap<Space, u32>,
 }
 
-impl<'a> Stage<'a> {
-    pub fn new(diff: &Diff, job: &'a Job, options: &Options, dumps: &'a [(Dump, u32)]) -> Result<Self, Error> {
+impl<'a> Replay<'a> {
+    pub fn new(
+        job: &'a Job,
+        options: &Options,
+        dumps: &'a [(Dump, u32)],
+        ulps: u64,
+        skipped_launches: u64,
+    ) -> Result<Self, Error> {
         let launches = dumps.iter().flat_map(|(dump, repeats)| std::iter::repeat_n(dump, *repeats as usize));
         let quiet = Config::of(options).without_log();
-        let mut stage = Self {
+        let mut replay = Self {
             launch: &dumps[0].0.launch,
             launch_index: 0,
             is_over: false,
@@ -69,7 +74,7 @@ impl<'a> Stage<'a> {
             suspect_stores: HashMap::new(),
             private_reach: 0,
             modes_vary: false,
-            ulps: diff.ulps,
+            ulps,
             revision: job.configure(options)?.0.revision(),
             report: LogReport::default(),
             job,
@@ -77,20 +82,25 @@ impl<'a> Stage<'a> {
             logs: Vec::new(),
             ended_in: HashMap::new(),
         };
-        if diff.skipped_launches > 0 {
-            (0..diff.skipped_launches).for_each(|_| stage.load_next());
-            let outcome = first_launches(job, diff.skipped_launches).run(&quiet.mode(Mode::Functional))?;
+        if skipped_launches > 0 {
+            for _ in 0..skipped_launches {
+                replay.load_next();
+            }
+            let outcome = first_launches(job, skipped_launches).run(&quiet.mode(Mode::Functional))?;
             for (buffer, bytes) in data_buffers(dumps, &outcome)? {
-                stage.memory.fill(buffer.base, &bytes);
+                replay.memory.fill(buffer.base, &bytes);
             }
         }
-        stage.load_next();
-        stage.launch_index = diff.skipped_launches;
-        Ok(stage)
+        replay.load_next();
+        replay.launch_index = skipped_launches;
+        Ok(replay)
     }
 
     fn load_next(&mut self) {
-        let Some(dump) = self.later.pop() else { return self.is_over = true };
+        let Some(dump) = self.later.pop() else {
+            self.is_over = true;
+            return;
+        };
         self.launch = &dump.launch;
         self.launch_index += 1;
         (self.warps_started, self.warps_ended, self.barriers) = (0, 0, Barriers::default());
@@ -99,15 +109,18 @@ impl<'a> Stage<'a> {
         self.ended_in.clear();
         self.suspect_stores.clear();
         self.memory.keep_only_global();
-        let global = dump.buffers.iter().filter(|buffer| !LOCAL_WINDOW.contains(&buffer.base));
-        global.for_each(|buffer| self.memory.fill(buffer.base, dump.bytes(buffer)));
+        for buffer in &dump.buffers {
+            if !LOCAL_WINDOW.contains(&buffer.base) {
+                self.memory.fill(buffer.base, dump.bytes(buffer));
+            }
+        }
     }
 
     pub fn warps(&self) -> u64 {
         warps_of(self.launch)
     }
 
-    /// Those of later launches too.
+    /// Counts the warps that have yet to start, with those of later launches.
     pub fn warps_not_started(&self) -> u64 {
         self.warps() - self.warps_started + self.later.iter().map(|dump| warps_of(&dump.launch)).sum::<u64>()
     }
@@ -131,7 +144,8 @@ impl<'a> Stage<'a> {
         self.report.format == Some(LogFormat::Rtl)
     }
 
-    /// With any prefix that stands before it. `word` is in place of what memory holds.
+    /// Decodes the instruction at `pc`, with any prefix that stands before it. If `word` is given, it takes the place
+    /// of what memory holds.
     pub fn decode(&self, pc: u32, word: Option<u32>) -> Option<Instruction> {
         let before = self.memory.code_word(pc.wrapping_sub(4)).and_then(Instruction::decode);
         let prefix = before.and_then(|before| before.as_prefix()).unwrap_or_default();
