@@ -2,11 +2,12 @@
 //! JSON report or its page.
 
 use std::hint::black_box;
+use std::io;
 use std::ops::ControlFlow;
 
 use cpu_time::ProcessTime;
 use ventus_emu::Options;
-use ventus_profile::{Profile, Wishes};
+use ventus_profile::{JsonEncoder, ProfileOptions, Profiler};
 
 use crate::support::*;
 use crate::table::Table;
@@ -21,9 +22,18 @@ pub fn main() {
             started.elapsed().as_secs_f64()
         };
         let profile = |timelines: bool| {
-            let wishes = Wishes { timelines, ..Wishes::default() };
-            let profile = Profile::run(&job, &Options::default(), &wishes, |_| ControlFlow::Continue(())).unwrap();
-            black_box(if timelines { profile.page() } else { profile.to_json() });
+            let options = ProfileOptions { timelines, ..ProfileOptions::default() };
+            let mut profiler = Profiler::start(&job, &Options::default(), &options).unwrap();
+            let mut json = JsonEncoder::begin(profiler.report(), &mut io::sink()).unwrap();
+            while let Some(launch) = profiler.next_launch(|_| ControlFlow::Continue(())).unwrap() {
+                if !timelines {
+                    json.add_launch(&launch, &mut io::sink()).unwrap();
+                }
+            }
+            let profile = profiler.finish().unwrap();
+            if timelines {
+                black_box(profile.page());
+            }
             profile.report.launches[0].cycles
         };
         let [plain, report, page] = best_of([

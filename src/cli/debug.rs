@@ -1,13 +1,12 @@
 //! The `debug` command.
 
-use std::io;
+use std::io::{self, Write};
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use ventus_base::Error;
 use ventus_base::output::{self, Content};
-use ventus_gdb;
 use ventus_gdb::Link;
 
 use super::inputs::{Engine, Inputs};
@@ -56,7 +55,9 @@ pub fn debug(arguments: &Arguments) -> Result<ExitCode, Error> {
         return arguments.json.conclude(report, &text, unsaved);
     }
     unsaved.commit()?;
-    tell("ended", &format!("\n{}{}", String::from_utf8_lossy(&summary::printed(report)), text.trim_end()));
+    // Standard output belongs to GDB, and there is nowhere left to complain if standard error fails.
+    let _ = io::stderr().write_all(&summary::printed(report));
+    tell("ended", &format!("\n{}", text.trim_end()));
     summary::tell_findings(report);
     Ok(status_of(report))
 }

@@ -58,7 +58,9 @@ pub fn diff(arguments: &Arguments) -> Result<ExitCode, Error> {
     }
     let mut text = summary::text(&report, &job);
     let agrees = !report.findings.iter().any(|finding| finding.line.is_some());
-    text.extend(report.log.as_ref().filter(|_| agrees).map(agreement));
+    if agrees && let Some(log) = &report.log {
+        text += &agreement(log);
+    }
     arguments.json.conclude(&report, &text, unsaved)
 }
 
@@ -70,7 +72,9 @@ fn agreement(log: &LogReport) -> String {
         (log.within_tolerance, "only within the tolerance"),
         (log.unfinished_warps, "warps unfinished at its end"),
     ] {
-        text.extend((count > 0).then(|| format!("  {} {what}\n", HumanCount(count))));
+        if count > 0 {
+            text += &format!("  {} {what}\n", HumanCount(count));
+        }
     }
     text
 }

@@ -117,7 +117,12 @@ impl Engine {
     /// With these settings in place of those of `--set`.
     pub fn options_with(&self, settings: &[String]) -> Result<Options, Error> {
         let mut options = self.log.apply(Options::default().mode(self.mode).check(self.check));
-        options = self.shuffle.into_iter().fold(options, Options::shuffle);
+        if let Some(seed) = self.shuffle {
+            options = options.shuffle(seed);
+        }
+        if let Some(limit) = self.max_instructions {
+            options = options.max_instructions(limit);
+        }
         options = options.threads(self.threads.unwrap_or(0) as usize);
         if let Some(launches) = &self.timed {
             if self.mode == Mode::Functional {
@@ -132,7 +137,7 @@ impl Engine {
             let (key, value) = key_and_value(setting)?;
             options = options.set(key, value)?;
         }
-        Ok(self.max_instructions.into_iter().fold(options, Options::max_instructions))
+        Ok(options)
     }
 }
 
@@ -170,7 +175,7 @@ impl Inputs {
         self.job_of(&self.paths, options)
     }
 
-    /// Of some of the inputs.
+    /// The job of only these inputs, for a sweep that runs each alone.
     pub fn job_of(&self, paths: &[PathBuf], options: &Options) -> Result<Job, Error> {
         let mut job = self.launches(paths, options)?;
         let Results { expect, expect_start, ulps, dump } = &self.results;

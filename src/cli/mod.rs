@@ -9,6 +9,7 @@ mod inputs;
 mod inspect;
 mod machine;
 mod profile;
+mod profile_json;
 mod profile_text;
 mod progress;
 mod run;
@@ -103,8 +104,13 @@ fn execute() -> Result<ExitCode, Error> {
 
 /// Writes to standard output. A reader that stops early, as `head` does, is no error.
 fn print(text: impl AsRef<[u8]>) -> Result<(), Error> {
-    let mut stdout = io::stdout().lock();
-    match stdout.write_all(text.as_ref()).and_then(|()| stdout.flush()) {
+    print_with(|stdout| stdout.write_all(text.as_ref()))
+}
+
+/// Prints what `fill` writes, which may be too much to hold in memory.
+fn print_with(fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
+    let mut stdout = io::BufWriter::new(io::stdout().lock());
+    match fill(&mut stdout).and_then(|()| stdout.flush()) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
             Err(Error::new(format!("cannot write to standard output: {cause}")))
         }

@@ -7,13 +7,14 @@ use ventus_base::Error;
 use ventus_base::output::Content;
 use ventus_device::Options;
 use ventus_job::Job;
-use ventus_profile::{Baseline, CycleRange, Profile, Selection, Window, Wishes};
+use ventus_profile::{Baseline, CycleRange, ProfileOptions, Profiler, Selection, Window};
 use ventus_report::Mode;
 
 use super::inputs::{Engine, Inputs};
+use super::profile_json::JsonReport;
 use super::progress::Terminal;
 use super::run::{Json, open_job, status_of};
-use super::{profile_text, summary};
+use super::{print, profile_text, summary};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -74,9 +75,8 @@ pub fn profile(arguments: &Arguments) -> Result<ExitCode, Error> {
         files.write(path, Content::Report);
     }
     files.check()?;
-    let wishes = Wishes {
+    let profile_options = ProfileOptions {
         timelines: html.is_some(),
-        brief: !json.is_wanted(),
         perfetto: traces.perfetto.clone(),
         vcd: traces.vcd.clone(),
         vcd_start_time: traces.vcd_start,
@@ -84,29 +84,45 @@ pub fn profile(arguments: &Arguments) -> Result<ExitCode, Error> {
         window: Window { cycles: traces.cycles.clone(), sms: traces.sm, slots: traces.warp },
     };
 
+    let mut profiler = Profiler::start(&job, &options, &profile_options)?;
+    if let Some(baseline) = baseline {
+        profiler.compare_with(baseline);
+    }
+    let mut json_report = json.is_wanted().then(|| JsonReport::begin(json, profiler.report())).transpose()?;
     let mut terminal = Terminal::new();
-    let mut profile = Profile::run(&job, &options, &wishes, |progress| terminal.update(progress))?;
+    while let Some(launch) = profiler.next_launch(|progress| terminal.update(progress))? {
+        if let Some(json_report) = &mut json_report {
+            json_report.add_launch(&launch)?;
+        }
+    }
+    let mut profile = profiler.finish()?;
     drop(terminal);
+
     let mut unsaved = std::mem::take(&mut profile.unsaved);
-    baseline.iter().for_each(|baseline| baseline.compare(&mut profile));
-    // A fault may come before the first timed launch.
-    let has_launches = !profile.launches.is_empty();
-    if let Some(path) = html.as_ref().filter(|_| has_launches) {
-        unsaved.write(path, |file| file.write_all(profile.page().as_bytes()))?;
-    }
-    let shown = wishes.launch.filter(|&index| index < profile.launches.len()).unwrap_or_else(|| profile.longest());
-    let mut text = profile_text::text(&profile, shown);
     let mut results = summary::results(&profile.report, &job);
-    results.extend(written.iter().filter(|_| has_launches).map(|path| format!("wrote {}\n", path.display())));
-    if !results.is_empty() {
-        text += &format!("\n{results}");
+    // A fault may come before the first timed launch, and there is then no page and no trace.
+    if profile.main_launch().is_some() {
+        if let Some(path) = html {
+            unsaved.write(path, |file| file.write_all(profile.page().as_bytes()))?;
+        }
+        results.extend(written.iter().map(|path| format!("wrote {}\n", path.display())));
     }
-    json.deliver(|| profile.to_json(), &[summary::printed(&profile.report), text.into_bytes()].concat(), unsaved)?;
+    let mut text = summary::printed(&profile.report);
+    text.extend(profile_text::text(&profile).bytes());
+    if !results.is_empty() {
+        text.extend(format!("\n{results}").bytes());
+    }
+    if let Some(json_report) = json_report {
+        json_report.deliver(&mut profile.report, &text, unsaved)?;
+    } else {
+        unsaved.commit()?;
+        print(text)?;
+    }
     summary::tell_findings(&profile.report);
     Ok(status_of(&profile.report))
 }
 
-/// The place of `--launch` among the timed launches, which are all that a profile has.
+/// Turns the number of `--launch` into an index among the timed launches, which are all that a profile has.
 fn index_among_timed(arguments: &Arguments, job: &Job, options: &Options) -> Result<Option<usize>, Error> {
     let timed = job.timed_launches(&options.clone().mode(Mode::Timed))?.concat();
     if !timed.contains(&true) {

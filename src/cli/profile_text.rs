@@ -7,6 +7,7 @@ use std::path::Path;
 use indicatif::HumanCount;
 use ventus_profile::words::{bytes, count, decimal, percent};
 use ventus_profile::{Cause, Comparison, LaunchProfile, Profile, Tally, share};
+use ventus_report::LaunchReport;
 
 use super::columns::{Align, columns};
 use super::printable;
@@ -14,17 +15,18 @@ use super::printable;
 const WIDTH: usize = 100;
 const BAR_WIDTH: f64 = 30.0;
 const KERNELS: usize = 4;
+const UNITS: usize = 4;
 const CAUSES: usize = 5;
 const LINES: usize = 5;
 const ADVICE: usize = 3;
 const CHANGES: usize = 3;
 
-/// `shown` is the index of the launch to explain.
-pub fn text(profile: &Profile, shown: usize) -> String {
-    let Some(launch) = profile.launches.get(shown) else { return String::new() };
+/// Explains the profile's main launch, after a table of the kernels if the job has several launches.
+pub fn text(profile: &Profile) -> String {
+    let Some(launch) = profile.main_launch() else { return String::new() };
     let sections = [
-        kernels(profile),
-        headline(profile, shown),
+        kernels(&profile.report.launches),
+        headline(launch, &profile.report.launches),
         launch.baseline.as_ref().map(changes).unwrap_or_default(),
         causes(launch),
         hottest(launch),
@@ -33,38 +35,50 @@ pub fn text(profile: &Profile, shown: usize) -> String {
     sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
-fn left_but(right: &[usize]) -> impl Fn(usize) -> Align {
+/// Aligns these columns to the right, and all others to the left.
+fn right_aligned(right: &[usize]) -> impl Fn(usize) -> Align {
     move |column| if right.contains(&column) { Align::Right } else { Align::Left }
 }
 
-fn kernels(profile: &Profile) -> String {
-    if profile.launches.len() < 2 {
+#[derive(Default)]
+struct KernelTotals {
+    launches: u64,
+    cycles: u64,
+}
+
+fn kernels(launches: &[LaunchReport]) -> String {
+    if launches.len() < 2 {
         return String::new();
     }
-    let mut kernels = BTreeMap::<_, (u64, u64)>::new();
-    for (report, launch) in profile.report.launches.iter().zip(&profile.launches) {
-        let (launches, cycles) = kernels.entry(&report.kernel).or_default();
-        (*launches, *cycles) = (*launches + 1, *cycles + launch.cycles);
+    let mut kernels = BTreeMap::<&str, KernelTotals>::new();
+    for launch in launches {
+        let totals = kernels.entry(&launch.kernel).or_default();
+        totals.launches += 1;
+        totals.cycles += launch.cycles.unwrap_or(0);
     }
-    let total = kernels.values().map(|&(_, cycles)| cycles).sum();
+    let all_cycles = kernels.values().map(|totals| totals.cycles).sum();
     let mut kernels = Vec::from_iter(kernels);
-    kernels.sort_by_key(|&(_, (_, cycles))| Reverse(cycles));
+    kernels.sort_by_key(|(_, totals)| Reverse(totals.cycles));
     let mut rows = vec![Vec::from(["kernel", "launches", "cycles", "share", ""].map(str::to_owned))];
-    for &(kernel, (launches, cycles)) in kernels.iter().take(KERNELS) {
-        let counts = [launches, cycles].map(|count| HumanCount(count).to_string());
-        rows.push([&[kernel.clone()][..], &counts, &[percent(share(cycles, total)), String::new()]].concat());
+    for (kernel, totals) in kernels.iter().take(KERNELS) {
+        rows.push(vec![
+            kernel.to_string(),
+            HumanCount(totals.launches).to_string(),
+            HumanCount(totals.cycles).to_string(),
+            percent(share(totals.cycles, all_cycles)),
+            String::new(),
+        ]);
     }
     if kernels.len() > KERNELS {
         rows.push(vec![format!("and {} more", kernels.len() - KERNELS)]);
     }
-    columns(&rows, left_but(&[1, 2, 3]))
+    columns(&rows, right_aligned(&[1, 2, 3]))
 }
 
-fn headline(profile: &Profile, index: usize) -> String {
-    let (report, launch) = (&profile.report.launches[index], &profile.launches[index]);
-    let (memory, occupancy) = (&launch.memory, &launch.occupancy);
-    let last_number = profile.report.launches.last().map_or(0, |last| last.number);
-    let which = match profile.launches.len() {
+fn headline(launch: &LaunchProfile, timed: &[LaunchReport]) -> String {
+    let (report, occupancy) = (&launch.report, &launch.occupancy);
+    let last_number = timed.last().map_or(0, |last| last.number);
+    let which = match timed.len() {
         launches if launches != last_number => format!(" (--launch {}, of {launches} timed)", report.number),
         1 => String::new(),
         launches => format!(" (--launch {} of {launches})", report.number),
@@ -78,37 +92,33 @@ fn headline(profile: &Profile, index: usize) -> String {
         launch.ipc,
         percent(launch.lane_use),
     );
+    let occupancy = format!(
+        "{} of {} warps per SM, limited by {}",
+        decimal(occupancy.mean_warps_per_sm),
+        occupancy.warps_per_sm,
+        occupancy.limit_in_words()
+    );
+    let facts = [("occupancy", occupancy), ("busiest", busiest_units(launch)), ("memory", memory_use(launch))];
+    title + &columns(&facts.map(|(name, fact)| vec![format!("  {name}"), fact]), right_aligned(&[]))
+}
+
+fn busiest_units(launch: &LaunchProfile) -> String {
     let mut units = Vec::from_iter(&launch.units);
     units.sort_by(|a, b| b.busy.total_cmp(&a.busy));
-    let list = |parts: &[Option<String>]| parts.iter().flatten().cloned().collect::<Vec<_>>().join(", ");
-    let facts = [
-        (
-            "occupancy",
-            format!(
-                "{} of {} warps per SM, limited by {}",
-                decimal(occupancy.mean_warps_per_sm),
-                occupancy.warps_per_sm,
-                occupancy.limit_in_words()
-            ),
-        ),
-        (
-            "busiest",
-            list(&Vec::from_iter(
-                units.iter().take(4).map(|unit| Some(format!("{} {}", unit.label, percent(unit.busy)))),
-            )),
-        ),
-        (
-            "memory",
-            list(&[
-                memory.global.requests_per_access().map(|requests| format!("{requests:.1} requests per access")),
-                memory.global.l1_hit_rate().map(|rate| format!("L1 hits {}", percent(rate))),
-                memory.backing.l2_hit_rate().map(|rate| format!("L2 hits {}", percent(rate))),
-                Some(format!("DRAM {}", bytes(memory.backing.dram_bytes()))),
-                (memory.local.accesses > 0).then(|| count(memory.local.bank_conflicts(), "bank conflict")),
-            ]),
-        ),
+    let parts: Vec<_> = units.iter().take(UNITS).map(|unit| format!("{} {}", unit.label, percent(unit.busy))).collect();
+    parts.join(", ")
+}
+
+fn memory_use(launch: &LaunchProfile) -> String {
+    let memory = &launch.memory;
+    let parts = [
+        memory.global.requests_per_access().map(|requests| format!("{requests:.1} requests per access")),
+        memory.global.l1_hit_rate().map(|rate| format!("L1 hits {}", percent(rate))),
+        memory.l2_and_dram.l2_hit_rate().map(|rate| format!("L2 hits {}", percent(rate))),
+        Some(format!("DRAM {}", bytes(memory.l2_and_dram.dram_bytes()))),
+        (memory.local.accesses > 0).then(|| count(memory.local.bank_conflicts(), "bank conflict")),
     ];
-    title + &columns(&facts.map(|(name, fact)| vec![format!("  {name}"), fact]), left_but(&[]))
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
 fn changes(comparison: &Comparison) -> String {
@@ -121,12 +131,17 @@ fn changes(comparison: &Comparison) -> String {
         vec![format!("  {name}"), before, "->".to_owned(), after, String::new()]
     };
     let number = |count: u64| HumanCount(count).to_string();
-    let machine = comparison.machine.iter().map(|key| row(&key.name, key.before.to_string(), key.after.to_string()));
-    let cycles = comparison.figures.iter().take(1).map(|it| &it.change);
-    let cycles = cycles.map(|it| row(&it.name, number(it.before as u64), number(it.after as u64)));
-    let stalls = comparison.stalls.iter().take(CHANGES).map(|it| row(&it.name, number(it.before), number(it.after)));
-    let rows: Vec<_> = machine.take(CHANGES).chain(cycles).chain(stalls).collect();
-    format!("Against {}: {verdict}\n{}", printable(&comparison.file), columns(&rows, left_but(&[1, 3])))
+    let mut rows = Vec::new();
+    for key in comparison.machine.iter().take(CHANGES) {
+        rows.push(row(&key.name, key.before.to_string(), key.after.to_string()));
+    }
+    if let Some(cycles) = comparison.figures.first().map(|figure| &figure.change) {
+        rows.push(row(&cycles.name, number(cycles.before as u64), number(cycles.after as u64)));
+    }
+    for cause in comparison.stalls.iter().take(CHANGES) {
+        rows.push(row(&cause.name, number(cause.before), number(cause.after)));
+    }
+    format!("Against {}: {verdict}\n{}", printable(&comparison.file), columns(&rows, right_aligned(&[1, 3])))
 }
 
 fn causes(launch: &LaunchProfile) -> String {
@@ -139,14 +154,14 @@ fn causes(launch: &LaunchProfile) -> String {
         ]
     };
     let rows: Vec<_> = launch.stalls.ranked().iter().take(CAUSES).map(row).collect();
-    format!("Where {} went\n{}", count(launch.warp_cycles, "warp cycle"), columns(&rows, left_but(&[])))
+    format!("Where {} went\n{}", count(launch.warp_cycles, "warp cycle"), columns(&rows, right_aligned(&[])))
 }
 
-/// Source lines, and instructions where there are none.
+/// Lists the source lines that cost the most. An instruction that has no line is listed by itself.
 fn hottest(launch: &LaunchProfile) -> String {
     let lines = launch.by_line.iter().filter_map(|row| {
         let file = Path::new(row.file.as_ref()?).file_name()?.display();
-        // Where the source is not to be found, its costliest instruction stands in.
+        // If the source file cannot be found, the line's costliest instruction stands in for its text.
         let instructions = launch.by_pc.iter().filter(|pc| pc.line == row.line && pc.file == row.file);
         let costliest = || instructions.max_by_key(|pc| pc.tally.cost.total()).map(|pc| pc.instruction.as_str());
         Some((format!("{file}:{}", row.line?), row.text.as_deref().or_else(costliest)?, &row.tally))
@@ -172,7 +187,7 @@ fn hottest(launch: &LaunchProfile) -> String {
     let what = if launch.by_pc.iter().any(|row| row.line.is_some()) { "lines" } else { "instructions" };
     format!(
         "Hottest {what}, each with its main cause\n{}",
-        columns(&rows, left_but(&[])).lines().map(cut).collect::<String>()
+        columns(&rows, right_aligned(&[])).lines().map(cut).collect::<String>()
     )
 }
 

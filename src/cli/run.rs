@@ -1,8 +1,10 @@
 //! The `run` command, and the reporting that other commands share with it.
 
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use serde::Serialize;
 use ventus_base::Error;
 use ventus_base::output::{Batch, Content, Plan};
 use ventus_device::Options;
@@ -12,7 +14,7 @@ use ventus_validate::Export;
 
 use super::inputs::{Engine, Inputs};
 use super::progress::Terminal;
-use super::{print, summary};
+use super::{print, print_with, summary};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -48,8 +50,9 @@ impl Log {
     }
 
     pub fn apply(&self, options: Options) -> Options {
+        let Some(path) = &self.log else { return options };
         let format = if self.log_format.eq_ignore_ascii_case("rtl") { LogFormat::Rtl } else { LogFormat::Spike };
-        self.log.iter().fold(options, |options, path| options.log(path, format))
+        options.log(path, format)
     }
 }
 
@@ -95,14 +98,19 @@ impl Json {
     }
 
     /// Writes `json` where it was asked for, saves it together with the run's `unsaved` files, and prints `text` unless
-    /// the JSON has its place. A long job's report is large, so it is made only if it is wanted.
-    pub fn deliver(&self, json: impl FnOnce() -> String, text: &[u8], mut unsaved: Batch) -> Result<(), Error> {
+    /// the JSON has its place. A long job's report is large, so it goes straight to its output.
+    pub fn deliver(
+        &self,
+        json: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+        text: &[u8],
+        mut unsaved: Batch,
+    ) -> Result<(), Error> {
         if self.replaces_text() {
-            print(json())?;
+            print_with(json)?;
             return unsaved.commit();
         }
         if let Some(path) = self.file() {
-            unsaved.write(path, |file| file.write_all(json().as_bytes()))?;
+            unsaved.write(path, json)?;
         }
         unsaved.commit()?;
         print(text)
@@ -110,10 +118,19 @@ impl Json {
 
     /// Delivers the report after what the kernels printed, tells its findings, and gives its exit status.
     pub fn conclude(&self, report: &Report, text: &str, unsaved: Batch) -> Result<ExitCode, Error> {
-        self.deliver(|| report.to_json(), &[&summary::printed(report), text.as_bytes()].concat(), unsaved)?;
+        self.deliver(
+            |output| write_json(report, output),
+            &[&summary::printed(report), text.as_bytes()].concat(),
+            unsaved,
+        )?;
         summary::tell_findings(report);
         Ok(status_of(report))
     }
+}
+
+pub fn write_json(report: &impl Serialize, output: &mut dyn Write) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *output, report)?;
+    writeln!(output)
 }
 
 pub fn status_of(report: &Report) -> ExitCode {

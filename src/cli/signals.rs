@@ -6,12 +6,14 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU, SIGXFSZ};
+use signal_hook::consts::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use signal_hook::{flag, low_level};
 use ventus_base::temporary;
 use ventus_report::Verdict;
 
+/// Those that users and batch systems send to end a process, other than Ctrl-C.
+const ENDING_SIGNALS: [c_int; 7] = [SIGTERM, SIGHUP, SIGQUIT, SIGXCPU, SIGALRM, SIGUSR1, SIGUSR2];
 /// How long a run may take to stop and report after Ctrl-C. One that waits for a pipe might never do so.
 const TIME_TO_STOP: Duration = Duration::from_secs(5);
 /// A Ctrl-C that follows the first so soon is the same one, as `timeout` sends it to a process and to its group.
@@ -55,7 +57,7 @@ impl Drop for StoppableRun {
 pub fn watch() -> io::Result<()> {
     // `nohup` works by leaving SIGHUP ignored.
     let mut endings = vec![SIGINT];
-    endings.extend([SIGTERM, SIGHUP, SIGQUIT, SIGXCPU].into_iter().filter(|&signal| !is_ignored(signal)));
+    endings.extend(ENDING_SIGNALS.into_iter().filter(|&signal| !is_ignored(signal)));
     let signals = Signals::new(&endings)?;
     for signal in endings {
         flag::register_usize(signal, RECEIVED.clone(), signal as usize)?;

@@ -9,7 +9,7 @@ use ventus_report::{Comparison, Finding, Kind, LaunchReport, Mode, Report, Verdi
 use super::{printable, tell};
 
 const MAX_ROWS: usize = 40;
-const MAX_NOTES_OF_A_KIND: usize = 5;
+pub const MAX_NOTES_OF_A_KIND: usize = 5;
 
 pub fn text(report: &Report, job: &Job) -> String {
     let timed = report.mode == Mode::Timed;

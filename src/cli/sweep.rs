@@ -16,11 +16,11 @@ use ventus_validate::Export;
 
 use super::columns::{Align, columns};
 use super::inputs::{Engine, InputKind, Inputs, key_and_value};
-use super::run::Json;
+use super::run::{Json, write_json};
 use super::signals::StoppableRun;
+use super::summary::MAX_NOTES_OF_A_KIND;
 use super::{BAD_INPUT, tell};
 
-const MAX_NOTES: usize = 5;
 /// A merge runs nothing, so any other option would only seem to have been heeded.
 const MERGE_OPTIONS: [&str; 6] = ["merge", "paths", "csv", "html", "json", "threads"];
 
@@ -103,7 +103,9 @@ pub fn sweep(arguments: &Arguments) -> Result<ExitCode, Error> {
     let total = plan.indices().count();
     if points.len() < total {
         let mut message = format!("interrupted after {} of {total} points", points.len());
-        if let Some(journal) = journal.filter(|_| !points.is_empty()) {
+        if let Some(journal) = journal
+            && !points.is_empty()
+        {
             message += &format!(", which {} holds; the same command resumes", journal.path().display());
         }
         tell("error", &message);
@@ -116,7 +118,7 @@ pub fn sweep(arguments: &Arguments) -> Result<ExitCode, Error> {
     Ok(status)
 }
 
-/// Adds them to `points` and to the journal, until all have run or Ctrl-C comes.
+/// Runs the points that `points` lacks, and adds each to it and to the journal, until all have run or Ctrl-C comes.
 fn run_missing_points(
     plan: &Plan,
     threads: usize,
@@ -158,7 +160,7 @@ fn merge(arguments: &Arguments) -> Result<ExitCode, Error> {
     conclude(arguments, &results)
 }
 
-/// Each with its name.
+/// Opens the jobs of the sweep, and returns each with its name.
 fn jobs(arguments: &Arguments, options: &Options) -> Result<Vec<(String, Job)>, Error> {
     let paths = arguments.inputs.paths();
     let kinds = paths.iter().map(|path| InputKind::of(path)).collect::<Result<Vec<_>, _>>()?;
@@ -185,7 +187,7 @@ fn conclude(arguments: &Arguments, results: &Results) -> Result<ExitCode, Error>
     text.extend(
         [&arguments.csv, &arguments.html].into_iter().flatten().map(|path| format!("wrote {}\n", path.display())),
     );
-    arguments.json.deliver(|| results.to_json(), text.as_bytes(), unsaved)?;
+    arguments.json.deliver(|output| write_json(results, output), text.as_bytes(), unsaved)?;
     tell_notes(results);
 
     let worst = results.points.iter().find(|point| point.status == results.status());
@@ -210,10 +212,14 @@ fn conclude(arguments: &Arguments, results: &Results) -> Result<ExitCode, Error>
 
 fn tell_notes(results: &Results) {
     let notes = results.notes();
-    for (message, points) in notes.iter().take(MAX_NOTES) {
-        tell("note", &format!("at {points} of {} points: {message}", results.points.len()));
+    let mut has_more = false;
+    for of_one_kind in notes.chunk_by(|first, second| first.kind == second.kind) {
+        for note in of_one_kind.iter().take(MAX_NOTES_OF_A_KIND) {
+            tell("note", &format!("at {} of {} points: {}", note.points, results.points.len(), note.first_line));
+        }
+        has_more |= of_one_kind.len() > MAX_NOTES_OF_A_KIND;
     }
-    if notes.len() > MAX_NOTES {
+    if has_more {
         tell("note", "more notes are in the report that --json writes");
     }
 }

@@ -80,7 +80,9 @@ pub fn testgen(arguments: &Arguments) -> Result<ExitCode, Error> {
     let (mut report, coverage) = (outcome.report().clone(), case.coverage()?);
     text += &summary::text(&report, &job);
     if report.verdict() == Verdict::Success {
-        text.extend(arguments.shrink.is_none().then(|| describe(&coverage)));
+        if arguments.shrink.is_none() {
+            text += &describe(&coverage);
+        }
         if Config::of(&options).revision() == Revision::Ventus2026 && arguments.shrink.is_none() && with.is_empty() {
             text += "left out  what the RTL lacks: --with 2026 adds shuffles, 16-bit floats, SFU functions and mma\n";
         }

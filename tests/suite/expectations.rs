@@ -70,6 +70,31 @@ fn words_of_no_known_type_are_floats_only_if_they_are_no_small_integers() {
 }
 
 #[test]
+fn an_absolute_bound_does_not_blur_large_integers_of_no_known_type() {
+    let sandbox = Sandbox::new();
+    for (found, expected, status) in [
+        (10_000_000, 500_000_000, 1),
+        (0, 20_000_000, 1),
+        (1e-9f32.to_bits(), 0, 0),
+        (1.0f32.to_bits(), 1.0000005f32.to_bits(), 0),
+    ] {
+        sandbox.write("found.bin", bytes(&[found])).write("expected.bin", bytes(&[expected]));
+        let ran = compare(&sandbox, "file = 'found.bin'", "file = 'expected.bin', absolute = 1e-6");
+        assert_eq!(ran.status, status, "{found} for {expected}");
+    }
+}
+
+#[test]
+fn what_was_dumped_can_be_expected_bit_for_bit() {
+    let sandbox = Sandbox::with_npy_files();
+    sandbox.succeeds(&format!("{IDLE} --arg out:o.bin:f32:1 --dump arg3:4=zero.npy"));
+    sandbox.succeeds(&format!("{IDLE} --arg out:o.bin:f32:1 --expect arg3=zero.npy"));
+    let ran = compare(&sandbox, "type = 'f32', values = [1e-45]", "file = 'zero.npy', ulps = 9");
+    assert_eq!(ran.status, 1);
+    assert_has(&ran.stderr, &["the expected data is of u32, but the buffer is of f32"]);
+}
+
+#[test]
 fn an_array_of_another_type_is_named_and_does_not_pass() {
     let sandbox = Sandbox::with_npy_files();
     for (file, held) in [("scalar", "i32"), ("complex_big_endian", "f64"), ("f16_2x3", "f16")] {

@@ -136,8 +136,10 @@ fn a_forgotten_name_costs_no_file_that_the_run_does_not_read() {
     let sandbox = sandbox();
     fs::copy(sandbox.path("collatz.riscv"), sandbox.path("program")).unwrap();
     symlink("reduce.toml", sandbox.path("link.json")).unwrap();
+    sandbox.write("9f86d081", sandbox.read("reduce.toml")).write("sweep-1.journal", "{}\n");
+    symlink("9f86d081", sandbox.path("stored.toml")).unwrap();
     for flag in OUTPUT_FLAGS {
-        for first_match in ["collatz.toml", "link.json", "sum.hex"] {
+        for first_match in ["collatz.toml", "link.json", "stored.toml", "sum.hex", "sweep-1.journal"] {
             let arguments = format!("{} {first_match}", flag.replace("JOB", "vecadd.toml"));
             refuses_and_changes_nothing(&sandbox, &arguments, &[first_match, "name missing"]);
         }
@@ -201,6 +203,17 @@ fn a_stream_that_leads_to_a_file_keeps_all_that_is_written_to_it() {
         let ran = shell(&sandbox, &format!("emu run vecadd.toml --json /dev/fd/{descriptor} 3>&- 4>&- 9>&-"));
         assert_has(&ran.stderr, &["no such descriptor"]);
     }
+}
+
+#[test]
+fn a_buffer_goes_to_a_stream_as_text() {
+    let sandbox = sandbox();
+    for results in ["--arg out:/dev/stdout:f32:32", "--arg out:/dev/null:f32:32 --dump arg2:128=-"] {
+        let stdout = sandbox.succeeds(&format!("run {VECADD} {results}")).stdout;
+        assert!(stdout.starts_with(&(sandbox.text("sum.hex") + "kernel")), "{stdout}");
+    }
+    assert!(!sandbox.path("-").exists());
+    assert_has(&shell(&sandbox, "emu run vecadd.toml --log - >> vecadd.toml").stderr, &["is an input"]);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! A signal ends any command in any phase, and leaves neither temporary files nor a pass.
 
 use std::fs;
-use std::io::Write;
+use std::io::{self, Read, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Child, ExitStatus, Stdio};
@@ -52,10 +52,18 @@ fn end(mut child: Child, signal: i32) {
 fn a_run_leaves_no_drafts() {
     let sandbox = Sandbox::new();
     sandbox.write_dump("endless", &Kernel::new("count: addi x1, x1, 1; j count"));
-    for signal in SIGNALS {
+    let mut signals = [SIGNALS.as_slice(), &[libc::SIGUSR1, libc::SIGALRM]].concat();
+    if cfg!(target_os = "linux") {
+        signals.push(libc::SIGKILL);
+    }
+    for signal in signals {
         let before = contents(&sandbox);
-        let mut child = start(&sandbox, "profile endless.metadata --vcd waves.vcd --perfetto trace.pb --log ours.log");
-        wait_until(&mut child, || temporaries_in(&sandbox.path("")) == 3);
+        let mut command = sandbox.command("profile endless.metadata --vcd waves.vcd --perfetto trace.pb --log -");
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        // The first byte of the log shows that the traces have been begun.
+        let mut log = child.stdout.take().unwrap();
+        log.read_exact(&mut [0]).unwrap();
+        std::thread::spawn(move || io::copy(&mut log, &mut io::sink()));
         end(child, signal);
         assert_eq!(temporaries_in(&sandbox.path("")), 0);
         assert!(signal == libc::SIGINT || contents(&sandbox) == before);

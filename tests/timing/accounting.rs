@@ -2,22 +2,27 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::ControlFlow;
+use std::rc::Rc;
 
 use fastrand::Rng;
-use ventus_emu::{LaunchReport, Options};
+use ventus_emu::{Options, Report};
 use ventus_job::Job;
 use ventus_machine::PRESETS;
-use ventus_profile::{Cause, LaunchProfile, Profile, Tally, Wishes};
+use ventus_profile::{Cause, LaunchProfile, ProfileOptions, Profiler, Tally};
 
 use crate::timeline::Timeline;
 use crate::{measurements, shapes};
 
-fn profile(job: &Job, options: &Options) -> Profile {
-    Profile::run(job, options, &Wishes::default(), |_| ControlFlow::Continue(())).unwrap()
+/// Returns the job's report and the profile of each launch.
+fn profile(job: &Job, options: &Options) -> (Report, Vec<Rc<LaunchProfile>>) {
+    let mut profiler = Profiler::start(job, options, &ProfileOptions::default()).unwrap();
+    let launches = std::iter::from_fn(|| profiler.next_launch(|_| ControlFlow::Continue(())).unwrap()).collect();
+    (profiler.finish().unwrap().report, launches)
 }
 
 #[track_caller]
-fn assert_closes(report: &LaunchReport, launch: &LaunchProfile, case: &str) {
+fn assert_closes(launch: &LaunchProfile, case: &str) {
+    let report = &launch.report;
     let sums: [Tally; 3] = [
         launch.by_pc.iter().map(|row| &row.tally).sum(),
         launch.by_line.iter().map(|row| &row.tally).sum(),
@@ -46,13 +51,11 @@ fn on_any_machine_the_sums_close_and_no_cycle_moves() {
         // Some are cut short, at any point of any instruction.
         let options = if seed % 4 == 0 { options.max_instructions(random.u64(1..600)) } else { options };
         let Ok(plain) = job.run(&options) else { continue };
-        let profile = profile(&job, &options);
-        assert_eq!(profile.report.findings, plain.report().findings, "{case}");
-        for ((report, launch), plain) in
-            profile.report.launches.iter().zip(&profile.launches).zip(&plain.report().launches)
-        {
-            assert_eq!(report.cycles, plain.cycles, "{case}");
-            assert_closes(report, launch, &case);
+        let (report, launches) = profile(&job, &options);
+        assert_eq!(report.findings, plain.report().findings, "{case}");
+        for (launch, plain) in launches.iter().zip(&plain.report().launches) {
+            assert_eq!(launch.report.cycles, plain.cycles, "{case}");
+            assert_closes(launch, &case);
             seen.extend(launch.stalls.ranked().into_iter().map(|(cause, _)| cause));
         }
     }
@@ -105,8 +108,8 @@ fn the_counts_are_those_of_the_rtls_timelines() {
         for probe in ["chase_32t8w1g6n", "gcd_32t8w1g0n", "matmul_32t4w4g16n", "reduce_32t4w4g128n"] {
             let rtl = Timeline::read(&measurements::data(&format!("rtl/{preset}/{probe}"))).unwrap();
             let job = measurements::job(&[format!("probes/{probe}")]);
-            let profile = profile(&job, &Options::default().machine(preset).unwrap());
-            let (launch, case) = (&profile.launches[0], format!("{probe} on {preset}"));
+            let (_, launches) = profile(&job, &Options::default().machine(preset).unwrap());
+            let (launch, case) = (&launches[0], format!("{probe} on {preset}"));
 
             let (mut measured, warp_cycles) = measure(&rtl);
             assert_eq!(launch.warp_cycles, warp_cycles, "{case}");
@@ -132,9 +135,12 @@ fn the_counts_are_those_of_the_rtls_timelines() {
                 |event: &&String| event.starts_with("l1d") && event.contains("req") && event.contains("0x");
             assert_eq!(memory.global.requests, rtl.0.values().flatten().filter(is_request).count() as u64, "{case}");
             assert_eq!(memory.local.passes, count("lds", &["rsp"]), "{case}");
-            assert_eq!(memory.backing.l2_hits + memory.backing.l2_misses, count("l2_in", &["rsp read", "rsp write"]));
-            assert_eq!(memory.backing.dram_read_bytes, 128 * count("l2_mem", &["req read"]), "{case}");
-            assert_eq!(memory.backing.dram_written_bytes, 128 * count("l2_mem", &["req write"]), "{case}");
+            assert_eq!(
+                memory.l2_and_dram.l2_hits + memory.l2_and_dram.l2_misses,
+                count("l2_in", &["rsp read", "rsp write"])
+            );
+            assert_eq!(memory.l2_and_dram.dram_read_bytes, 128 * count("l2_mem", &["req read"]), "{case}");
+            assert_eq!(memory.l2_and_dram.dram_written_bytes, 128 * count("l2_mem", &["req write"]), "{case}");
             assert_eq!(memory.fetches, count("", &["fetch_ok"]), "{case}");
         }
     }

@@ -9,7 +9,6 @@ use flate2::read::GzDecoder;
 use ventus_device::{Until, raw};
 use ventus_emu::{Error, Options};
 use ventus_job::Job;
-use ventus_timing;
 use ventus_timing::{Event, Kind, Observer, Port, Stage};
 
 /// The events of each cycle, counted from the first work-group's acceptance.

@@ -59,11 +59,15 @@ pub(crate) struct Name(PathBuf);
 impl Name {
     /// Makes an empty file in `folder`, with the permissions of any new file.
     pub fn of_new_file(folder: &Path) -> io::Result<(fs::File, Self)> {
+        Self::made_in(folder, |name| fs::File::create_new(name))
+    }
+
+    /// `make` puts a file at the path that it is given, unless there is one already.
+    pub fn made_in<T>(folder: &Path, make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<(T, Self)> {
         let mut live = lock();
-        let made = tempfile::Builder::new().prefix(PREFIX).make_in(folder, |name| fs::File::create_new(name))?;
-        let (file, path) = made.keep()?;
+        let (made, path) = tempfile::Builder::new().prefix(PREFIX).make_in(folder, make)?.keep()?;
         live.insert(path.clone());
-        Ok((file, Self(path)))
+        Ok((made, Self(path)))
     }
 
     pub fn path(&self) -> &Path {

@@ -77,7 +77,7 @@ impl Data {
             Value::Zero | Value::Undefined => {}
             Value::Bits(bits) => end = bytes(&bits.to_le_bytes()[..ty.bits().div_ceil(8).min(16) as usize]),
             Value::Bytes(all) => end = bytes(all),
-            Value::Elements(_) if matches!(ty, Type::Vector(..)) && ty.element().bits() % 8 != 0 => {
+            Value::Elements(_) if matches!(ty, Type::Vector(..)) && !ty.element().bits().is_multiple_of(8) => {
                 return Err("a variable cannot be a vector of bits".to_owned());
             }
             Value::Elements(parts) => {

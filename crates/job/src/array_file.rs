@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 use std::path::Path;
 
-use ventus_base::{Error, files};
+use ventus_base::{Error, files, output};
 use ventus_exec::Memory;
 use ventus_program::{MAX_BUFFER_BYTES, hex};
 
@@ -29,6 +29,14 @@ impl Format {
             "bin" => Ok(Self::Raw),
             "hex" | "expected" => Ok(Self::Hex),
             _ => Err(Error::in_file(path, "a buffer file's name must end in .npy, .bin, .hex or .expected")),
+        }
+    }
+
+    /// A stream such as `/dev/stdout` has no ending to go by, and gets text.
+    pub fn of_output(path: &Path) -> Result<Self, Error> {
+        match Self::of(path) {
+            Err(_) if output::is_stream(path) => Ok(Self::Hex),
+            format => format,
         }
     }
 }
@@ -69,7 +77,7 @@ fn write(
     read: impl Fn(Range<u64>) -> Result<Vec<u8>, Error>,
     file: &mut dyn Write,
 ) -> io::Result<()> {
-    let format = Format::of(path).map_err(io::Error::other)?;
+    let format = Format::of_output(path).map_err(io::Error::other)?;
     if let Format::Npy = format {
         npy::write_header(layout, size, file)?;
         if let Some(header) = layout.npy.as_ref().filter(|header| !header.is_as_in_memory()) {

@@ -63,7 +63,7 @@ impl Expectation {
         } else if let Some(difference) = self.difference(memory)? {
             Some(difference)
         } else if self.rest == Rest::MustBeZero && used > size {
-            Some((self.address + size as u32, too_short(count(size), count(used), &self.item)))
+            Some((self.address + size as u32, too_short(size, used, &self.item)))
         } else {
             None
         };
@@ -148,10 +148,16 @@ impl Expectation {
     }
 
     fn accepts(&self, element: Element, expected: u64, found: u64) -> bool {
-        if self.is_type_assumed && (could_be_small_integer(expected) || could_be_small_integer(found)) {
-            return expected == found;
+        let mut tolerance = self.tolerance;
+        if self.is_type_assumed {
+            if could_be_small_integer(expected) || could_be_small_integer(found) {
+                return expected == found;
+            }
+            if could_be_large_integer(expected) || could_be_large_integer(found) {
+                tolerance.absolute = 0.0;
+            }
         }
-        self.tolerance.accepts(element, expected, found)
+        tolerance.accepts(element, expected, found)
     }
 
     fn address_of(&self, difference: &Difference) -> u32 {
@@ -205,7 +211,15 @@ fn could_be_small_integer(word: u64) -> bool {
     value.is_subnormal() || value.is_nan() && value.abs().to_bits() != QUIET_NAN
 }
 
-pub(super) fn too_short(expected: u64, result: u64, item: &Item) -> String {
+/// Every integer up to about 2^29 is less than 2^-64 as an `f32`, so an absolute bound would take each for any other.
+/// The rounding errors that such a bound is meant for are far greater.
+fn could_be_large_integer(word: u64) -> bool {
+    const TWO_TO_THE_MINUS_64: u64 = 0x1f80_0000;
+    (1..TWO_TO_THE_MINUS_64).contains(&word)
+}
+
+pub(super) fn too_short(expected_bytes: u64, result_bytes: u64, item: &Item) -> String {
+    let [expected, result] = [expected_bytes, result_bytes].map(|bytes| bytes.div_ceil(item.bytes as u64));
     format!(
         "the expected file has only {expected} elements of {item}, but the result has {result}; to compare just the \
          start, use --expect-start, or `partial = true` in a job file"

@@ -1,11 +1,14 @@
 //! Fits the data that a user expects to the buffer that it is compared with: its type and its length.
 
+use std::cell::OnceCell;
 use std::path::Path;
 
 use ventus_base::Error;
-use ventus_program::{Argument, Element, Kind, parameters};
+use ventus_exec::Memory;
+use ventus_program::{Element, Kind};
 
 use crate::array::Array;
+use crate::contents::Contents;
 use crate::expectation::{Expectation, Rest, too_short};
 use crate::item::Item;
 use crate::job::Job;
@@ -21,6 +24,9 @@ pub(super) struct Expected {
     /// The user has named the type to compare as, so it need not be the buffer's.
     pub is_type_named: bool,
 }
+
+/// The buffers that memory has after the last launch. They are worked out once for all of a job's expectations.
+pub(super) type LazyLayout = OnceCell<Result<Memory, Error>>;
 
 /// What is known of the memory at a place.
 struct Target {
@@ -53,46 +59,47 @@ impl Job {
             place,
             Expected { values: Array::read(path)?, tolerance, is_partial, is_type_named: false },
         )?;
-        self.files_read.push(NamedFile::new(path, FileUse::Expected));
+        self.files_read.push(NamedFile::new(path, FileUse::Input));
         Ok(())
     }
-}
 
-impl Job {
     fn expect_or_refuse(&mut self, place: &str, expected: Expected) -> Result<(), Error> {
-        let expectation = self.expectation(place, expected)?;
+        let expectation = self.expectation(place, expected, &LazyLayout::new())?;
         if let Some(objection) = expectation.objection {
-            return Err(Error::new(objection));
+            let remark = expectation.remark.map(|remark| format!("; {remark}")).unwrap_or_default();
+            return Err(Error::new(objection + &remark));
         }
         self.expectations.push(expectation);
         Ok(())
     }
 
-    pub(super) fn expectation(&self, place: &str, expected: Expected) -> Result<Expectation, Error> {
+    pub(super) fn expectation(
+        &self,
+        place: &str,
+        expected: Expected,
+        final_layout: &LazyLayout,
+    ) -> Result<Expectation, Error> {
         let Expected { values: Array { layout, mut contents }, mut tolerance, is_partial, is_type_named } = expected;
-        let Target { address, room, own_type, declared_type, rest } = self.target(place, contents.size())?;
+        let Target { address, room, own_type, declared_type, rest } =
+            self.target(place, contents.size(), final_layout)?;
         if contents.size() == 0 {
             return Err(Error::new("the expected data is empty"));
         }
-        // A .hex file holds whole words, so one that was saved from this buffer may end in padding.
-        let is_padded = layout.npy.is_none() && contents.size() == room.next_multiple_of(4);
-        if is_padded && contents.read(room..contents.size())?.iter().all(|&byte| byte == 0) {
-            contents = contents.part(0..room);
+        if layout.npy.is_none() {
+            contents = without_padding(contents, room)?;
         }
         let size = contents.size();
-
         let buffer_type = own_type.as_ref().or(declared_type.as_ref());
-        let fitting_type = buffer_type.filter(|item| size.is_multiple_of(item.bytes as u64)).cloned();
-        let known_type = layout.item().or(fitting_type);
-        let is_type_assumed =
-            known_type.is_none() && buffer_type.is_none() && !tolerance.is_exact() && size.is_multiple_of(4);
-        let fallback = if is_type_assumed { Element::F32 } else { Element::for_untyped(size) };
-        let item = known_type.unwrap_or(fallback.into());
+        let (item, is_type_assumed) = type_to_compare(layout.item(), buffer_type, size, tolerance);
 
         let (mut objection, mut remark) = (None, None);
-        if let Some(buffer_type) = buffer_type.filter(|buffer_type| !buffer_type.takes(&item)) {
+        if let Some(buffer_type) = buffer_type
+            && !buffer_type.takes(&item)
+        {
             let conflict = format!("the expected data is of {item}, but the buffer is of {buffer_type}");
-            if own_type.is_some() && layout.npy.is_some() && !is_type_named {
+            // `--dump` writes any memory as such words.
+            let is_raw_words = item == Element::U32.into();
+            if own_type.is_some() && layout.npy.is_some() && !is_type_named && !is_raw_words {
                 objection = Some(conflict);
             } else {
                 // Equal bits still prove something, and a kernel may cast its pointer.
@@ -107,35 +114,37 @@ impl Job {
             return Err(Error::new(format!("{size} bytes are expected, but {place} has only {room}{conflict}")));
         }
         if objection.is_none() && size < room && rest.is_none() && !is_partial {
-            let count = |bytes: u64| bytes.div_ceil(item.bytes as u64);
-            objection = Some(too_short(count(size), count(room), &item));
+            objection = Some(too_short(size, room, &item));
         }
-        let rest = rest.filter(|_| !is_partial).unwrap_or(Rest::Ignored);
+        let rest = match rest {
+            Some(rest) if !is_partial => rest,
+            _ => Rest::Ignored,
+        };
         let place = place.to_owned();
         Ok(Expectation { place, address, contents, item, is_type_assumed, tolerance, room, rest, remark, objection })
     }
 
     /// The element type of the buffer at `place`, from the user or else from a kernel's signature.
-    pub(super) fn element_at(&self, place: &str) -> Result<Option<Element>, Error> {
-        let Target { own_type, declared_type, .. } = self.target(place, 0)?;
+    pub(super) fn element_at(&self, place: &str, final_layout: &LazyLayout) -> Result<Option<Element>, Error> {
+        let Target { own_type, declared_type, .. } = self.target(place, 0, final_layout)?;
         Ok(own_type.or(declared_type).and_then(|item| item.uniform_element()))
     }
 
     /// In a dump, the `size` bytes that are to be compared may run on from one buffer into the next.
-    fn target(&self, place: &str, size: u64) -> Result<Target, Error> {
+    fn target(&self, place: &str, size: u64, final_layout: &LazyLayout) -> Result<Target, Error> {
         let address = self.address_of(place)?;
         let holds = |base: u32, size: u64| address >= base && u64::from(address - base) < size;
-        if let Some(buffer) = self.buffers.iter().find(|buffer| holds(buffer.address, buffer.size)) {
+        if let Some(buffer) = self.buffer_holding(address) {
             let own_type = buffer.array.layout.item();
             let is_scratch = own_type.is_none() && buffer.array.contents.is_blank();
             let rest =
                 if address != buffer.address { Some(Rest::Ignored) } else { is_scratch.then_some(Rest::MustBeZero) };
             let room = buffer.size - u64::from(address - buffer.address);
-            let declared_type = self.declared_element(buffer.address).map(Item::from);
+            let declared_type = self.index.declared_element(buffer.address).map(Item::from);
             return Ok(Target { address, room, own_type, declared_type, rest });
         }
 
-        let memory = self.final_layout()?;
+        let memory = final_layout.get_or_init(|| self.final_layout()).as_ref().map_err(Error::clone)?;
         memory.check_readable(address, size)?;
         let buffer =
             memory.buffers().around(address).into_iter().rfind(|buffer| holds(buffer.base, buffer.size.into()));
@@ -143,12 +152,28 @@ impl Job {
         let rest = if place.starts_with(|c: char| c.is_ascii_digit()) { Rest::Unclaimed } else { Rest::MustBeZero };
         Ok(Target { address, room, own_type: None, declared_type: None, rest: Some(rest) })
     }
+}
 
-    /// The type that the last kernel to be given this buffer declares for it.
-    fn declared_element(&self, address: u32) -> Option<Element> {
-        self.steps.iter().rev().filter_map(|(step, _)| step.call()).find_map(|call| {
-            let index = call.arguments.iter().position(|argument| *argument == Argument::Pointer(address))?;
-            parameters::element_of(call.kernel.signature.as_ref()?.parameters.get(index)?)
-        })
+/// A `.hex` file holds whole words, so one that was saved from a buffer of `room` bytes may end in zeros beyond it.
+fn without_padding(contents: Contents, room: u64) -> Result<Contents, Error> {
+    let size = contents.size();
+    if size == room.next_multiple_of(4) && contents.read(room..size)?.iter().all(|&byte| byte == 0) {
+        return Ok(contents.part(0..room));
+    }
+    Ok(contents)
+}
+
+/// The type as which `size` bytes of expected data are compared, and whether only the tolerance suggests it.
+fn type_to_compare(
+    data_type: Option<Item>,
+    buffer_type: Option<&Item>,
+    size: u64,
+    tolerance: Tolerance,
+) -> (Item, bool) {
+    match (data_type, buffer_type) {
+        (Some(item), _) => (item, false),
+        (None, Some(item)) if size.is_multiple_of(item.bytes as u64) => (item.clone(), false),
+        (None, None) if !tolerance.is_exact() && size.is_multiple_of(4) => (Element::F32.into(), true),
+        (None, _) => (Element::for_untyped(size).into(), false),
     }
 }

@@ -10,16 +10,13 @@ use crate::named_file::FileUse;
 impl Job {
     /// A command adds its own files to this, and checks them all together.
     pub fn file_plan(&self, options: &Options) -> Plan {
-        let (mut plan, files) = (file_plan_of(options), self.files());
-        for file in &files {
+        let mut plan = file_plan_of(options);
+        for file in self.files() {
             match file.role {
                 FileUse::Input if file.buffer.is_some() => plan.read_buffer(&file.path),
-                FileUse::Input | FileUse::Expected => plan.read(&file.path),
+                FileUse::Input => plan.read(&file.path),
                 FileUse::Output => {
-                    let mut sources =
-                        files.iter().filter(|other| other.role == FileUse::Input && other.buffer.is_some());
-                    let source = sources.find(|source| source.buffer == file.buffer);
-                    plan.write_buffer(&file.path, source.map(|source| source.path.as_path()));
+                    plan.write_buffer(&file.path, file.buffer.and_then(|buffer| self.index.source_of(buffer)));
                 }
             }
         }

@@ -1,11 +1,10 @@
 //! Everything that one run does: buffers, launches on one memory, and what to check and save at the end.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ventus_base::Error;
-use ventus_base::output::is_same_file;
 use ventus_compiler::signature::{Parameter, Passing};
 use ventus_compiler::toolchain::BuildFlags;
 use ventus_device::raw::{Allocator, Placement};
@@ -17,27 +16,32 @@ use crate::argument_text::{self, NewBuffer, Parsed};
 use crate::array::{Array, Layout};
 use crate::array_file::Format;
 use crate::expectation::Expectation;
+use crate::index::JobIndex;
 use crate::job_file::Overrides;
 use crate::machine::JobMachine;
 use crate::named_file::{FileUse, NamedFile};
+
+/// A message lists no more of the places in a job than this.
+const MAX_LISTED_PLACES: usize = 40;
 
 /// Kernels to run one after another on one memory, with their inputs and expected results.
 #[derive(Debug, Clone, Default)]
 pub struct Job {
     pub buffers: Vec<JobBuffer>,
     pub heap: Allocator,
-    /// Loaded before the first dump, for the constants and symbols that dumps lack.
+    /// This program is loaded before the first dump, for the constants and symbols that dumps lack.
     pub dump_program: Option<Arc<Program>>,
-    /// Each with the number of times that it runs.
+    /// Each step comes with the number of times that it runs.
     pub steps: Vec<(Step, u32)>,
-    /// By the index of a step: what its `timed` key says.
+    /// The steps that have a `timed` key are here by their index, with its value.
     pub marked_timed: BTreeMap<usize, bool>,
     pub expectations: Vec<Expectation>,
     pub outputs: Vec<Output>,
     /// A job file may name the machine that it runs on.
     pub machine: Option<JobMachine>,
-    /// The files that it has read, other than those of its programs and dumps.
+    /// The job has read these files, besides those of its programs and dumps.
     pub files_read: Vec<NamedFile>,
+    pub index: JobIndex,
 }
 
 #[derive(Debug, Clone)]
@@ -77,7 +81,9 @@ impl Job {
             .map(|path| Ok((Step::Dump(Dump::read_to_run(path.as_ref())?), 1)))
             .collect::<Result<_, Error>>()?;
         let program = elf.map(|elf| Program::open(&[elf.to_owned()], &BuildFlags::default())).transpose()?;
-        program.iter().try_for_each(Program::check_generation)?;
+        if let Some(program) = &program {
+            program.check_generation()?;
+        }
         Ok(Self { steps, dump_program: program.map(Arc::new), ..Self::default() })
     }
 
@@ -94,9 +100,7 @@ impl Job {
         let grid = Grid::new(&Extents::new(global)?, local.as_ref(), None)?;
         Self::from_program(Program::open(&[path.as_ref().to_owned()], &BuildFlags::default())?, kernel, grid, arguments)
     }
-}
 
-impl Job {
     pub fn from_program(
         program: Program,
         kernel: Option<&str>,
@@ -104,13 +108,13 @@ impl Job {
         arguments: &[impl AsRef<str>],
     ) -> Result<Self, Error> {
         let mut job = Self::default();
-        let arguments = arguments.iter().map(AsRef::as_ref).enumerate().map(|(index, text)| {
-            job.add_argument(format!("arg{index}"), text, Path::new(""))
-                .map_err(|error| error.within(format_args!("--arg {text}")))
-        });
-        let arguments = arguments.collect::<Result<_, _>>()?;
-        let call = job.call(Arc::new(program), kernel, grid, arguments)?;
-        job.steps.push((Step::Call(call), 1));
+        let mut parsed = Vec::new();
+        for (index, text) in arguments.iter().map(AsRef::as_ref).enumerate() {
+            let argument = job.add_argument(format!("arg{index}"), text, Path::new(""));
+            parsed.push(argument.map_err(|error| error.within(format_args!("--arg {text}")))?);
+        }
+        let call = job.call(Arc::new(program), kernel, grid, parsed)?;
+        job.add_step(Step::Call(call), 1);
         Ok(job)
     }
 
@@ -151,9 +155,7 @@ impl Job {
     pub fn output_paths(&self) -> impl Iterator<Item = &Path> {
         self.outputs.iter().map(|output| output.path.as_path())
     }
-}
 
-impl Job {
     pub(super) fn call(
         &self,
         program: Arc<Program>,
@@ -162,7 +164,10 @@ impl Job {
         arguments: Vec<Argument>,
     ) -> Result<Invocation, Error> {
         for argument in &arguments {
-            if let Some(path) = self.source_on_first_use(argument) {
+            if let &Argument::Pointer(buffer) = argument
+                && self.index.first_launch_given(buffer).is_none()
+                && let Some(path) = self.index.source_of(buffer)
+            {
                 self.check_not_stale(path)?;
             }
         }
@@ -176,26 +181,18 @@ impl Job {
         Invocation::new(program, kernel, grid, arguments, pointee_at)
     }
 
-    /// The file that fills the buffer which `argument` points to, if no launch so far was given that buffer.
-    fn source_on_first_use(&self, argument: &Argument) -> Option<&Path> {
-        let &Argument::Pointer(address) = argument else { return None };
-        let source = self.files_read.iter().find(|file| file.buffer == Some(address))?;
-        self.first_launch_given(address).is_none().then_some(source.path.as_path())
-    }
-
-    /// The number, from 1, of the first `[[launch]]` so far that has this buffer among its arguments.
-    fn first_launch_given(&self, address: u32) -> Option<usize> {
-        let is_given = |call: &Invocation| call.arguments.contains(&Argument::Pointer(address));
-        Some(1 + self.steps.iter().position(|(step, _)| step.call().is_some_and(is_given))?)
+    pub(super) fn add_step(&mut self, step: Step, repeats: u32) {
+        if let Step::Call(call) = &step {
+            self.index.add_call(call, self.steps.len() + 1);
+        }
+        self.steps.push((step, repeats));
     }
 
     /// Files are read before the first launch and written after the last. So the next launch must not read the file
     /// that an earlier one's result goes to: it would get what the previous run left there.
     fn check_not_stale(&self, path: &Path) -> Result<(), Error> {
-        for output in &self.outputs {
-            if is_same_file(&output.path, path)
-                && let Some(number) = self.first_launch_given(output.address)
-            {
+        for buffer in self.index.buffers_saved_to(path) {
+            if let Some(number) = self.index.first_launch_given(buffer) {
                 let why = format!(
                     "holds the result of launch {number} only after the job has ended; to pass that result on, give \
                      both launches the same [[buffer]] by name"
@@ -206,7 +203,7 @@ impl Job {
         Ok(())
     }
 
-    /// A dump's is named by the ELF file if there is one, and else by the dump's own name.
+    /// The name of a step's kernel. A dump's comes from the ELF file if there is one, and else from the dump's name.
     pub fn kernel_of<'a>(&'a self, step: &'a Step) -> &'a str {
         match step {
             Step::Call(call) => &call.kernel.name,
@@ -217,7 +214,7 @@ impl Job {
         }
     }
 
-    /// What it has that only `ventus-2026` is made for.
+    /// Names something in the job's code that only `ventus-2026` runs.
     pub fn use_of_2026(&self) -> Option<String> {
         let in_dump = |(step, _): &(Step, u32)| match step {
             Step::Dump(dump) => dump.survey.use_of_2026(dump.generation()),
@@ -231,12 +228,15 @@ impl Job {
         self.programs().flat_map(|program| &program.warnings)
     }
 
+    /// Each program comes once, however many launches it has.
     fn programs(&self) -> impl Iterator<Item = &Program> {
         let calls = self.steps.iter().filter_map(|(step, _)| step.call());
-        calls.map(|call| &*call.program).chain(self.dump_program.as_deref())
+        let programs = calls.map(|call| &*call.program).chain(self.dump_program.as_deref());
+        let mut seen = HashSet::new();
+        programs.filter(move |&program| seen.insert(std::ptr::from_ref(program)))
     }
 
-    /// Those of the last launch's kernel, if they are known.
+    /// The parameters of the last launch's kernel, if they are known.
     fn parameters(&self) -> &[Parameter] {
         match self.steps.last() {
             Some((Step::Call(Invocation { kernel: Kernel { signature: Some(known), .. }, .. }), _)) => {
@@ -268,22 +268,31 @@ impl Job {
         let size = array.contents.size();
         let address = self.heap.allocate(size, Placement::Guarded)?;
         if let Some(path) = read_from {
+            self.index.add_source(address, &path);
             self.files_read.push(NamedFile { path, role: FileUse::Input, buffer: Some(address) });
         }
         if let Some(path) = save_to {
             self.add_output(Output { address, size, layout: array.layout.clone(), path, is_buffer: true })?;
         }
+        self.index.add_name(&name, self.buffers.len());
         self.buffers.push(JobBuffer { name, address, size, array });
         Ok(address)
     }
 
     pub fn buffer(&self, name: &str) -> Option<&JobBuffer> {
-        let exact = self.buffers.iter().find(|buffer| buffer.name == name);
-        exact.or_else(|| self.buffers.iter().find(|buffer| buffer.name.eq_ignore_ascii_case(name)))
+        self.buffers.get(self.index.place_of(name)?)
+    }
+
+    /// The buffer that has the byte at `address`.
+    pub(super) fn buffer_holding(&self, address: u32) -> Option<&JobBuffer> {
+        // A job frees nothing, so its buffers are in the order of their addresses.
+        let below = self.buffers[..self.buffers.partition_point(|buffer| buffer.address <= address)].last()?;
+        (u64::from(address - below.address) < below.size).then_some(below)
     }
 
     fn add_output(&mut self, output: Output) -> Result<(), Error> {
-        Format::of(&output.path)?;
+        Format::of_output(&output.path)?;
+        self.index.add_output(output.address, &output.path);
         self.outputs.push(output);
         Ok(())
     }
@@ -300,7 +309,11 @@ impl Job {
         let Some(index) = named.map(|index| index as u32).or(index) else {
             let pointers = self.parameters().iter().filter(|parameter| parameter.passing == Passing::Buffer);
             let names = self.buffers.iter().map(|buffer| &buffer.name).chain(pointers.map(|parameter| &parameter.name));
-            let names: String = names.map(|name| format!(", {name}")).collect();
+            let has_more = names.clone().count() > MAX_LISTED_PLACES;
+            let mut names: String = names.take(MAX_LISTED_PLACES).map(|name| format!(", {name}")).collect();
+            if has_more {
+                names += " and more";
+            }
             return Err(Error::new(format!("`{place}` is not a place; the places are an address, argN{names}")));
         };
         let address = self.steps.last().and_then(|(step, _)| match step {
@@ -316,10 +329,12 @@ impl Job {
     /// The buffers that memory has after the last launch. Allocating maps nothing, so this costs little.
     pub(super) fn final_layout(&self) -> Result<Memory, Error> {
         let mut memory = Memory::default();
-        self.buffers
-            .iter()
-            .try_for_each(|buffer| memory.allocate(Role::Data, &buffer.name, buffer.address, buffer.size))?;
-        self.dump_program.iter().try_for_each(|program| program.allocate(&mut memory))?;
+        for buffer in &self.buffers {
+            memory.allocate(Role::Data, &buffer.name, buffer.address, buffer.size)?;
+        }
+        if let Some(program) = &self.dump_program {
+            program.allocate(&mut memory)?;
+        }
         for (index, (step, _)) in self.steps.iter().enumerate() {
             match step {
                 Step::Dump(dump) => dump.allocate(&mut memory)?,

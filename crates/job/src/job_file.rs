@@ -14,7 +14,7 @@ use ventus_machine::MachineSpec;
 use ventus_program::{Argument, Dump, Extents, Generation, Grid, Invocation, Program, parse_u32};
 
 use crate::argument_text::NewBuffer;
-use crate::expected::Expected;
+use crate::expected::{Expected, LazyLayout};
 use crate::job::{Job, Step};
 use crate::job_data::{Data, text_of};
 use crate::machine::JobMachine;
@@ -23,7 +23,6 @@ use crate::tolerance::Tolerance;
 
 const FORMAT: u32 = 1;
 const MAX_LAUNCHES: u64 = 100_000;
-const MAX_TABLES: usize = 4096;
 
 /// Read first, because a later format may have keys that this version would refuse.
 #[derive(Deserialize)]
@@ -169,9 +168,6 @@ impl Job {
                 format!("has {launches} launches; a job has from 1 to {MAX_LAUNCHES}, each under [[launch]]"),
             ));
         }
-        if file.buffer.len() + file.launch.len() + file.expect.len() > MAX_TABLES {
-            return Err(Error::in_file(path, format!("has more than the limit of {MAX_TABLES} tables")));
-        }
 
         let folder = path.parent().unwrap_or(Path::new(""));
         let at = |span: std::ops::Range<usize>| {
@@ -202,8 +198,9 @@ impl Job {
         for table in &file.launch {
             reader.launch(table.get_ref(), program.as_ref()).map_err(at(table.span()))?;
         }
+        let final_layout = LazyLayout::new();
         for table in &file.expect {
-            reader.expect(table.get_ref()).map_err(at(table.span()))?;
+            reader.expect(table.get_ref(), &final_layout).map_err(at(table.span()))?;
         }
         Ok(reader.job)
     }
@@ -238,7 +235,7 @@ impl Reader<'_> {
                 "`{name}` cannot name a buffer: a name is not empty or `null`, has no `:` and starts with no digit"
             )));
         }
-        if self.job.buffers.iter().any(|buffer| buffer.name == *name) {
+        if self.job.buffer(name).is_some_and(|buffer| buffer.name == *name) {
             return Err(Error::new(format!("there is already a buffer `{name}`")));
         }
         let buffer = table.data().load(self.folder)?;
@@ -272,7 +269,7 @@ impl Reader<'_> {
             return Err(Error::new("`repeat` must be at least 1"));
         }
         self.job.marked_timed.extend(timed.map(|is_timed| (self.job.steps.len(), is_timed)));
-        self.job.steps.push((step, table.repeat.unwrap_or(1)));
+        self.job.add_step(step, table.repeat.unwrap_or(1));
         Ok(())
     }
 
@@ -312,7 +309,7 @@ impl Reader<'_> {
         self.job.add_argument(name, text, self.folder).map_err(|error| error.within(format_args!("argument `{text}`")))
     }
 
-    fn expect(&mut self, table: &ExpectTable) -> Result<(), Error> {
+    fn expect(&mut self, table: &ExpectTable, final_layout: &LazyLayout) -> Result<(), Error> {
         let place = match (&table.buffer, table.address) {
             (Some(name), None) => name.clone(),
             (None, Some(address)) => format!("{address:#010x}"),
@@ -322,7 +319,7 @@ impl Reader<'_> {
         if ![absolute, relative].iter().all(|bound| bound.is_finite() && *bound >= 0.0) {
             return Err(Error::new("`absolute` and `relative` must be finite and not negative"));
         }
-        let own_type = self.job.element_at(&place)?.map(|element| element.to_string());
+        let own_type = self.job.element_at(&place, final_layout)?.map(|element| element.to_string());
         let mut data = table.data();
         data.element = data.element.or(own_type.as_deref().filter(|_| data.file.is_none()));
         let NewBuffer { array, read_from, .. } = data.load(self.folder)?;
@@ -334,8 +331,8 @@ impl Reader<'_> {
             is_type_named: table.r#type.is_some(),
         };
         // One that cannot be met fails as a mismatch, so that the job still runs and saves its results.
-        self.job.expectations.push(self.job.expectation(&place, expected)?);
-        self.job.files_read.extend(read_from.map(|path| NamedFile::new(path, FileUse::Expected)));
+        self.job.expectations.push(self.job.expectation(&place, expected, final_layout)?);
+        self.job.files_read.extend(read_from.map(|path| NamedFile::new(path, FileUse::Input)));
         Ok(())
     }
 }

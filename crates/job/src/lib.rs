@@ -7,6 +7,7 @@ mod contents;
 mod expectation;
 mod expected;
 mod file_plan;
+mod index;
 mod item;
 mod job;
 mod job_data;

@@ -14,7 +14,6 @@ pub struct NamedFile {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FileUse {
     Input,
-    Expected,
     Output,
 }
 

@@ -83,7 +83,7 @@ impl Job {
         for text in machine_note.into_iter().chain(adaptations) {
             reporter.note(Finding::new(Kind::MachineAdapted, text));
         }
-        for text in self.warnings().into_iter().collect::<BTreeSet<_>>() {
+        for text in self.warnings().collect::<BTreeSet<_>>() {
             reporter.note(Finding::new(Kind::BuildWarning, text.clone()));
         }
         for buffer in &self.buffers {

@@ -13,10 +13,10 @@ macro_rules! named {
         }
 
         impl $name {
-            /// Indexed by discriminant.
+            /// Each variant is at the index of its discriminant.
             pub const ALL: [Self; [$($key),*].len()] = [$(Self::$variant),*];
 
-            /// Its name in JSON.
+            /// The name that JSON reports use.
             pub fn key(self) -> &'static str {
                 [$($key),*][self as usize]
             }
@@ -29,7 +29,7 @@ macro_rules! named {
 }
 
 named! {
-    /// `docs/profiling.md` defines each.
+    /// The reason for one cycle of one warp. `docs/profiling.md` defines each.
     Cause {
         Issued "issued" "issued"
         Collector "collector" "operand collector"
@@ -105,7 +105,7 @@ impl Stalls {
         ranked
     }
 
-    /// For the many rows of a table, which would be mostly zeros.
+    /// Leaves out the causes that have no cycles, since the many rows of a table would otherwise be mostly zeros.
     pub fn serialize_sparse<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let shown = Cause::ALL.into_iter().filter(|&cause| self[cause] > 0 || cause == Cause::Issued);
         serializer.collect_map(shown.map(|cause| (cause.key(), self[cause])))
@@ -134,6 +134,8 @@ impl IndexMut<Cause> for Stalls {
 
 impl AddAssign for Stalls {
     fn add_assign(&mut self, other: Self) {
-        self.0.iter_mut().zip(other.0).for_each(|(sum, cycles)| *sum += cycles);
+        for (sum, cycles) in self.0.iter_mut().zip(other.0) {
+            *sum += cycles;
+        }
     }
 }

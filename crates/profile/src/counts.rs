@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 
 use crate::cause::Stalls;
 
-/// `None` where there is nothing to divide by.
+/// Returns `None` where there is nothing to divide by.
 pub fn ratio(above: u64, below: u64) -> Option<f64> {
     (below > 0).then(|| above as f64 / below as f64)
 }
@@ -53,9 +53,9 @@ counters! {
     Global {
         accesses,
         requests,
-        /// What the accesses would need if their lanes' addresses were consecutive and aligned.
+        /// The accesses would need this many requests if their lanes' addresses were consecutive and aligned.
         fewest_requests,
-        /// What the lanes asked for.
+        /// The bytes are those that the lanes asked for, and not whole lines.
         read_bytes,
         written_bytes,
         served_by_l1,
@@ -94,7 +94,7 @@ counters! {
     Branching {
         executed,
         divergent,
-        /// The lanes that it switched off, summed over the instructions that ran without them.
+        /// These are the lanes that the branches switched off, summed over the instructions that ran without them.
         idle_lanes,
     } derived { divergence }
 }
@@ -106,11 +106,11 @@ impl Branching {
 }
 
 counters! {
-    /// What happens behind the L1 caches.
-    Backing { l2_hits, l2_misses, dram_read_bytes, dram_written_bytes, } derived { l2_hit_rate }
+    /// The traffic of L2 and DRAM.
+    L2AndDram { l2_hits, l2_misses, dram_read_bytes, dram_written_bytes, } derived { l2_hit_rate }
 }
 
-impl Backing {
+impl L2AndDram {
     pub fn l2_hit_rate(&self) -> Option<f64> {
         ratio(self.l2_hits, self.l2_hits + self.l2_misses)
     }
@@ -120,15 +120,33 @@ impl Backing {
     }
 }
 
-/// For one instruction, or for several.
+/// A whole launch's use of memory.
+#[derive(Debug, Clone, Serialize)]
+pub struct Memory {
+    #[serde(flatten)]
+    pub global: Global,
+    #[serde(flatten)]
+    pub l2_and_dram: L2AndDram,
+    pub local: Local,
+    pub fetches: u64,
+    /// These fetches found their warp's buffer full, and were made again.
+    pub refused_fetches: u64,
+    /// A warp that misses asks again every few cycles, so each line from L2 counts as one miss.
+    pub l1i_hit_rate: Option<f64>,
+    pub code_lines_from_l2: u64,
+    pub flushes: u64,
+    pub flush_cycles: u64,
+}
+
+/// The counts of one instruction, or their sum over several.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 pub struct Tally {
     pub executed: u64,
     pub thread_instructions: u64,
-    /// The cycles that warps spent at it.
+    /// Warps spent these cycles at the instruction.
     #[serde(serialize_with = "Stalls::serialize_sparse")]
     pub stalls: Stalls,
-    /// The same, but with a wait for another instruction's result or unit moved to that instruction.
+    /// This is like `stalls`, but a wait for a result or a unit counts at the instruction that caused the wait.
     #[serde(serialize_with = "Stalls::serialize_sparse")]
     pub cost: Stalls,
     #[serde(skip_serializing_if = "Global::is_empty")]
@@ -154,7 +172,9 @@ impl AddAssign<&Self> for Tally {
 impl<'a> std::iter::Sum<&'a Self> for Tally {
     fn sum<I: Iterator<Item = &'a Self>>(tallies: I) -> Self {
         let mut sum = Self::default();
-        tallies.for_each(|tally| sum += tally);
+        for tally in tallies {
+            sum += tally;
+        }
         sum
     }
 }

@@ -6,19 +6,24 @@ use serde::{Serialize, Serializer};
 use ventus_exec::Launch;
 use ventus_isa::Meaning;
 use ventus_machine::Machine;
+use ventus_program::SourceLine;
+use ventus_report::LaunchReport;
 
-use crate::advice::{self, Advice};
-use crate::baseline::Comparison;
+use crate::advice::Advice;
 use crate::cause::{Cause, Stalls};
-use crate::counts::{Backing, Branching, Global, Local, Tally, ratio, share};
+use crate::comparison::Comparison;
+use crate::counts::{Branching, L2AndDram, Memory, Tally, ratio, share};
 use crate::occupancy::Occupancy;
-use crate::record::{BufferTraffic, Recording, Site, Stride};
+use crate::record::{BufferTraffic, Recording};
+use crate::sites::{Site, Stride};
 use crate::sources::Source;
 use crate::throughput::{self, Roofline, UnitUse};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct LaunchProfile {
-    /// The report has it already.
+    #[serde(flatten)]
+    pub report: LaunchReport,
+    /// This repeats the report's cycles, which a profile always has.
     #[serde(skip)]
     pub cycles: u64,
     pub warp_cycles: u64,
@@ -29,7 +34,7 @@ pub struct LaunchProfile {
     pub occupancy: Occupancy,
     pub units: Vec<UnitUse>,
     pub memory: Memory,
-    /// Those that saw any traffic.
+    /// Buffers without any traffic are left out.
     pub buffers: Vec<BufferTraffic>,
     pub roofline: Roofline,
     pub advice: Vec<Advice>,
@@ -38,26 +43,9 @@ pub struct LaunchProfile {
     pub by_function: Vec<FunctionRow>,
     pub by_line: Vec<LineRow>,
     pub by_pc: Vec<PcRow>,
-    /// Each site's place in `by_pc`.
+    /// This has each site's index in `by_pc`.
     #[serde(skip)]
-    pub(super) row_of_site: Vec<usize>,
-}
-
-#[derive(Debug, Clone, Serialize)]
-pub struct Memory {
-    #[serde(flatten)]
-    pub global: Global,
-    #[serde(flatten)]
-    pub backing: Backing,
-    pub local: Local,
-    pub fetches: u64,
-    /// They found their warp's buffer full, and were made again.
-    pub refused_fetches: u64,
-    /// A warp that misses asks again every few cycles, so this is of lines from L2 over fetches.
-    pub l1i_hit_rate: Option<f64>,
-    pub code_lines_from_l2: u64,
-    pub flushes: u64,
-    pub flush_cycles: u64,
+    pub(crate) row_of_site: Vec<usize>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -72,7 +60,7 @@ pub struct PcRow {
     pub tally: Tally,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub buffer: Option<String>,
-    /// In bytes, if the addresses of neighbouring lanes always lay so far apart.
+    /// This is the distance in bytes between the addresses of neighbouring lanes, if it was always the same.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stride: Option<i32>,
     #[serde(skip)]
@@ -88,7 +76,7 @@ pub struct PcRow {
 pub struct LineRow {
     pub file: Option<String>,
     pub line: Option<u32>,
-    /// If the file was to be found.
+    /// A line has no text if its file cannot be found.
     pub text: Option<String>,
     #[serde(flatten)]
     pub tally: Tally,
@@ -102,20 +90,38 @@ pub struct FunctionRow {
 }
 
 impl LaunchProfile {
-    pub(super) fn new(recording: &Recording, cycles: u64, launch: &Launch, machine: &Machine, source: &Source) -> Self {
+    /// The profile has no advice and no comparison yet, since those are made from it.
+    pub(crate) fn new(
+        report: LaunchReport,
+        recording: &Recording,
+        launch: &Launch,
+        machine: &Machine,
+        source: &Source,
+    ) -> Self {
         let Recording { sites, buffers, totals } = recording;
+        let cycles = report.cycles.expect("only a timed launch is recorded");
         let mut order: Vec<_> = (0..sites.len()).collect();
         order.sort_by_key(|&site| sites[site].pc);
         let mut row_of_site = vec![0; sites.len()];
-        order.iter().enumerate().for_each(|(row, &site)| row_of_site[site] = row);
-        let by_pc: Vec<_> = order.iter().map(|&site| PcRow::new(&sites[site], buffers, source)).collect();
+        let mut by_pc = Vec::new();
+        for site in order {
+            row_of_site[site] = by_pc.len();
+            by_pc.push(PcRow::new(&sites[site], buffers, source));
+        }
 
         let whole: Tally = by_pc.iter().map(|row| &row.tally).sum();
-        let mut backing = Backing::default();
-        buffers.iter().for_each(|buffer| backing += buffer.backing);
+        let mut l2_and_dram = L2AndDram::default();
+        let mut used_buffers = Vec::new();
+        for buffer in buffers {
+            l2_and_dram += buffer.l2_and_dram;
+            if !buffer.global.is_empty() || !buffer.l2_and_dram.is_empty() {
+                used_buffers.push(buffer.clone());
+            }
+        }
+        used_buffers.sort_by_key(|buffer| buffer.serial);
         let memory = Memory {
             global: whole.global,
-            backing,
+            l2_and_dram,
             local: whole.local,
             fetches: totals.fetches,
             refused_fetches: totals.refused_fetches,
@@ -124,15 +130,10 @@ impl LaunchProfile {
             flushes: totals.flushes,
             flush_cycles: totals.flush_cycles,
         };
-        let line_row = |(place, tally): (Option<ventus_program::SourceLine>, _)| LineRow {
-            file: place.map(|place| place.file.display().to_string()),
-            line: place.map(|place| place.line),
-            text: place
-                .and_then(|place| Some(source.lines(place.file).get(place.line as usize - 1)?.trim().to_owned())),
-            tally,
-        };
-        let function_row = |(function, tally): (Option<String>, _)| FunctionRow { function, tally };
-        let mut profile = Self {
+        let functions = sum_by(&by_pc, |row| row.function.clone());
+        let lines = sum_by(&by_pc, |row| source.map.line_at(row.pc));
+        Self {
+            report,
             cycles,
             warp_cycles: totals.warp_cycles,
             stalls: whole.stalls,
@@ -143,33 +144,34 @@ impl LaunchProfile {
             units: throughput::unit_use(recording, &memory, machine, cycles),
             roofline: Roofline::new(sites, &memory, machine, launch.lanes, cycles),
             memory,
-            buffers: buffers.iter().filter(|it| !it.global.is_empty() || !it.backing.is_empty()).cloned().collect(),
+            buffers: used_buffers,
             advice: Vec::new(),
             baseline: None,
-            by_function: sum_by(&by_pc, |row| row.function.clone()).into_iter().map(function_row).collect(),
-            by_line: sum_by(&by_pc, |row| source.map.line_at(row.pc)).into_iter().map(line_row).collect(),
+            by_function: functions.into_iter().map(|(function, tally)| FunctionRow { function, tally }).collect(),
+            by_line: lines.into_iter().map(|(place, tally)| LineRow::new(place, tally, source)).collect(),
             by_pc,
             row_of_site,
-        };
-        profile.buffers.sort_by_key(|buffer| buffer.serial);
-        profile.advice = advice::advise(&profile, launch, machine, source);
-        profile
+        }
     }
 
-    pub(super) fn drop_rows(&mut self) {
-        (self.by_function, self.by_line, self.by_pc, self.row_of_site, self.advice) = Default::default();
-    }
-
-    /// Of all warp cycles.
+    /// The share of the launch's warp cycles that these causes have.
     pub fn share(&self, causes: &[Cause]) -> f64 {
         share(self.stalls.sum(causes), self.warp_cycles)
     }
 
-    /// The file of the kernel itself: the one, outside the start-up code, in which most cycles went.
+    /// The kernel's own file, which is taken to be the one with the most cycles outside the start-up code.
     pub fn main_file(&self) -> Option<&str> {
         let own = self.by_pc.iter().filter(|row| !row.is_start_up && row.file.is_some());
         let files = sum_by(own, |row| row.file.as_deref());
         files.into_iter().max_by_key(|(_, tally)| tally.cost.total()).and_then(|(file, _)| file)
+    }
+}
+
+impl LineRow {
+    fn new(place: Option<SourceLine>, tally: Tally, source: &Source) -> Self {
+        let Some(SourceLine { file, line }) = place else { return Self { file: None, line: None, text: None, tally } };
+        let text = source.lines(file).get(line as usize - 1).map(|text| text.trim().to_owned());
+        Self { file: Some(file.display().to_string()), line: Some(line), text, tally }
     }
 }
 
@@ -196,10 +198,12 @@ impl PcRow {
 
 fn sum_by<'a, K: Ord>(rows: impl IntoIterator<Item = &'a PcRow>, key: impl Fn(&'a PcRow) -> K) -> BTreeMap<K, Tally> {
     let mut sums = BTreeMap::<K, Tally>::new();
-    rows.into_iter().for_each(|row| *sums.entry(key(row)).or_default() += &row.tally);
+    for row in rows {
+        *sums.entry(key(row)).or_default() += &row.tally;
+    }
     sums
 }
 
-pub(super) fn hexadecimal<S: Serializer>(pc: &u32, serializer: S) -> Result<S::Ok, S::Error> {
+fn hexadecimal<S: Serializer>(pc: &u32, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(&format_args!("{pc:#010x}"))
 }

@@ -7,18 +7,18 @@ use ventus_timing::group_limits;
 
 use crate::counts::share;
 
-/// What [`Occupancy::limit`] is when the launch has too few groups to fill the machine.
+/// [`Occupancy::limit`] has this value when the launch has too few groups to fill the machine.
 pub const GRID: &str = "grid";
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Occupancy {
-    /// Resident warps over warp slots, as a mean over the launch.
+    /// This is the share of the warp slots that were in use, as a mean over the launch.
     pub achieved: f64,
     pub mean_warps_per_sm: f64,
-    /// What the limit allows.
+    /// The tightest limit allows this many warps.
     pub possible_warps_per_sm: f64,
     pub warps_per_sm: u32,
-    /// The key of the tightest of `limits`. Of equals it is the first.
+    /// This is the key of the tightest of `limits`, or of the first among several that are equally tight.
     pub limit: &'static str,
     pub limits: Vec<Limit>,
 }
@@ -26,10 +26,10 @@ pub struct Occupancy {
 #[derive(Debug, Clone, Serialize)]
 pub struct Limit {
     pub key: &'static str,
-    /// What an SM has, and what a group takes.
+    /// An SM has this much of the resource, and a group takes `per_group` of it.
     pub capacity: u32,
     pub per_group: u32,
-    /// The groups that this alone would allow on an SM.
+    /// This resource alone would allow this many groups on an SM.
     pub groups: f64,
 }
 

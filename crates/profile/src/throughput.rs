@@ -4,9 +4,9 @@ use serde::Serialize;
 use ventus_isa::{FloatOp, Meaning, Mma, PackedOp, Unit};
 use ventus_machine::Machine;
 
-use crate::counts::{ratio, share};
-use crate::launch::Memory;
-use crate::record::{Recording, Site};
+use crate::counts::{Memory, ratio, share};
+use crate::record::Recording;
+use crate::sites::Site;
 
 /// Besides its passes or requests, an instruction holds the SFU or the LSU's address stage for this long.
 const HANDOVER_CYCLES: u64 = 2;
@@ -15,9 +15,9 @@ const HANDOVER_CYCLES: u64 = 2;
 pub struct UnitUse {
     pub unit: &'static str,
     pub label: &'static str,
-    /// Instructions, fetches, passes or requests.
+    /// These are instructions, fetches, passes or requests, depending on the unit.
     pub operations: u64,
-    /// The share of the launch's cycles for which it was taken, as a mean over the SMs.
+    /// This is the share of the launch's cycles in which the unit was in use, as a mean over the SMs.
     pub busy: f64,
 }
 
@@ -48,8 +48,8 @@ pub fn unit_use(recording: &Recording, memory: &Memory, machine: &Machine, cycle
     };
     let pipelined = |unit, label, operations: u64| of_sm(unit, label, operations, operations);
     let of_chip = |unit, label, operations: u64, busy: f64| UnitUse { unit, label, operations, busy: busy.min(1.0) };
-    let l2_requests = memory.backing.l2_hits + memory.backing.l2_misses;
-    let transfers = memory.backing.dram_bytes() / u64::from(machine.line_bytes);
+    let l2_requests = memory.l2_and_dram.l2_hits + memory.l2_and_dram.l2_misses;
+    let transfers = memory.l2_and_dram.dram_bytes() / u64::from(machine.line_bytes);
     vec![
         pipelined("fetch", "fetch", totals.fetches),
         pipelined("scalar_path", "scalar issue", totals.issues[0]),
@@ -74,7 +74,7 @@ fn dram_lines_per_cycle(machine: &Machine) -> f64 {
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Roofline {
-    /// `float`, or `integer` for a launch with no float arithmetic.
+    /// This is `float`, or `integer` for a launch with no float arithmetic.
     pub arithmetic: &'static str,
     pub operations: u64,
     pub operations_per_cycle: f64,
@@ -85,7 +85,7 @@ pub struct Roofline {
 #[derive(Debug, Clone, Serialize)]
 pub struct Level {
     pub level: &'static str,
-    /// In whole lines.
+    /// The bytes count whole lines.
     pub bytes: u64,
     pub operations_per_byte: Option<f64>,
     pub peak_bytes_per_cycle: f64,
@@ -137,10 +137,10 @@ impl Roofline {
             peak_operations_per_cycle: (peak * u64::from(machine.sms)) as f64,
             levels: [
                 level("L1", memory.global.requests, machine.sms.into()),
-                level("L2", memory.backing.l2_hits + memory.backing.l2_misses, 1.0),
+                level("L2", memory.l2_and_dram.l2_hits + memory.l2_and_dram.l2_misses, 1.0),
                 level(
                     "DRAM",
-                    memory.backing.dram_bytes() / u64::from(machine.line_bytes),
+                    memory.l2_and_dram.dram_bytes() / u64::from(machine.line_bytes),
                     dram_lines_per_cycle(machine),
                 ),
                 level("local memory", memory.local.passes, machine.sms.into()),

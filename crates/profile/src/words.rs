@@ -2,7 +2,7 @@
 
 use indicatif::HumanCount;
 
-/// Something is never shown as 0%, nor less than everything as 100%.
+/// Only a share of exactly 0 is shown as 0%, and only one of exactly 1 as 100%.
 pub fn percent(share: f64) -> String {
     match share * 100.0 {
         small if small > 0.0 && small < 0.5 => "<1%".to_owned(),
@@ -11,7 +11,7 @@ pub fn percent(share: f64) -> String {
     }
 }
 
-/// With one decimal, unless that is 0.
+/// Shows one decimal place, unless its digit is 0.
 pub fn decimal(value: f64) -> String {
     let text = if value > 0.0 && value < 0.05 { "<0.1".to_owned() } else { format!("{value:.1}") };
     text.strip_suffix(".0").unwrap_or(&text).to_owned()

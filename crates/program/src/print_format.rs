@@ -20,14 +20,15 @@ struct Conversion<'a> {
 }
 
 /// Appends to `text`, and gives up once that has `limit` bytes. The first argument is the format's address. A conversion
-/// that is malformed or lacks its argument stays as it is.
+/// that is malformed or lacks its argument stays as it is. `string_at` gives up to so many bytes of a string.
 pub fn format(
     text: &mut Vec<u8>,
     limit: usize,
     mut arguments: impl Iterator<Item = Vec<Printable>>,
-    string_at: impl Fn(u32) -> Vec<u8>,
+    string_at: impl Fn(u32, usize) -> Vec<u8>,
 ) {
-    let format = arguments.next().and_then(|first| Some(string_at(first.first()?.raw() as u32))).unwrap_or_default();
+    let Some(&address) = arguments.next().unwrap_or_default().first() else { return };
+    let format = string_at(address.raw() as u32, limit);
     let mut rest = format.as_slice();
     while let Some(percent) = rest.iter().position(|&byte| byte == b'%') {
         text.extend_from_slice(&rest[..percent]);
@@ -45,7 +46,7 @@ pub fn format(
             if index > 0 {
                 text.push(b',');
             }
-            conversion.append(text, element, &string_at);
+            conversion.append(text, limit, element, &string_at);
         }
         rest = tail;
     }
@@ -95,14 +96,10 @@ impl<'a> Conversion<'a> {
     }
 
     /// Widths and precisions count bytes, whatever characters those make up.
-    fn append(&self, text: &mut Vec<u8>, value: Printable, string_at: impl Fn(u32) -> Vec<u8>) {
+    fn append(&self, text: &mut Vec<u8>, limit: usize, value: Printable, string_at: impl Fn(u32, usize) -> Vec<u8>) {
         let field = match self.letter {
             'c' => vec![value.raw() as u8],
-            's' => {
-                let mut string = string_at(value.raw() as u32);
-                string.truncate(self.precision.unwrap_or(usize::MAX));
-                string
-            }
+            's' => string_at(value.raw() as u32, self.precision.unwrap_or(limit)),
             _ => self.number(value).into_bytes(),
         };
         let padding = std::iter::repeat_n(b' ', self.width.saturating_sub(field.len()));

@@ -10,7 +10,6 @@ use ventus_isa::metadata::{PRINT_BUFFER, PRINT_BYTES};
 use crate::print_format::{self, Printable};
 
 pub const PRINT_BUFFER_BYTES: u32 = 4 << 20;
-const MAX_STRING_BYTES: u32 = 1 << 16;
 const MAX_TEXT_BYTES: usize = 64 << 20;
 
 pub struct Printed {
@@ -39,9 +38,8 @@ pub fn read_printed(launch: &Launch, memory: &Memory) -> Option<Printed> {
         rest = after;
     }
     records.sort_by_key(|record| record.0);
-    let string_at = |address: u32| {
-        let bytes =
-            (address..address.saturating_add(MAX_STRING_BYTES)).map_while(|at| Some(memory.read(at, 1).ok()?[0]));
+    let string_at = |address: u32, max_bytes: usize| {
+        let bytes = (address..=u32::MAX).take(max_bytes).map_while(|at| Some(memory.read(at, 1).ok()?[0]));
         bytes.take_while(|&byte| byte != 0).collect()
     };
     let mut text = Vec::new();

@@ -1,22 +1,29 @@
 //! From a pc to its function and its source line, by an ELF file's symbols and DWARF line tables.
 
-use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
+use std::borrow::Cow;
+use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 
-use gimli::{Dwarf, EndianSlice, LittleEndian, Unit};
+use flate2::{Decompress, FlushDecompress};
+use gimli::{DwarfSections, EndianSlice, LittleEndian};
+use goblin::elf::compression_header::{ELFCOMPRESS_ZLIB, compression_header32};
+use goblin::elf::section_header::SHF_COMPRESSED;
 use goblin::elf::{Elf, sym};
+use ruzstd::decoding::FrameDecoder;
 use ventus_base::files;
 
-type Reader<'a> = EndianSlice<'a, LittleEndian>;
+/// The ELF specification has this kind of compression, but `goblin` has no name for it.
+const ELFCOMPRESS_ZSTD: u32 = 2;
+/// A compressed section may expand to the size of the largest ELF file that is read.
+const MAX_SECTION_BYTES: u64 = 512 << 20;
 
-/// The default knows nothing, as for a launch dump with no ELF file.
+/// The lines and functions of a program. The default has none, like a launch dump without an ELF file.
 #[derive(Debug, Clone, Default)]
 pub struct SourceMap {
     files: Vec<PathBuf>,
-    /// Both by address.
+    /// The rows and the functions are sorted by address.
     rows: Vec<Row>,
     functions: Vec<(Range<u32>, String)>,
 }
@@ -28,12 +35,12 @@ struct Row {
     line: u32,
 }
 
-/// It prints as `FILE:LINE`.
+/// A place in a source file, which prints as `FILE:LINE`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SourceLine<'a> {
-    /// As the compiler was given it.
+    /// The path is spelled as it was given to the compiler.
     pub file: &'a Path,
-    /// From 1.
+    /// Lines count from 1.
     pub line: u32,
 }
 
@@ -48,13 +55,7 @@ impl SourceMap {
     pub fn parse(file: &[u8]) -> Self {
         let Ok(elf) = Elf::parse(file) else { return Self::default() };
         let mut map = Self { functions: functions(&elf), ..Self::default() };
-        let section = |id: gimli::SectionId| {
-            let named =
-                |header: &&goblin::elf::SectionHeader| elf.shdr_strtab.get_at(header.sh_name) == Some(id.name());
-            let bytes = elf.section_headers.iter().find(named).and_then(|header| file.get(header.file_range()?));
-            Ok::<_, gimli::Error>(Reader::new(bytes.unwrap_or_default(), LittleEndian))
-        };
-        let _ = Dwarf::load(section).and_then(|dwarf| map.read_units(&dwarf));
+        let _ = map.read_lines(&elf, file);
         map.rows.sort_by_key(|row| row.pcs.start);
         map
     }
@@ -70,51 +71,62 @@ impl SourceMap {
         pcs.contains(&pc).then_some(name)
     }
 
-    fn read_units(&mut self, dwarf: &Dwarf<Reader>) -> gimli::Result<()> {
-        let (mut headers, mut tables_read) = (dwarf.units(), HashSet::new());
-        while let Some(header) = headers.next()? {
-            let unit = dwarf.unit(header)?;
-            if unit.line_program.as_ref().is_some_and(|table| tables_read.insert(table.header().offset().0)) {
-                self.read_lines(dwarf, &unit)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn read_lines(&mut self, dwarf: &Dwarf<Reader>, unit: &Unit<Reader>) -> gimli::Result<()> {
-        let Some(mut rows) = unit.line_program.clone().map(|table| table.rows()) else { return Ok(()) };
-        let (mut open, mut known_files) = (None::<Row>, HashMap::new());
-        while let Some((header, row)) = rows.next_row()? {
-            let pc = row.address() as u32;
-            self.rows.extend(open.take().filter(|open| open.pcs.start < pc).map(|mut open| {
-                open.pcs.end = pc;
-                open
-            }));
-            let (Some(line), Some(entry), false) = (row.line(), row.file(header), row.end_sequence()) else { continue };
-            if let Entry::Vacant(unknown) = known_files.entry(row.file_index()) {
-                let mut path =
-                    PathBuf::from(&*unit.comp_dir.map(|folder| folder.to_string_lossy()).unwrap_or_default());
-                let folder = entry.directory(header).filter(|_| entry.directory_index() != 0);
-                for part in folder.into_iter().chain([entry.path_name()]) {
-                    path.push(&*dwarf.attr_string(unit, part)?.to_string_lossy());
-                }
-                unknown.insert(self.files.len());
-                self.files.push(path.components().filter(|part| *part != Component::CurDir).collect());
-            }
-            open = Some(Row { pcs: pc..pc, file: known_files[&row.file_index()], line: line.get() as u32 });
+    fn read_lines(&mut self, elf: &Elf, file: &[u8]) -> gimli::Result<()> {
+        let sections =
+            DwarfSections::load(|id| gimli::Result::Ok(debug_section(elf, file, id.name()).unwrap_or_default()))?;
+        let context = addr2line::Context::from_dwarf(sections.borrow(|bytes| EndianSlice::new(bytes, LittleEndian)))?;
+        let mut file_indices = HashMap::new();
+        for (start, bytes, location) in context.find_location_range(0, u32::MAX.into())? {
+            let (Some(path), Some(line)) = (location.file, location.line) else { continue };
+            let file = *file_indices.entry(path).or_insert_with(|| {
+                self.files.push(Path::new(path).components().filter(|part| *part != Component::CurDir).collect());
+                self.files.len() - 1
+            });
+            self.rows.push(Row { pcs: start as u32..(start + bytes) as u32, file, line });
         }
         Ok(())
     }
 }
 
-/// A source's text, from where the compiler found it, or else from the folder of the `program` made from it.
+/// The contents of a section such as `.debug_line`, which a linker or `objcopy` may have compressed.
+fn debug_section<'a>(elf: &Elf, file: &'a [u8], name: &str) -> Option<Cow<'a, [u8]>> {
+    let named =
+        |name: &str| elf.section_headers.iter().find(|header| elf.shdr_strtab.get_at(header.sh_name) == Some(name));
+    let Some(header) = named(name) else {
+        // GNU's older form has a name of its own, and starts with a mark and the size.
+        let bytes = file.get(named(&name.replacen('.', ".z", 1))?.file_range()?)?;
+        let (size, data) = bytes.strip_prefix(b"ZLIB")?.split_first_chunk()?;
+        return decompress(ELFCOMPRESS_ZLIB, data, u64::from_be_bytes(*size)).map(Cow::Owned);
+    };
+    let bytes = file.get(header.file_range()?)?;
+    if header.sh_flags & u64::from(SHF_COMPRESSED) == 0 {
+        return Some(Cow::Borrowed(bytes));
+    }
+    let (prefix, data) = bytes.split_at_checked(compression_header32::SIZEOF_CHDR)?;
+    let prefix = compression_header32::CompressionHeader::from_bytes(prefix);
+    decompress(prefix.ch_type, data, prefix.ch_size.into()).map(Cow::Owned)
+}
+
+/// Neither decoder writes past the capacity of its output, so damaged data takes no more memory than it has stated.
+fn decompress(kind: u32, data: &[u8], size: u64) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(size.min(MAX_SECTION_BYTES) as usize).ok()?;
+    match kind {
+        ELFCOMPRESS_ZLIB => _ = Decompress::new(true).decompress_vec(data, &mut bytes, FlushDecompress::Finish).ok()?,
+        ELFCOMPRESS_ZSTD => FrameDecoder::new().decode_all_to_vec(data, &mut bytes).ok()?,
+        _ => return None,
+    }
+    Some(bytes)
+}
+
+/// Reads a source from where the compiler found it, or else from the folder of the `program` that was made from it.
 pub fn read_source(file: &Path, program: &Path) -> Option<String> {
     let folder = files::folder_of(program);
     let places = [file.to_owned(), folder.join(file), folder.join(file.file_name()?)];
     places.iter().find_map(|path| files::read_text(path).ok())
 }
 
-/// One with no size reaches to the next, or to the end of its section.
+/// Lists the functions by address. A function that has no size reaches to the next, or to the end of its section.
 fn functions(elf: &Elf) -> Vec<(Range<u32>, String)> {
     let function = |symbol: sym::Sym| {
         let section = elf.section_headers.get(symbol.st_shndx).filter(|section| section.is_executable())?;

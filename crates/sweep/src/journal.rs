@@ -2,38 +2,46 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use ventus_base::{Error, output};
 
-use crate::{Plan, Point, Shard};
+use crate::plan::Plan;
+use crate::point::Point;
+use crate::shard::Shard;
 
 pub struct Journal {
     path: PathBuf,
     /// The file is opened for the first new point, so a sweep that finishes none leaves nothing behind.
     file: Option<File>,
-    /// The length of the whole lines that an earlier run left. Its last line may have been cut off.
+    /// This is the length of the whole lines that an earlier run left. Its last line may have been cut off.
     whole_bytes: u64,
 }
 
 impl Journal {
-    /// Its name has the plan's id, so it is never taken up by a sweep whose inputs or options differ.
-    /// Returns the points that an earlier run finished, by index.
+    /// Opens the plan's journal, and returns it with the points that an earlier run finished, by index. The file's name
+    /// has the plan's id, so a sweep whose inputs or options differ never takes it up.
     pub fn open(folder: &Path, plan: &Plan) -> Result<(Self, BTreeMap<usize, Point>), Error> {
         let Shard { number, of } = plan.shard;
         let shard = if of > 1 { format!("-{number}of{of}") } else { String::new() };
         let path = folder.join(format!("sweep-{}{shard}.journal", plan.id));
-        output::check_writable(&path)?;
-        let bytes = match fs::read(&path) {
-            Ok(bytes) => bytes,
-            Err(cause) if cause.kind() == ErrorKind::NotFound => Vec::new(),
-            Err(cause) => return Err(Error::in_file(path, cause)),
+        let mut files = output::Plan::default();
+        files.write(&path, output::Content::Journal);
+        files.check()?;
+        let contents = match File::open(&path) {
+            Ok(file) => read(BufReader::new(file)),
+            Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(Contents::default()),
+            Err(cause) => Err(cause),
         };
-        let whole_bytes = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
-        let points = points_in(&bytes[..whole_bytes]).filter(|point| plan.has(point));
-        let points = points.map(|point| (point.index, point)).collect();
-        Ok((Self { path, file: None, whole_bytes: whole_bytes as u64 }, points))
+        let Contents { mut points, whole_bytes, has_cut_point } =
+            contents.map_err(|cause| Error::in_file(&path, cause))?;
+        // The next point takes the place of a line that has no end, so that line's point must run again.
+        if has_cut_point {
+            points.pop();
+        }
+        let points = points.into_iter().filter(|point| plan.has(point)).map(|point| (point.index, point)).collect();
+        Ok((Self { path, file: None, whole_bytes }, points))
     }
 
     pub fn path(&self) -> &Path {
@@ -57,18 +65,38 @@ impl Journal {
         file.write_all(line.as_bytes())
     }
 
-    /// One that stays behind does no harm.
+    /// A failure is ignored, because a journal that stays behind does no harm.
     pub fn remove(self) {
         let _ = fs::remove_file(self.path);
     }
 }
 
-/// The points of a journal's text, without any line that is damaged.
-pub(super) fn points_in(bytes: &[u8]) -> impl Iterator<Item = Point> {
-    bytes.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok())
+#[derive(Default)]
+pub(crate) struct Contents {
+    pub points: Vec<Point>,
+    whole_bytes: u64,
+    /// The last point is whole, but its line has no end.
+    has_cut_point: bool,
 }
 
-/// The id of the sweep, from the name of its journal. One that has been renamed belongs with no other file.
+/// Reads the points of a journal, and skips any line that is damaged.
+pub(crate) fn read(mut journal: impl BufRead) -> io::Result<Contents> {
+    let (mut contents, mut line) = (Contents::default(), Vec::new());
+    while journal.read_until(b'\n', &mut line)? > 0 {
+        let is_whole = line.ends_with(b"\n");
+        if is_whole {
+            contents.whole_bytes += line.len() as u64;
+        }
+        if let Ok(point) = serde_json::from_slice(&line) {
+            contents.points.push(point);
+            contents.has_cut_point = !is_whole;
+        }
+        line.clear();
+    }
+    Ok(contents)
+}
+
+/// Reads the id of a sweep from its journal's name. A journal that has been renamed belongs with no other file.
 pub(super) fn id_of(path: &Path) -> String {
     let name = path.file_stem().unwrap_or_default().to_string_lossy();
     name.strip_prefix("sweep-").and_then(|rest| rest.split('-').next()).unwrap_or(&name).to_owned()

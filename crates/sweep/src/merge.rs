@@ -5,17 +5,19 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use ventus_base::{Error, files};
+use ventus_profile::open_report;
 
-use crate::results::{Outline, SCHEMA};
-use crate::{Axis, Point, Results, Shard, journal};
-
-const MAX_BYTES: u64 = 1 << 30;
+use crate::axis::Axis;
+use crate::journal;
+use crate::point::Point;
+use crate::results::{Definition, Results, SCHEMA};
+use crate::shard::Shard;
 
 /// One file's share of a sweep.
 struct Part {
     id: String,
     points: Vec<Point>,
-    /// The rest of a report. A journal has only points.
+    /// A report has more than its points, but a journal does not.
     report: Option<Results>,
 }
 
@@ -48,7 +50,7 @@ impl Results {
             return Err(Error::new(format!("the reports have {} points, but their sweep has {total}", points.len())));
         }
         whole.sweep.shard = Shard::WHOLE;
-        Ok(whole.with(points))
+        Ok(whole.with_points(points))
     }
 
     /// Whether the file is one that [`Self::merge`] reads as a journal.
@@ -56,7 +58,7 @@ impl Results {
         files::extension(path) == "journal"
     }
 
-    /// The outline is what the points show of it.
+    /// Works out the sweep's inputs and axes from its points, since journals do not state them.
     fn of_journals(id: String, points: BTreeMap<usize, Point>) -> Self {
         let (mut inputs, mut axes) = (Vec::new(), Vec::<Axis>::new());
         for point in points.values() {
@@ -72,7 +74,8 @@ impl Results {
             }
         }
         let count = points.keys().last().map_or(0, |last| last.saturating_add(1));
-        Self::empty(Value::Null, Outline { id, inputs, axes, points: count, shard: Shard::WHOLE }).with(points)
+        Self::empty(Value::Null, Definition { id, inputs, axes, points: count, shard: Shard::WHOLE })
+            .with_points(points)
     }
 }
 
@@ -94,16 +97,16 @@ fn by_index(points: Vec<Point>) -> Result<BTreeMap<usize, Point>, Error> {
 
 impl Part {
     fn read(path: &Path) -> Result<Self, Error> {
-        let text = files::read_text_within(path, MAX_BYTES)?;
+        let file = open_report(path)?;
         if Results::is_journal(path) {
-            let points: Vec<_> = journal::points_in(text.as_bytes()).collect();
+            let points = journal::read(file).map_err(|cause| Error::in_file(path, cause))?.points;
             if points.is_empty() {
                 return Err(Error::in_file(path, "this journal holds no point"));
             }
             return Ok(Self { id: journal::id_of(path), points, report: None });
         }
         let refuse = |why: String| Error::in_file(path, format!("not a report that `sweep --json` wrote: {why}"));
-        let mut report: Results = serde_json::from_str(&text).map_err(|cause| refuse(cause.to_string()))?;
+        let mut report: Results = serde_json::from_reader(file).map_err(|cause| refuse(cause.to_string()))?;
         if report.schema != SCHEMA {
             return Err(refuse(format!("its schema is {}, not {SCHEMA}", report.schema)));
         }

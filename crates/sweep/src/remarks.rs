@@ -4,46 +4,25 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use crate::results::{Point, Results};
+use crate::point::Point;
 
-/// The kind of the note on a point whose work-groups are not those of all the other points of its input.
+/// A point has a note of this kind if the points of its input do not all have the same local sizes.
 const LAUNCH_DIFFERS: &str = "launch-differs";
 
-impl Point {
-    /// The local size of each launch, with a run of equal ones given once. It is empty if the point did not run.
-    pub(super) fn local_sizes(&self) -> String {
-        let launches = self.launches.iter().filter_map(Value::as_array).flatten();
-        let mut sizes: Vec<String> = launches.map(|launch| size_text(&launch["local_size"])).collect();
-        sizes.dedup();
-        sizes.join(" ")
-    }
-
-    pub(super) fn has_own_launch(&self) -> bool {
-        self.notes.iter().any(|note| note["kind"] == LAUNCH_DIFFERS)
-    }
-}
-
-/// Such as `64` or `16x4`.
-fn size_text(size: &Value) -> String {
-    let mut extents: Vec<String> = size.as_array().into_iter().flatten().map(Value::to_string).collect();
-    while extents.len() > 1 && extents.last().is_some_and(|last| last == "1") {
-        extents.pop();
-    }
-    extents.join("x")
-}
-
 /// A launch that names no local size gets the largest that each machine holds, so points may run different launches.
-pub(super) fn note_launches_that_differ(points: &mut [Point]) {
-    let mut shapes = BTreeMap::<String, BTreeSet<Vec<String>>>::new();
+pub(crate) fn note_launches_that_differ(points: &mut [Point]) {
+    let mut first_sizes = BTreeMap::new();
+    let mut differing_inputs = BTreeSet::new();
     for point in points.iter() {
-        if let Some(Value::Array(launches)) = &point.launches {
-            let shape = launches.iter().map(|launch| size_text(&launch["local_size"])).collect();
-            shapes.entry(point.input.clone()).or_default().insert(shape);
+        if let Some(launches) = &point.launches
+            && *first_sizes.entry(&point.input).or_insert(&launches.local_sizes) != &launches.local_sizes
+        {
+            differing_inputs.insert(point.input.clone());
         }
     }
     for point in points {
         point.notes.retain(|note| note["kind"] != LAUNCH_DIFFERS);
-        if point.launches.is_some() && shapes.get(&point.input).is_some_and(|shapes| shapes.len() > 1) {
+        if point.launches.is_some() && differing_inputs.contains(&point.input) {
             let message = format!(
                 "{}: the local size follows the machine, so the points run different launches; \
                  to compare one launch, give --local, or `local` in a job file",
@@ -54,26 +33,32 @@ pub(super) fn note_launches_that_differ(points: &mut [Point]) {
     }
 }
 
-impl Results {
-    /// Whether the points of some input differ in their local sizes.
-    pub(super) fn launches_differ(&self) -> bool {
-        self.points.iter().any(Point::has_own_launch)
-    }
+/// Whether the points of some input differ in their local sizes.
+pub(crate) fn launches_differ(points: &[Point]) -> bool {
+    points.iter().flat_map(|point| &point.notes).any(|note| note["kind"] == LAUNCH_DIFFERS)
+}
 
-    /// The first line of each of the points' notes, with the number of points that have it. Those that bear on
-    /// comparing the points come first.
-    pub fn notes(&self) -> Vec<(&str, usize)> {
-        let mut counts = BTreeMap::new();
-        for point in &self.points {
-            let mut own = BTreeSet::new();
-            for note in &point.notes {
-                let rank = [LAUNCH_DIFFERS, "machine-adapted"].map(|kind| note["kind"] != kind);
-                own.extend(note["message"].as_str().and_then(|text| text.lines().next()).map(|line| (rank, line)));
-            }
-            for note in own {
-                *counts.entry(note).or_insert(0) += 1;
-            }
+/// A note, and the number of points that have it.
+pub struct SharedNote<'a> {
+    pub kind: &'a str,
+    pub first_line: &'a str,
+    pub points: usize,
+}
+
+pub(crate) fn count_notes(points: &[Point]) -> Vec<SharedNote<'_>> {
+    let mut counts = BTreeMap::new();
+    for point in points {
+        let own: BTreeSet<_> = point.notes.iter().filter_map(kind_and_first_line).collect();
+        for note in own {
+            *counts.entry(note).or_insert(0) += 1;
         }
-        counts.into_iter().map(|((_, line), points)| (line, points)).collect()
     }
+    let mut notes: Vec<_> =
+        counts.into_iter().map(|((kind, first_line), points)| SharedNote { kind, first_line, points }).collect();
+    notes.sort_by_key(|note| (note.kind != LAUNCH_DIFFERS, note.kind != "machine-adapted"));
+    notes
+}
+
+fn kind_and_first_line(note: &Value) -> Option<(&str, &str)> {
+    Some((note["kind"].as_str()?, note["message"].as_str()?.lines().next()?))
 }

@@ -3,11 +3,14 @@
 use std::io::{self, Write};
 
 use indicatif::HumanCount;
-use serde_json::Value;
 use ventus_profile::Cause;
 use ventus_profile::words::{bytes, count, percent};
 
-use crate::results::{Point, Results, Totals};
+use crate::axis::value_text;
+use crate::point::Point;
+use crate::remarks;
+use crate::results::Results;
+use crate::totals::Totals;
 
 /// The first row has the headings. The last column is for problems.
 pub struct Table {
@@ -16,17 +19,13 @@ pub struct Table {
     pub has_inputs: bool,
 }
 
-pub(super) fn plain(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
-}
-
 fn or_empty<T>(value: Option<T>, show: impl Fn(T) -> String) -> String {
     value.map(show).unwrap_or_default()
 }
 
 impl Results {
     fn settings(&self, point: &Point) -> Vec<String> {
-        self.sweep.axes.iter().map(|axis| or_empty(point.set.get(&axis.key), plain)).collect()
+        self.sweep.axes.iter().map(|axis| or_empty(point.set.get(&axis.key), value_text)).collect()
     }
 
     fn keys(&self) -> impl Iterator<Item = &str> {
@@ -36,7 +35,7 @@ impl Results {
     pub fn table(&self) -> Table {
         let has_inputs = self.sweep.inputs.len() > 1;
         let figures = ["cycles", "speed-up", "IPC", "occupancy", "L1 hits", "L2 hits", "DRAM", ""];
-        let has_local_sizes = self.launches_differ();
+        let has_local_sizes = remarks::launches_differ(&self.points);
         let headings = has_inputs.then_some("input").into_iter().chain(self.keys());
         let headings = headings.chain(has_local_sizes.then_some("local size")).chain(figures);
         let mut rows = vec![headings.map(str::to_owned).collect()];
@@ -44,19 +43,20 @@ impl Results {
             let mut row: Vec<_> =
                 has_inputs.then(|| point.input.clone()).into_iter().chain(self.settings(point)).collect();
             row.extend(has_local_sizes.then(|| point.local_sizes()));
-            let (timed, functional): (Vec<_>, Vec<_>) = point.totals.iter().partition(|totals| totals.cycles.is_some());
-            row.extend(timed.into_iter().flat_map(|totals| {
-                [
-                    or_empty(totals.cycles, |cycles| HumanCount(cycles).to_string()),
+            let mut instructions = None;
+            match &point.totals {
+                Some(totals @ Totals { cycles: Some(cycles), .. }) => row.extend([
+                    HumanCount(*cycles).to_string(),
                     or_empty(speedup, |speedup| format!("{speedup:.2}")),
                     or_empty(totals.ipc, |ipc| format!("{ipc:.2}")),
                     or_empty(totals.occupancy, percent),
                     or_empty(totals.l1_hit_rate, percent),
                     or_empty(totals.l2_hit_rate, percent),
                     or_empty(totals.dram_bytes, bytes),
-                ]
-            }));
-            let instructions = functional.first().map(|totals| count(totals.warp_instructions, "warp instruction"));
+                ]),
+                Some(functional) => instructions = Some(count(functional.warp_instructions, "warp instruction")),
+                None => {}
+            }
             row.push(point.problem().or(instructions).unwrap_or_default());
             rows.push(row);
         }
@@ -71,13 +71,13 @@ impl Results {
         let headings = ["input"].into_iter().chain(self.keys()).chain(["status", "error"]).chain(FIGURES);
         csv.write_record(headings.chain(stalls.iter().map(String::as_str)).chain(["local_size"]))?;
         for (point, speedup) in self.points.iter().zip(self.speedups()) {
-            let status = plain(&serde_json::json!(point.status));
+            let status = value_text(&serde_json::json!(point.status));
             let texts =
                 [vec![point.input.clone()], self.settings(point), vec![status, point.problem().unwrap_or_default()]];
             let mut figures = point.totals.as_ref().map(|totals| figures(totals, speedup)).unwrap_or_default();
             figures.resize(FIGURES.len() + stalls.len(), String::new());
-            figures.push(inert(point.local_sizes()));
-            csv.write_record(texts.concat().into_iter().map(inert).chain(figures))?;
+            figures.push(escape_formula(point.local_sizes()));
+            csv.write_record(texts.concat().into_iter().map(escape_formula).chain(figures))?;
         }
         csv.flush()
     }
@@ -93,8 +93,8 @@ fn figures(totals: &Totals, speedup: Option<f64>) -> Vec<String> {
     figures
 }
 
-/// A spreadsheet would run text that begins like a formula.
-fn inert(text: String) -> String {
+/// Puts a quote before text that begins like a formula, since a spreadsheet would run it.
+fn escape_formula(text: String) -> String {
     if text.starts_with(['=', '+', '-', '@', '\t', '\r']) && text.parse::<i64>().is_err() {
         format!("'{text}")
     } else {

@@ -99,6 +99,16 @@ fn standard_output_gets_the_bytes_that_c_prints() {
 }
 
 #[test]
+fn long_strings_are_printed_whole() {
+    if !has_compiler() {
+        return;
+    }
+    let (sandbox, long) = (Sandbox::new(), "0123456789".repeat(7000));
+    sandbox.write("k.cl", format!(r#"kernel void k(void) {{ printf("{long}|%s|", "{long}"); }}"#));
+    assert!(printed(&sandbox, "k.cl --global 1") == format!("{long}|{long}|"));
+}
+
+#[test]
 fn warnings_do_not_hide_that_output_was_lost() {
     if !has_compiler() {
         return;
@@ -108,4 +118,6 @@ fn warnings_do_not_hide_that_output_was_lost() {
     sandbox.write("k.cl", warnings + r#"kernel void k(void) { printf("%v16d", (int16)(0)); }"#);
     let ran = sandbox.succeeds("run k.cl --global 65536 --mode functional");
     assert_has(&ran.stderr, &["number 3", "more warnings", "the rest is lost", "note: the RTL"]);
+    let ran = sandbox.succeeds("sweep k.cl --global 65536 --mode functional --set sms=1");
+    assert_has(&ran.stderr, &["number 3", "more notes", "the rest is lost"]);
 }

@@ -6,7 +6,7 @@ use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 
 use super::destination::{Destination, duplicate};
-use super::unwritable;
+use super::{unnamed, unwritable};
 use crate::files::folder_of;
 use crate::{Error, temporary};
 
@@ -15,7 +15,15 @@ pub struct Draft {
     pub writer: BufWriter<File>,
     path: PathBuf,
     /// A stream has none.
-    renaming: Option<Renaming>,
+    target: Option<Target>,
+}
+
+/// The file that a draft is to become.
+struct Target {
+    place: PathBuf,
+    replaces: bool,
+    /// An [`unnamed`] file gets this only when it is complete.
+    temporary_name: Option<temporary::Name>,
 }
 
 #[derive(Debug)]
@@ -34,40 +42,51 @@ pub struct Batch {
 
 impl Draft {
     pub fn new(path: &Path) -> Result<Self, Error> {
-        let (file, renaming) = open(path).map_err(|cause| unwritable(path, &cause))?;
-        Ok(Self { writer: BufWriter::new(file), path: path.to_owned(), renaming })
+        let (file, target) = open(path).map_err(|cause| unwritable(path, &cause))?;
+        Ok(Self { writer: BufWriter::new(file), path: path.to_owned(), target })
     }
 
     /// Hands the file to `batch`. `written` is how the writes went.
     pub fn finish(mut self, written: io::Result<()>, batch: &mut Batch) -> Result<(), Error> {
-        written.and_then(|()| self.flush()).map_err(|cause| unwritable(&self.path, &cause))?;
-        batch.renamings.extend(self.renaming);
+        let renaming = written.and_then(|()| self.complete()).map_err(|cause| unwritable(&self.path, &cause))?;
+        batch.renamings.extend(renaming);
         Ok(())
     }
 
-    fn flush(&mut self) -> io::Result<()> {
+    fn complete(&mut self) -> io::Result<Option<Renaming>> {
         self.writer.flush()?;
+        let Some(Target { place, replaces, temporary_name }) = self.target.take() else { return Ok(None) };
+        let file = self.writer.get_ref();
         // A network file system may report a full disk only now, and the old file must outlive that.
-        if self.renaming.as_ref().is_some_and(|renaming| renaming.replaces) {
-            self.writer.get_ref().sync_data()?;
+        if replaces {
+            file.sync_data()?;
         }
-        Ok(())
+        let from = match temporary_name {
+            Some(name) => name,
+            None => temporary::Name::made_in(folder_of(&place), |name| unnamed::link(file, name))?.1,
+        };
+        Ok(Some(Renaming { from, to: place, replaces }))
     }
 }
 
-fn open(path: &Path) -> io::Result<(File, Option<Renaming>)> {
-    match Destination::of(path)? {
-        Destination::Descriptor(descriptor) => Ok((duplicate(descriptor)?, None)),
-        Destination::Device => Ok((File::options().append(true).open(path)?, None)),
-        Destination::File(place) => {
+fn open(path: &Path) -> io::Result<(File, Option<Target>)> {
+    let place = match Destination::of(path)? {
+        Destination::Descriptor(descriptor) => return Ok((duplicate(descriptor)?, None)),
+        Destination::Device => return Ok((File::options().append(true).open(path)?, None)),
+        Destination::File(place) => place,
+    };
+    let (file, temporary_name) = match unnamed::create_in(folder_of(&place)) {
+        Some(file) => (file, None),
+        None => {
             let (file, name) = temporary::Name::of_new_file(folder_of(&place))?;
-            let old = fs::metadata(&place).ok();
-            if let Some(old) = &old {
-                take_over_permissions(&file, old)?;
-            }
-            Ok((file, Some(Renaming { from: name, to: place, replaces: old.is_some() })))
+            (file, Some(name))
         }
+    };
+    let old = fs::metadata(&place).ok();
+    if let Some(old) = &old {
+        take_over_permissions(&file, old)?;
     }
+    Ok((file, Some(Target { place, replaces: old.is_some(), temporary_name })))
 }
 
 fn take_over_permissions(file: &File, old: &Metadata) -> io::Result<()> {

@@ -30,7 +30,7 @@ pub(super) enum Identity {
 
 impl Destination {
     pub fn of(path: &Path) -> io::Result<Self> {
-        let mut path = path.to_owned();
+        let mut path = dash_as_stream(path).to_owned();
         for _ in 0..MAX_LINKS {
             let ends_in_separator = path.as_os_str().to_string_lossy().ends_with(std::path::is_separator);
             if path.is_dir() {
@@ -54,6 +54,11 @@ impl Destination {
         }
         Err(io::Error::other("its symbolic links go in a circle"))
     }
+}
+
+/// As for most programs, an output called `-` is standard output.
+pub(super) fn dash_as_stream(path: &Path) -> &Path {
+    if path.as_os_str() == "-" { Path::new("/dev/stdout") } else { path }
 }
 
 fn real_folder_of(path: &Path) -> io::Result<PathBuf> {

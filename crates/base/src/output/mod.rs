@@ -1,11 +1,12 @@
 //! Writing users' files without losing any.
 //!
 //! Before anything runs, a [`Plan`] decides whether each output may be written. Each is then written as a [`Draft`]
-//! under a temporary name, and a [`Batch`] gives all the drafts of one run their names together.
+//! beside the file that it replaces, and a [`Batch`] gives all the drafts of one run their names together.
 
 mod batch;
 mod destination;
 mod plan;
+mod unnamed;
 
 use std::io::{self, Write};
 use std::path::Path;

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-use super::destination::{Destination, Identity, duplicate, is_same_file};
+use super::destination::{Destination, Identity, dash_as_stream, duplicate, is_same_file};
 use super::unwritable;
 use crate::{Error, files, temporary};
 
@@ -23,6 +23,8 @@ pub enum Content {
     /// A job file or a machine file.
     Job,
     Source,
+    /// The points that a sweep has finished.
+    Journal,
 }
 
 /// The files that one run reads and writes.
@@ -58,12 +60,12 @@ impl Plan {
     }
 
     pub fn write(&mut self, path: &Path, content: Content) {
-        self.outputs.push(Output { path: path.to_owned(), content, is_update: false });
+        self.outputs.push(Output { path: dash_as_stream(path).to_owned(), content, is_update: false });
     }
 
     pub fn write_buffer(&mut self, path: &Path, filled_from: Option<&Path>) {
         let is_update = filled_from.is_some_and(|source| is_same_file(source, path));
-        self.outputs.push(Output { path: path.to_owned(), content: Content::Buffer, is_update });
+        self.outputs.push(Output { path: dash_as_stream(path).to_owned(), content: Content::Buffer, is_update });
     }
 
     /// Refuses the first output that would cost the user a file, or that could not be written. It changes no file.
@@ -124,18 +126,19 @@ fn other_name(path: &Path, other: &Path) -> String {
     if path.as_os_str() == other.as_os_str() { String::new() } else { format!(" (as {})", other.display()) }
 }
 
-/// `place` is where `path` leads.
+/// `place` is where `path` leads. Either name may tell what it holds, since a link may lead into a store of hashes.
 fn check_content(path: &Path, place: &Path, content: Content) -> Result<(), Error> {
     if !place.metadata().is_ok_and(|found| found.len() > 0) {
         return Ok(());
     }
-    let held = Content::of_file(place);
-    if held == content || held == Content::Report {
-        return Ok(());
+    for held in [Content::of_file(path), Content::of_file(place)] {
+        if held != content && held != Content::Report {
+            let (held, content) = (held.description(), content.description());
+            let why = format!("{content} would overwrite what looks like {held}; is the output's name missing?");
+            return Err(Error::in_file(path, why));
+        }
     }
-    let (held, content) = (held.description(), content.description());
-    let why = format!("{content} would overwrite what looks like {held}; is the output's name missing?");
-    Err(Error::in_file(path, why))
+    Ok(())
 }
 
 fn check_access(destination: &Destination, tried_folders: &mut HashSet<PathBuf>) -> io::Result<()> {
@@ -160,10 +163,11 @@ fn check_access(destination: &Destination, tried_folders: &mut HashSet<PathBuf>)
 impl Content {
     fn of_file(path: &Path) -> Self {
         match files::extension(path).as_str() {
-            "cl" | "h" | "inc" | "s" | "ll" | "bc" | "c" | "cpp" => Self::Source,
+            "cl" | "h" | "inc" | "s" | "ll" | "bc" | "c" | "cpp" | "py" | "sh" => Self::Source,
             "toml" => Self::Job,
             "metadata" | "data" => Self::Dump,
-            "npy" | "hex" | "expected" => Self::Buffer,
+            "npy" | "npz" | "hex" | "expected" => Self::Buffer,
+            "journal" => Self::Journal,
             "riscv" => Self::Program,
             _ if is_elf(path) => Self::Program,
             _ => Self::Report,
@@ -178,6 +182,7 @@ impl Content {
             Self::Dump => "a launch dump",
             Self::Job => "a job or machine file",
             Self::Source => "a source",
+            Self::Journal => "a sweep's journal",
         }
     }
 }

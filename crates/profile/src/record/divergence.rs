@@ -1,32 +1,32 @@
 //! Which branch is to blame for each lane that sits an instruction out.
 
-use super::sites::{SiteId, Sites};
+use crate::sites::{SiteId, Sites};
 
-/// One warp's branches that have split it and have yet to join, outermost first.
+/// Counts the idle lanes of one warp.
 #[derive(Clone, Default)]
-pub struct Splits {
-    /// Each with the mask before it.
+pub struct DivergenceCounter {
+    /// These branches have split the warp and not yet joined. The outermost is first, and each has the mask before it.
     open: Vec<(SiteId, u32)>,
-    /// The mask, and the instructions since it last changed.
     mask: u32,
+    /// The warp has run this many instructions since its mask last changed.
     instructions: u64,
 }
 
-impl Splits {
+impl DivergenceCounter {
     pub fn new(mask: u32) -> Self {
         Self { mask, ..Self::default() }
     }
 
     #[inline(always)]
-    pub fn run(&mut self, site: SiteId, instructions: u32, next_mask: u32, sites: &mut Sites) {
+    pub fn add_instructions(&mut self, site: SiteId, instructions: u32, next_mask: u32, sites: &mut Sites) {
         self.instructions += u64::from(instructions);
         if self.mask != next_mask {
             self.change_mask(site, self.mask, next_mask, sites);
         }
     }
 
-    /// Charges the instructions so far. Only a warp that is cut short ends with any to charge.
-    pub fn settle(&mut self, sites: &mut Sites) {
+    /// Charges the lanes that were idle in the instructions so far to the branches that switched them off.
+    pub fn charge(&mut self, sites: &mut Sites) {
         let instructions = std::mem::take(&mut self.instructions);
         let mut inner = self.mask;
         for &(branch, outer) in self.open.iter().rev() {
@@ -36,7 +36,7 @@ impl Splits {
     }
 
     fn change_mask(&mut self, site: SiteId, mask: u32, next_mask: u32, sites: &mut Sites) {
-        self.settle(sites);
+        self.charge(sites);
         self.mask = next_mask;
         // A branch keeps some of the lanes. A join goes on with the others, or with all.
         if next_mask & !mask == 0 {

@@ -2,34 +2,34 @@
 
 use ventus_timing::Exposure;
 
-/// A flush stops some waits without touching others.
+/// The kinds of request that a flush can block. It may block one kind and let another pass.
 #[derive(Clone, Copy)]
-pub enum Held {
+pub enum Blocked {
     CodeMiss,
     DataMiss,
-    /// All that goes through the LSU, hits and local memory too.
+    /// Everything that goes through the LSU is blocked, even hits and accesses to local memory.
     Lsu,
 }
 
-/// Cycles so far, by [`Held`].
+/// For each kind of request, the cycles in which it has been blocked so far.
 pub type Reading = [u64; 3];
 
 #[derive(Default)]
 pub struct FlushClock {
-    /// A bit for each [`Held`].
+    /// This has a bit for each kind of request that is blocked now.
     running: u8,
     since: u64,
     reading: Reading,
 }
 
 impl FlushClock {
-    /// It holds from cycle `now` on.
+    /// Sets what is blocked from cycle `now` on.
     #[inline]
     pub fn set(&mut self, now: u64, exposure: Exposure, l2_is_flushing: bool) {
         let data = exposure.flushes_own_cache | l2_is_flushing & exposure.data_awaits_l2;
-        let running = u8::from(l2_is_flushing & exposure.code_awaits_l2) << Held::CodeMiss as u8
-            | u8::from(data) << Held::DataMiss as u8
-            | u8::from(data & exposure.lsu_is_stuck) << Held::Lsu as u8;
+        let running = u8::from(l2_is_flushing & exposure.code_awaits_l2) << Blocked::CodeMiss as u8
+            | u8::from(data) << Blocked::DataMiss as u8
+            | u8::from(data & exposure.lsu_is_stuck) << Blocked::Lsu as u8;
         if running != self.running {
             (self.reading, self.since, self.running) = (self.read(now), now, running);
         }
@@ -39,12 +39,12 @@ impl FlushClock {
         self.running != 0
     }
 
-    /// Before cycle `now`.
+    /// Counts the cycles before `now`.
     #[inline]
     pub fn read(&self, now: u64) -> Reading {
         if self.running == 0 {
             return self.reading;
         }
-        std::array::from_fn(|held| self.reading[held] + u64::from(self.running >> held & 1) * (now - self.since))
+        std::array::from_fn(|kind| self.reading[kind] + u64::from(self.running >> kind & 1) * (now - self.since))
     }
 }

@@ -8,20 +8,20 @@ use ventus_exec::{Buffers, LOCAL_WINDOW, Lanes, MAX_LANES, lanes_in};
 use ventus_machine::Machine;
 use ventus_timing::{Kind, Level};
 
-use super::sites::{Site, SiteId, Sites, Stride};
-use crate::counts::{Backing, Global};
+use crate::counts::{Global, L2AndDram};
+use crate::sites::{Site, SiteId, Sites, Stride};
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct BufferTraffic {
     pub name: String,
     pub bytes: u32,
-    /// Buffers are listed in the order in which they were made. The two that are not in global memory have none.
+    /// This orders the buffers by when they were made. The two that are not in global memory have no number.
     #[serde(skip)]
     pub serial: Option<u64>,
     #[serde(flatten)]
     pub global: Global,
     #[serde(flatten)]
-    pub backing: Backing,
+    pub l2_and_dram: L2AndDram,
 }
 
 const NO_BUFFER: usize = 0;
@@ -29,29 +29,29 @@ const LOCAL_BUFFERS: usize = 1;
 
 /// A load or store that the LSU is tracking.
 #[derive(Clone, Default)]
-struct Tracked {
+struct LsuEntry {
     site: SiteId,
-    /// The farthest that has served it so far.
+    /// This is the farthest level of memory that has served any of its requests.
     level: Option<Level>,
-    /// The buffer of each request, by its first lane.
+    /// The buffer of each request is stored at the request's first lane.
     buffers: [u32; MAX_LANES],
 }
 
 pub struct Traffic {
-    /// Those that have been met so far. The first stands for all addresses outside the others.
+    /// These buffers have been accessed so far. The first stands for all addresses outside the others.
     pub buffers: Vec<BufferTraffic>,
-    /// All that memory has. A job may have thousands, so each is looked up only when it is first accessed.
+    /// A job may have thousands of buffers, so each is looked up here only when it is first accessed.
     in_memory: Buffers,
     index_of_serial: HashMap<u64, usize>,
-    /// The ranges that have been met, each with its buffer. They are disjoint and sorted.
+    /// These ranges have been accessed, and each has the index of its buffer. They are disjoint and sorted.
     extents: Vec<(Range<u64>, usize)>,
-    /// The one that was found last.
+    /// This extent was found last, and the next access most likely lies in it too.
     recent: (Range<u64>, usize),
-    entries: Box<[Tracked]>,
+    entries: Box<[LsuEntry]>,
     entries_per_sm: usize,
     line_bytes: u32,
     lanes_per_pass: u32,
-    /// The lines that the instruction caches read from L2.
+    /// The instruction caches have read this many lines from L2.
     pub code_lines: u64,
 }
 
@@ -64,7 +64,7 @@ impl Traffic {
             index_of_serial: HashMap::new(),
             extents: vec![(LOCAL_WINDOW.start.into()..LOCAL_WINDOW.end.into(), LOCAL_BUFFERS)],
             recent: (0..0, NO_BUFFER),
-            entries: vec![Tracked::default(); (machine.sms * machine.lsu_entries) as usize].into(),
+            entries: vec![LsuEntry::default(); (machine.sms * machine.lsu_entries) as usize].into(),
             entries_per_sm: machine.lsu_entries as usize,
             line_bytes: machine.line_bytes,
             lanes_per_pass: machine.local_memory_banks,
@@ -72,7 +72,7 @@ impl Traffic {
         }
     }
 
-    /// The first buffer that has any of these bytes.
+    /// Returns the index of the first buffer that has any of these bytes.
     #[inline(always)]
     fn buffer_at(&mut self, address: u64, bytes: u32) -> usize {
         if !self.recent.0.contains(&address) {
@@ -84,17 +84,17 @@ impl Traffic {
         self.recent.1
     }
 
-    /// The first buffer that has any of these bytes, and the range around them in which no other counts.
+    /// Finds the first buffer that has any of these bytes, and the range around them that belongs to it alone.
     #[cold]
     fn look_up(&mut self, address: u64, bytes: u32) -> Option<(Range<u64>, usize)> {
         let near = self.in_memory.around(address as u32);
         let later = near.iter().filter(|buffer| buffer.size > 0 && buffer.range().end > address);
         let first = later.map(|buffer| buffer.range().start.max(address)).min()?;
         // Of the buffers of a chain of dumps, which overlap, the latest counts.
-        let owner = near
-            .iter()
-            .rfind(|buffer| buffer.range().contains(&first))
-            .filter(|_| first < address + u64::from(bytes))?;
+        let owner = near.iter().rfind(|buffer| buffer.range().contains(&first))?;
+        if first >= address + u64::from(bytes) {
+            return None;
+        }
         let bounds = || near.iter().flat_map(|buffer| [buffer.range().start, buffer.range().end]);
         let range = bounds().filter(|&bound| bound <= first).max()?..bounds().filter(|&bound| bound > first).min()?;
         let index = *self.index_of_serial.entry(owner.serial).or_insert_with(|| {
@@ -108,9 +108,9 @@ impl Traffic {
         Some((range, index))
     }
 
-    fn backing_of(&mut self, line: u32) -> &mut Backing {
+    fn counts_of_line(&mut self, line: u32) -> &mut L2AndDram {
         let buffer = self.buffer_at(u64::from(line) * u64::from(self.line_bytes), self.line_bytes);
-        &mut self.buffers[buffer].backing
+        &mut self.buffers[buffer].l2_and_dram
     }
 
     pub fn access(&mut self, site: &mut Site, addresses: &Lanes, lanes: u32, is_local: bool) {
@@ -136,14 +136,18 @@ impl Traffic {
         (entry.site, entry.buffers[lanes.trailing_zeros() as usize % MAX_LANES]) = (site, buffer as u32);
     }
 
-    /// A request to the data cache. Returns its buffer.
+    /// Counts a request to the data cache, and returns the index of the request's buffer.
     #[inline(always)]
     pub fn request(&mut self, site: &mut Site, kind: Kind, address: u32, lanes: u32) -> usize {
         let buffer = self.buffer_at(address.into(), 1);
         let bytes = u64::from(lanes.count_ones() * site.bytes_per_lane);
         for global in [&mut site.tally.global, &mut self.buffers[buffer].global] {
             global.requests += 1;
-            *if kind == Kind::Write { &mut global.written_bytes } else { &mut global.read_bytes } += bytes;
+            if kind == Kind::Write {
+                global.written_bytes += bytes;
+            } else {
+                global.read_bytes += bytes;
+            }
         }
         buffer
     }
@@ -163,11 +167,11 @@ impl Traffic {
         }
         let buffer = entry.buffers[lanes.trailing_zeros() as usize] as usize;
         for global in [&mut tally.global, &mut self.buffers[buffer].global] {
-            *match level {
-                Level::Dram => &mut global.served_by_dram,
-                Level::L2 => &mut global.served_by_l2,
-                _ => &mut global.served_by_l1,
-            } += 1;
+            match level {
+                Level::Dram => global.served_by_dram += 1,
+                Level::L2 => global.served_by_l2 += 1,
+                _ => global.served_by_l1 += 1,
+            }
         }
     }
 
@@ -179,18 +183,26 @@ impl Traffic {
 
     pub fn l2_answer(&mut self, line: u32, is_code: bool, level: Level) {
         self.code_lines += u64::from(is_code);
-        let backing = self.backing_of(line);
-        *if level == Level::Dram { &mut backing.l2_misses } else { &mut backing.l2_hits } += 1;
+        let counts = self.counts_of_line(line);
+        if level == Level::Dram {
+            counts.l2_misses += 1;
+        } else {
+            counts.l2_hits += 1;
+        }
     }
 
     pub fn dram_request(&mut self, line: u32, kind: Kind) {
         let bytes = u64::from(self.line_bytes);
-        let backing = self.backing_of(line);
-        *if kind == Kind::Read { &mut backing.dram_read_bytes } else { &mut backing.dram_written_bytes } += bytes;
+        let counts = self.counts_of_line(line);
+        if kind == Kind::Read {
+            counts.dram_read_bytes += bytes;
+        } else {
+            counts.dram_written_bytes += bytes;
+        }
     }
 }
 
-/// Only neighbours that are both active count.
+/// Updates an instruction's stride with one more access. Only neighbouring lanes that are both active count.
 #[inline]
 fn stride_after(before: Stride, addresses: &Lanes, lanes: u32) -> Stride {
     let pairs = lanes & lanes >> 1;

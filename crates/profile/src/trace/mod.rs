@@ -6,24 +6,22 @@ mod timeline;
 mod vcd;
 mod window;
 
+use std::rc::Rc;
+
+use ventus_exec::Launch;
+use ventus_machine::Machine;
+use ventus_timing::{Event, Port};
+
 pub use self::perfetto::Perfetto;
 pub use self::timeline::Timeline;
 pub use self::vcd::Vcd;
 pub use self::window::{CycleRange, Selection, View, Window};
-use ventus_timing::{Event, Port};
+use crate::sites::Sites;
+use crate::sources::Source;
+use crate::span::{Residency, Span};
+use crate::wait::Wait;
 
-use crate::record::{Sites, Span, Wait};
-
-/// A warp's stay in its slot.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Residence {
-    pub from: u64,
-    pub group: u32,
-    /// Its number in the group.
-    pub warp: u32,
-}
-
-/// Those that were asked for, during one launch.
+/// The traces that record one launch.
 pub struct Traces<'a> {
     pub view: View,
     pub timeline: Option<&'a mut Timeline>,
@@ -32,11 +30,23 @@ pub struct Traces<'a> {
 }
 
 impl Traces<'_> {
+    /// Returns `None` if there is no trace to record, so that the recorder can take its fast paths.
+    pub fn begin_launch(mut self, launch: &Launch, machine: &Machine, source: &Rc<Source>) -> Option<Self> {
+        if let Some(perfetto) = &mut self.perfetto {
+            perfetto.begin_launch(launch, machine, source.clone(), &self.view);
+        }
+        if let Some(vcd) = &mut self.vcd {
+            vcd.begin_launch(machine, &self.view);
+        }
+        (self.timeline.is_some() || self.writes_files()).then_some(self)
+    }
+
     #[inline]
     pub fn span(&mut self, span: Span, sites: &Sites) {
-        let Some(cycles) = self.view.clip(span.from..span.to).filter(|_| self.view.has_warp(span.sm, span.slot)) else {
+        if !self.view.has_warp(span.sm, span.slot) {
             return;
-        };
+        }
+        let Some(cycles) = self.view.clip(span.from..span.to) else { return };
         if let Some(timeline) = &mut self.timeline {
             timeline.span(&span, cycles.clone());
         }
@@ -67,25 +77,31 @@ impl Traces<'_> {
 
     #[inline(never)]
     fn draw_cycle(&mut self, now: u64, l2_is_flushing: bool) {
-        let shows = self.view.cycles.contains(&now);
-        if let Some(timeline) = self.timeline.as_mut().filter(|_| l2_is_flushing && shows) {
+        let is_in_view = self.view.cycles.contains(&now);
+        if l2_is_flushing
+            && is_in_view
+            && let Some(timeline) = &mut self.timeline
+        {
             timeline.flush_cycle(now);
         }
         if let Some(perfetto) = &mut self.perfetto {
             perfetto.begin_cycle(now, l2_is_flushing, &self.view);
         }
         if let Some(vcd) = &mut self.vcd {
-            vcd.begin_cycle(now, l2_is_flushing, shows);
+            vcd.begin_cycle(now, l2_is_flushing, is_in_view);
         }
     }
 
     #[inline(never)]
     fn draw_event(&mut self, now: u64, event: Event) {
-        let shows = self.view.cycles.contains(&now);
-        if let (Some(timeline), Event::Request { port: Port::Memory, .. }, true) = (&mut self.timeline, event, shows) {
+        let is_in_view = self.view.cycles.contains(&now);
+        if is_in_view
+            && matches!(event, Event::Request { port: Port::Memory, .. })
+            && let Some(timeline) = &mut self.timeline
+        {
             timeline.dram_transfer(now);
         }
-        if let Some(perfetto) = self.perfetto.as_mut().filter(|_| shows) {
+        if is_in_view && let Some(perfetto) = &mut self.perfetto {
             perfetto.count(event);
         }
         if let Some(vcd) = &mut self.vcd {
@@ -96,29 +112,35 @@ impl Traces<'_> {
     #[inline]
     pub fn waits(&mut self, sm: u8, waits: impl Iterator<Item = (usize, Wait)>) {
         if let Some(vcd) = &mut self.vcd {
-            waits.for_each(|(slot, wait)| vcd.wait(sm, slot, wait));
+            for (slot, wait) in waits {
+                vcd.wait(sm, slot, wait);
+            }
         }
     }
 
-    pub fn start_warp(&mut self, sm: u8, slot: usize, residence: Residence) {
-        if let Some(perfetto) = self.perfetto.as_mut().filter(|_| self.view.has_sm(sm)) {
-            perfetto.start_warp(sm, residence);
+    pub fn start_warp(&mut self, sm: u8, slot: usize, residency: Residency) {
+        if self.view.has_sm(sm)
+            && let Some(perfetto) = &mut self.perfetto
+        {
+            perfetto.start_warp(sm, residency);
         }
         if let Some(vcd) = &mut self.vcd {
-            vcd.start_warp(sm, slot, residence);
+            vcd.start_warp(sm, slot, residency);
         }
     }
 
-    pub fn end_warp(&mut self, sm: u8, slot: usize, residence: Residence, end: u64) {
-        let shown = self.view.clip(residence.from..end).filter(|_| self.view.has_warp(sm, slot));
+    pub fn end_warp(&mut self, sm: u8, slot: usize, residency: Residency, end: u64) {
+        let shown = if self.view.has_warp(sm, slot) { self.view.clip(residency.from..end) } else { None };
         if let (Some(timeline), Some(cycles)) = (&mut self.timeline, shown.clone()) {
-            timeline.residence(sm, slot, residence, cycles);
+            timeline.residency(sm, slot, residency, cycles);
         }
-        if let Some(perfetto) = self.perfetto.as_mut().filter(|_| self.view.has_sm(sm)) {
+        if self.view.has_sm(sm)
+            && let Some(perfetto) = &mut self.perfetto
+        {
             if let Some(cycles) = shown {
-                perfetto.residence(sm, slot, residence, cycles);
+                perfetto.residency(sm, slot, residency, cycles);
             }
-            perfetto.end_warp(sm, residence, end, &self.view);
+            perfetto.end_warp(sm, residency, end, &self.view);
         }
     }
 

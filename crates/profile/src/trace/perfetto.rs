@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 use std::ops::Range;
 use std::path::Path;
-use std::sync::Arc;
+use std::rc::Rc;
 
 use prost::Message;
 use ventus_base::Error;
@@ -15,10 +15,11 @@ use ventus_machine::Machine;
 use ventus_timing::{Event, Kind, Port, Stage, members};
 
 use super::perfetto_format::*;
-use super::{Residence, View};
+use super::window::View;
 use crate::cause::Cause;
-use crate::record::{Site, Sites, Span};
+use crate::sites::{Site, Sites};
 use crate::sources::Source;
+use crate::span::{Residency, Span};
 
 /// Counters are means over this many cycles.
 const PERIOD: u64 = 16;
@@ -42,7 +43,7 @@ enum Track {
 }
 
 impl Track {
-    /// Its parent, its place among its siblings, and its name.
+    /// Returns the track's parent, its place among its siblings, and its name.
     fn describe(self) -> (Option<Self>, usize, String) {
         let of_chip = |rank: usize, name: &str| (Some(Self::Chip), rank, name.to_owned());
         let of_sm = |sm: u8, rank: usize, name: &str| (Some(Self::Sm(sm)), rank, name.to_owned());
@@ -62,7 +63,7 @@ impl Track {
         }
     }
 
-    /// Small, because every event repeats it.
+    /// The id is kept small, because every event repeats it.
     fn uuid(self) -> u64 {
         let (kind, sm, index) = match self {
             Self::Chip => (1, 0, 0),
@@ -89,7 +90,7 @@ impl Track {
 
 #[derive(Clone, Copy, Default)]
 struct Counter {
-    /// Over this period.
+    /// This is the sum over the present period.
     sum: u64,
     written: Option<f64>,
 }
@@ -97,30 +98,38 @@ struct Counter {
 #[derive(Clone, Default)]
 struct SmState {
     resident: u64,
-    /// Resident warps, issues and requests.
-    counters: [Counter; 3],
-    /// For each row of groups: its group, with the first cycle and the warps that have yet to end.
-    groups: Vec<Option<(u32, u64, u32)>>,
+    resident_warps: Counter,
+    issues: Counter,
+    cache_requests: Counter,
+    /// Groups that are resident at the same time are drawn in different rows.
+    rows: Vec<Option<ResidentGroup>>,
+}
+
+#[derive(Clone, Copy)]
+struct ResidentGroup {
+    group: u32,
+    from: u64,
+    warps_left: u32,
 }
 
 pub struct Perfetto {
     draft: Draft,
     written: io::Result<()>,
     buffer: Vec<u8>,
-    /// The cycle that is time 0.
+    /// This cycle is time 0 in the trace.
     origin: Option<u64>,
     declared: HashSet<u64>,
 
     launch: Option<Launch>,
-    source: Arc<Source>,
+    source: Rc<Source>,
     line_bytes: u64,
-    /// The interned name of each of this launch's sites, or 0.
+    /// Each of this launch's sites has the id of its interned name here, or 0 if it has none yet.
     names: Vec<u64>,
     next_name: u64,
     sms: Vec<SmState>,
-    /// Requests to L2, and DRAM bytes.
-    counters: [Counter; 2],
-    /// The cycles that the counters have summed.
+    l2_requests: Counter,
+    dram_bytes: Counter,
+    /// The counters have summed these cycles.
     period: Range<u64>,
     flush_began: Option<u64>,
 }
@@ -134,12 +143,13 @@ impl Perfetto {
             origin: None,
             declared: HashSet::new(),
             launch: None,
-            source: Arc::default(),
+            source: Rc::default(),
             line_bytes: 0,
             names: Vec::new(),
             next_name: FIRST_INSTRUCTION_NAME,
             sms: Vec::new(),
-            counters: Default::default(),
+            l2_requests: Counter::default(),
+            dram_bytes: Counter::default(),
             period: 0..0,
             flush_began: None,
         };
@@ -158,7 +168,7 @@ impl Perfetto {
         self.draft.finish(self.written, batch)
     }
 
-    pub fn begin_launch(&mut self, launch: &Launch, machine: &Machine, source: Arc<Source>, view: &View) {
+    pub fn begin_launch(&mut self, launch: &Launch, machine: &Machine, source: Rc<Source>, view: &View) {
         self.origin.get_or_insert(view.launch_start);
         (self.launch, self.source, self.line_bytes) = (Some(launch.clone()), source, machine.line_bytes.into());
         self.names.clear();
@@ -185,50 +195,56 @@ impl Perfetto {
                 self.write_counters(view);
             }
             self.period.end = now + 1;
-            self.sms.iter_mut().for_each(|sm| sm.counters[0].sum += sm.resident);
+            for sm in &mut self.sms {
+                sm.resident_warps.sum += sm.resident;
+            }
         }
     }
 
     pub fn count(&mut self, event: Event) {
         match event {
-            Event::Warp { sm, stage: Stage::Issue(_), .. } => self.sms[usize::from(sm)].counters[1].sum += 1,
+            Event::Warp { sm, stage: Stage::Issue(_), .. } => self.sms[usize::from(sm)].issues.sum += 1,
             Event::Request { kind: Kind::Flush, .. } => {}
-            Event::Request { port: Port::DataCache { sm }, .. } => self.sms[usize::from(sm)].counters[2].sum += 1,
-            Event::Request { port: Port::L2, .. } => self.counters[0].sum += 1,
-            Event::Request { port: Port::Memory, .. } => self.counters[1].sum += self.line_bytes,
+            Event::Request { port: Port::DataCache { sm }, .. } => self.sms[usize::from(sm)].cache_requests.sum += 1,
+            Event::Request { port: Port::L2, .. } => self.l2_requests.sum += 1,
+            Event::Request { port: Port::Memory, .. } => self.dram_bytes.sum += self.line_bytes,
             _ => {}
         }
     }
 
-    pub fn start_warp(&mut self, sm: u8, residence: Residence) {
+    pub fn start_warp(&mut self, sm: u8, residency: Residency) {
         let state = &mut self.sms[usize::from(sm)];
         state.resident += 1;
-        if residence.warp == 0 {
-            let group = self.launch.as_ref().map(|launch| (residence.group, residence.from, launch.warps_per_group));
-            match state.groups.iter_mut().find(|row| row.is_none()) {
+        if residency.warp == 0 {
+            let group = self.launch.as_ref().map(|launch| ResidentGroup {
+                group: residency.group,
+                from: residency.from,
+                warps_left: launch.warps_per_group,
+            });
+            match state.rows.iter_mut().find(|row| row.is_none()) {
                 Some(row) => *row = group,
-                None => state.groups.push(group),
+                None => state.rows.push(group),
             }
         }
     }
 
-    pub fn end_warp(&mut self, sm: u8, residence: Residence, end: u64, view: &View) {
+    pub fn end_warp(&mut self, sm: u8, residency: Residency, end: u64, view: &View) {
         let state = &mut self.sms[usize::from(sm)];
         state.resident -= 1;
-        let holds_group = |row: &Option<(u32, u64, u32)>| row.is_some_and(|(group, ..)| group == residence.group);
-        let Some(row) = state.groups.iter().position(holds_group) else { return };
-        let ended = state.groups[row].take_if(|(_, _, warps_left)| {
-            *warps_left -= 1;
-            *warps_left == 0
+        let holds_group = |row: &Option<ResidentGroup>| row.is_some_and(|resident| resident.group == residency.group);
+        let Some(row) = state.rows.iter().position(holds_group) else { return };
+        let ended = state.rows[row].take_if(|resident| {
+            resident.warps_left -= 1;
+            resident.warps_left == 0
         });
-        if let Some(cycles) = ended.and_then(|(_, from, _)| view.clip(from..end)) {
-            let name = self.group_name(residence.group);
+        if let Some(cycles) = ended.and_then(|resident| view.clip(resident.from..end)) {
+            let name = self.group_name(residency.group);
             self.slice(Track::Groups(sm, row), cycles, TrackEvent { name, ..TrackEvent::default() });
         }
     }
 
-    pub fn residence(&mut self, sm: u8, slot: usize, residence: Residence, cycles: Range<u64>) {
-        let name = format!("{} warp {}", self.group_name(residence.group), residence.warp);
+    pub fn residency(&mut self, sm: u8, slot: usize, residency: Residency, cycles: Range<u64>) {
+        let name = format!("{} warp {}", self.group_name(residency.group), residency.warp);
         self.slice(Track::Warps(sm, slot), cycles, TrackEvent { name, ..TrackEvent::default() });
     }
 
@@ -285,7 +301,7 @@ impl Perfetto {
         }
     }
 
-    /// Ends the period.
+    /// Ends the period, and writes the counters whose means have changed.
     fn write_counters(&mut self, view: &View) {
         let next = self.period.end..self.period.end;
         let period = std::mem::replace(&mut self.period, next);
@@ -299,10 +315,13 @@ impl Perfetto {
                 changes.push((track, mean));
             }
         };
-        [Track::L2Requests, Track::DramBytes].into_iter().zip(&mut self.counters).for_each(|(t, c)| sample(t, c));
+        sample(Track::L2Requests, &mut self.l2_requests);
+        sample(Track::DramBytes, &mut self.dram_bytes);
         for sm in members(view.sms) {
-            let tracks = [Track::ResidentWarps, Track::Issues, Track::CacheRequests].map(|track| track(sm as u8));
-            tracks.into_iter().zip(&mut self.sms[sm].counters).for_each(|(track, counter)| sample(track, counter));
+            let state = &mut self.sms[sm];
+            sample(Track::ResidentWarps(sm as u8), &mut state.resident_warps);
+            sample(Track::Issues(sm as u8), &mut state.issues);
+            sample(Track::CacheRequests(sm as u8), &mut state.cache_requests);
         }
         for (track, mean) in changes {
             let event = TrackEvent { kind: COUNTER, double_counter_value: Some(mean), ..TrackEvent::default() };
@@ -330,7 +349,9 @@ impl Perfetto {
             return;
         }
         let (parent, rank, name) = track.describe();
-        parent.into_iter().for_each(|parent| self.declare(parent));
+        if let Some(parent) = parent {
+            self.declare(parent);
+        }
         let descriptor = TrackDescriptor {
             uuid: track.uuid(),
             name,

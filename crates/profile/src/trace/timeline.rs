@@ -5,15 +5,16 @@ use std::ops::Range;
 use serde_json::{Value, json};
 use ventus_timing::members;
 
-use super::{Residence, View};
+use super::window::View;
 use crate::cause::{Cause, Family};
-use crate::record::{SiteId, Span};
+use crate::sites::SiteId;
+use crate::span::{Residency, Span};
 
-/// Over all of a page's tracks. It keeps the page near 2 MB.
+/// All of a page's tracks together have this many cells, which keeps the page near 2 MB.
 const CELLS: usize = 1 << 17;
 const BINS: Range<usize> = 64..1 << 14;
-/// Every two launches of a page share the cells, up to this many ways.
-const MOST_SHARES: usize = 4;
+/// A timeline gets fewer cells when the page has many launches, but never fewer than this fraction of them.
+const MAX_DIVISOR: usize = 4;
 /// In the page, a family's share of a bin is one character: `ZERO` plus so many steps.
 const STEPS: u64 = 32;
 const ZERO: u8 = b']';
@@ -21,15 +22,15 @@ const ZERO: u8 = b']';
 #[derive(Clone, Copy, Default)]
 struct Cell {
     cycles: [u32; Family::ALL.len()],
-    /// That of the latest span.
+    /// This is the instruction of the latest span in the cell.
     site: SiteId,
 }
 
 #[derive(Clone, Default)]
 struct Track {
     cells: Vec<Cell>,
-    /// No two begin in one bin.
-    residences: Vec<(Range<u64>, u32, u32)>,
+    /// These are the cycles, group and number of the warps that used the slot. At most one is kept for each bin.
+    residencies: Vec<(Range<u64>, u32, u32)>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -50,9 +51,9 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    /// The page has `launches` timelines.
+    /// `launches` is the number of launches that get a timeline.
     pub fn new(view: &View, launches: usize) -> Self {
-        let shown = (view.sms.count_ones() * view.slots.count_ones()) as usize * (launches / 2).clamp(1, MOST_SHARES);
+        let shown = (view.sms.count_ones() * view.slots.count_ones()) as usize * (launches / 2).clamp(1, MAX_DIVISOR);
         let slots = view.slots.ilog2() as usize + 1;
         Self {
             view: view.clone(),
@@ -93,10 +94,10 @@ impl Timeline {
         cells.resize(bins.max(cells.len()), Cell::default());
     }
 
-    pub fn residence(&mut self, sm: u8, slot: usize, residence: Residence, cycles: Range<u64>) {
+    pub fn residency(&mut self, sm: u8, slot: usize, residency: Residency, cycles: Range<u64>) {
         let track = &mut self.tracks[usize::from(sm) * self.slots + slot];
-        if track.residences.last().is_none_or(|(last, ..)| cycles.start - last.start >= 1 << self.shift) {
-            track.residences.push((cycles, residence.group, residence.warp));
+        if track.residencies.last().is_none_or(|(last, ..)| cycles.start - last.start >= 1 << self.shift) {
+            track.residencies.push((cycles, residency.group, residency.warp));
         }
     }
 
@@ -138,7 +139,7 @@ impl Timeline {
                 site: pair.iter().rfind(|cell| cell.cycles != [0; _]).unwrap_or(&pair[0]).site,
             };
             track.cells = track.cells.chunks(2).map(merge).collect();
-            track.residences.dedup_by(|later, earlier| later.0.start - earlier.0.start < 1 << self.shift);
+            track.residencies.dedup_by(|later, earlier| later.0.start - earlier.0.start < 1 << self.shift);
         }
         let merge = |pair: &[MemoryCell]| MemoryCell {
             dram_transfers: pair.iter().map(|cell| cell.dram_transfers).sum(),
@@ -147,13 +148,13 @@ impl Timeline {
         self.memory = self.memory.chunks(2).map(merge).collect();
     }
 
-    /// As `web/types.d.ts` declares it. `row_of` gives each site's place in `by_pc`.
+    /// The value has the type that `web/types.d.ts` declares. `row_of` gives each site's index in `by_pc`.
     pub fn to_json(&self, row_of: &[usize]) -> Value {
         let relative = |cycle: u64| cycle - self.view.launch_start;
         let places = members(self.view.sms).flat_map(|sm| members(self.view.slots).map(move |slot| (sm, slot)));
         let tracks = places.map(|(sm, slot)| {
-            let Track { cells, residences } = &self.tracks[sm * self.slots + slot];
-            let residence = |(cycles, group, warp): &(Range<u64>, u32, u32)| {
+            let Track { cells, residencies } = &self.tracks[sm * self.slots + slot];
+            let residency = |(cycles, group, warp): &(Range<u64>, u32, u32)| {
                 [relative(cycles.start), relative(cycles.end), (*group).into(), (*warp).into()]
             };
             json!({
@@ -161,7 +162,7 @@ impl Timeline {
                 "slot": slot,
                 "shares": cells.iter().flat_map(|cell| self.shares(cell)).collect::<String>(),
                 "rows": cells.iter().map(|cell| row_of[cell.site.0 as usize]).collect::<Vec<_>>(),
-                "residences": residences.iter().map(residence).collect::<Vec<_>>(),
+                "residences": residencies.iter().map(residency).collect::<Vec<_>>(),
             })
         });
         json!({
@@ -176,7 +177,7 @@ impl Timeline {
         })
     }
 
-    /// It rounds the running sum, so that a full bin's steps add up.
+    /// Encodes each family's share of a cell. It rounds the running sum, so that the steps of a full bin add up.
     fn shares(&self, cell: &Cell) -> [char; Family::ALL.len()] {
         let (mut sum, mut steps) = (0, 0);
         cell.cycles.map(|cycles| {

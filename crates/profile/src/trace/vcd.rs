@@ -10,12 +10,13 @@ use ventus_base::output::{Batch, Draft};
 use ventus_machine::Machine;
 use ventus_timing::{Event, Kind, Port, Stage, members};
 
-use super::{Residence, View};
-use crate::record::Wait;
+use super::window::View;
+use crate::span::Residency;
+use crate::wait::Wait;
 
 const PICOSECONDS_PER_CYCLE: u64 = 10;
 
-/// By [`Wait`], and then for the cycle of an issue and for an empty slot.
+/// The names of a warp's states are in the order of [`Wait`], followed by those of an issue and of an empty slot.
 const STATES: [&str; 13] = [
     "busy_lsu",
     "busy_sfu",
@@ -49,7 +50,7 @@ const STAGES: [&str; 11] = [
     "branch_taken",
 ];
 
-/// Signals that go together. The first of each is a pulse, but for a warp's and the chip's.
+/// Signals that go together. Except in `Chip` and `Warp`, the first is a `valid` signal that is high for one cycle.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Bundle {
     Chip,
@@ -63,7 +64,7 @@ enum Bundle {
 
 struct Signal {
     id: IdCode,
-    /// A state's name has none.
+    /// A signal that shows the name of a state has no width.
     bits: Option<u32>,
     value: u64,
     written: Option<u64>,
@@ -72,19 +73,20 @@ struct Signal {
 pub struct Vcd {
     draft: Draft,
     written: io::Result<()>,
-    /// The time of the first launch's first cycle, and that cycle.
+    /// The cycle `origin`, which is the first of the first launch, is shown at this time.
     start_time: u64,
     origin: u64,
     launch_start: u64,
     line_bytes: u32,
     clock: IdCode,
     signals: Vec<Signal>,
-    /// Each one's first signal.
+    /// This has the index of each bundle's first signal.
     bundles: HashMap<Bundle, usize>,
-    /// The cycle whose events are coming in, if it shows.
+    /// This is the cycle whose events are coming in, if it is in the view.
     shown_cycle: Option<u64>,
-    /// The signals set in this cycle, and the values that the next begins with.
+    /// These signals have been set in this cycle.
     touched: Vec<usize>,
+    /// The next cycle begins by giving these signals these values.
     next_values: Vec<(usize, u64)>,
 }
 
@@ -119,19 +121,19 @@ impl Vcd {
     }
 
     pub fn end_launch(&mut self, end: u64) {
-        let shows = self.shown_cycle.is_some();
-        self.begin_cycle(end, false, shows);
+        let is_in_view = self.shown_cycle.is_some();
+        self.begin_cycle(end, false, is_in_view);
         self.end_cycle();
     }
 
-    pub fn begin_cycle(&mut self, now: u64, l2_is_flushing: bool, shows: bool) {
+    pub fn begin_cycle(&mut self, now: u64, l2_is_flushing: bool, is_in_view: bool) {
         self.end_cycle();
-        self.shown_cycle = shows.then_some(now);
+        self.shown_cycle = is_in_view.then_some(now);
         self.set(Bundle::Chip, 0, &[now.saturating_sub(self.launch_start), l2_is_flushing.into()]);
     }
 
-    pub fn start_warp(&mut self, sm: u8, slot: usize, residence: Residence) {
-        self.set(Bundle::Warp(sm, slot), 2, &[residence.group.into(), residence.warp.into()]);
+    pub fn start_warp(&mut self, sm: u8, slot: usize, residency: Residency) {
+        self.set(Bundle::Warp(sm, slot), 2, &[residency.group.into(), residency.warp.into()]);
     }
 
     #[inline(never)]
@@ -195,7 +197,9 @@ impl Vcd {
     }
 
     fn end_cycle(&mut self) {
-        if let Some(cycle) = self.shown_cycle.take().filter(|_| self.written.is_ok()) {
+        if let Some(cycle) = self.shown_cycle.take()
+            && self.written.is_ok()
+        {
             self.written = self.write_cycle(cycle);
         }
         self.touched.clear();
@@ -240,13 +244,13 @@ impl Vcd {
         let mut writer = Writer::new(&mut self.draft.writer);
         let mut add = |writer: &mut Writer<_>, bundle: Bundle, prefix: &str, fields: &[(&str, u32)]| {
             self.bundles.insert(bundle, self.signals.len());
-            fields.iter().try_for_each(|&(name, bits)| {
+            for &(name, bits) in fields {
                 let kind = if bits == 0 { VarType::String } else { VarType::Wire };
                 let id = writer.add_var(kind, bits.max(1), &format!("{prefix}{name}"), None)?;
                 let value = if bits == 0 { EMPTY } else { 0 };
                 self.signals.push(Signal { id, bits: (bits > 0).then_some(bits), value, written: None });
-                io::Result::Ok(())
-            })
+            }
+            io::Result::Ok(())
         };
         writer.version(concat!("ventus-emu ", env!("CARGO_PKG_VERSION")))?;
         writer.timescale(1, TimescaleUnit::PS)?;

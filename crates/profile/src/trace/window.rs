@@ -7,27 +7,27 @@ use ventus_base::Error;
 use ventus_machine::Machine;
 use ventus_timing::{bit, members};
 
-/// The default is everything.
+/// The cycles, SMs and warp slots to trace. The default is all of them.
 #[derive(Debug, Clone, Default)]
 pub struct Window {
-    /// From the launch's start.
+    /// The cycles count from each launch's start.
     pub cycles: Option<CycleRange>,
     pub sms: Option<Selection>,
     pub slots: Option<Selection>,
 }
 
-/// `FROM:TO`, without cycle TO. Either may be left out.
+/// A range that is written `FROM:TO`, and does not include cycle TO. Either end may be left out.
 #[derive(Debug, Clone)]
 pub struct CycleRange(Range<u64>);
 
-/// Numbers below 64, such as `0,4-7`.
+/// A set of numbers below 64, which is written like `0,4-7`.
 #[derive(Debug, Clone, Copy)]
 pub struct Selection(u64);
 
 /// A window on one launch of one machine.
 #[derive(Debug, Clone)]
 pub struct View {
-    /// These two count from reset.
+    /// The cycles of a view count from reset.
     pub launch_start: u64,
     pub cycles: Range<u64>,
     pub sms: u64,
@@ -66,7 +66,7 @@ impl View {
         self.has_sm(sm) && self.slots & bit(slot) != 0
     }
 
-    /// The part of some cycles that shows, if any does.
+    /// Returns the part of `cycles` that is in the view, if any is.
     #[inline]
     pub fn clip(&self, cycles: Range<u64>) -> Option<Range<u64>> {
         Some(cycles.start.max(self.cycles.start)..cycles.end.min(self.cycles.end)).filter(|part| !part.is_empty())
@@ -93,11 +93,14 @@ impl FromStr for Selection {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let number = |text: &str| text.trim().parse::<usize>().ok().filter(|&number| number < 64);
-        let set = text.split(',').try_fold(0, |set, part| {
+        let mut set = 0;
+        for part in text.split(',') {
             let (first, last) = part.split_once('-').unwrap_or((part, part));
-            let numbers = Some(number(first)?..=number(last)?).filter(|numbers| !numbers.is_empty())?;
-            Some(numbers.fold(set, |set, number| set | bit(number)))
-        });
-        set.map(Self).ok_or("expected numbers from 0 to 63, such as 0,4-7")
+            match (number(first), number(last)) {
+                (Some(first), Some(last)) if first <= last => set |= (first..=last).map(bit).sum::<u64>(),
+                _ => return Err("expected numbers from 0 to 63, such as 0,4-7"),
+            }
+        }
+        Ok(Self(set))
     }
 }

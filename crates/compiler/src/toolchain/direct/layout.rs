@@ -1,21 +1,24 @@
 //! Gives sections their addresses as `ldscripts/ventus.ld` does, and fills in what depends on those.
 
-use gimli::write::{self, DebugLine, EndianVec, LineProgram, LineString};
+use gimli::SectionId;
+use gimli::write::{self, AttributeValue, DwarfUnit, EndianVec, LineProgram, LineString, Sections, Writer};
 use object::elf::{SHF_ALLOC, SHF_EXECINSTR, SHF_WRITE, STB_GLOBAL, STT_NOTYPE};
 use ventus_isa::Field;
 
 use super::assembler::{FixUp, InputSection, Unit};
 use super::expression::{Address, Place};
+use crate::output::debug_info::{ENCODING, describe};
 
 pub const ORIGIN: u32 = 0x8000_0000;
 pub const PAGE_BYTES: u32 = 4096;
 const GLOBAL_POINTER: &str = "__global_pointer$";
 const GLOBAL_POINTER_BIAS: u32 = 0x800;
-const LINE_TABLE: &str = ".debug_line";
+const START_UP_SECTION: &str = ".ventus.start";
+const DEBUG_SECTIONS: [SectionId; 3] = [SectionId::DebugAbbrev, SectionId::DebugInfo, SectionId::DebugLine];
 
 /// The sections that are loaded, in order, each with its flags and the input sections that it is made of.
 const LOADED: [(&str, u32, &[&str]); 4] = [
-    (".text", SHF_ALLOC | SHF_EXECINSTR, &[".ventus.start", ".text", ".ventus.library.arithmetic"]),
+    (".text", SHF_ALLOC | SHF_EXECINSTR, &[START_UP_SECTION, ".text", ".ventus.library.arithmetic"]),
     (".tohost", SHF_ALLOC | SHF_WRITE, &[".tohost"]),
     (".rodata", SHF_ALLOC, &[".rodata"]),
     (".data", SHF_ALLOC | SHF_WRITE, &[".data"]),
@@ -87,7 +90,7 @@ pub fn lay_out(unit: Unit) -> Option<Image> {
         kind: STT_NOTYPE,
         binding: STB_GLOBAL,
     });
-    image.sections.iter_mut().find(|section| section.name == LINE_TABLE)?.bytes = line_table(&unit, &bases)?;
+    complete_debug_sections(&mut image, &unit, &bases)?;
     Some(image)
 }
 
@@ -128,21 +131,50 @@ fn merge_sections(inputs: &[InputSection]) -> Option<(Image, Vec<Place>)> {
     Some((image, starts.into_iter().collect::<Option<_>>()?))
 }
 
-/// `bases` has the address of each input section.
-fn line_table(unit: &Unit, bases: &[u32]) -> Option<Vec<u8>> {
-    let encoding = gimli::Encoding { format: gimli::Format::Dwarf32, version: 4, address_size: 4 };
+/// Adds the line table of the compiled code, and a compilation unit with a table of its own for the start-up code.
+/// Readers heed only the lines that lie within their unit's addresses. `bases` has the address of each input section.
+fn complete_debug_sections(image: &mut Image, unit: &Unit, bases: &[u32]) -> Option<()> {
+    let mut sections = Sections::new(EndianVec::new(gimli::LittleEndian));
+    for section in &image.sections {
+        if let Some(id) = DEBUG_SECTIONS.into_iter().find(|id| id.name() == section.name) {
+            sections.get_mut(id)?.write(&section.bytes).ok()?;
+        }
+    }
+    let (start_up, compiled): (Vec<_>, Vec<_>) =
+        unit.sections.iter().zip(bases.iter().copied()).partition(|(section, _)| section.name == START_UP_SECTION);
+    let table = line_table(&unit.files, &compiled)?;
+    table.write(&mut sections.debug_line, ENCODING, &mut Default::default(), &mut Default::default()).ok()?;
+
+    let &(code, base) = start_up.first()?;
+    let [start, end] = [0, code.bytes.len()].map(|offset| write::Address::Constant(u64::from(base) + offset as u64));
+    let mut dwarf = DwarfUnit::new(ENCODING);
+    dwarf.unit.line_program = line_table(&unit.files, &start_up)?;
+    let root = dwarf.unit.get_mut(dwarf.unit.root());
+    describe(root, unit.files.last()?, start, end);
+    root.set(gimli::DW_AT_comp_dir, AttributeValue::String(b".".to_vec()));
+    root.set(gimli::DW_AT_language, AttributeValue::Language(gimli::DW_LANG_Mips_Assembler));
+    dwarf.write(&mut sections).ok()?;
+
+    for id in DEBUG_SECTIONS {
+        image.sections.iter_mut().find(|section| section.name == id.name())?.bytes = sections.get_mut(id)?.take();
+    }
+    Some(())
+}
+
+/// Each section comes with its address.
+fn line_table(paths: &[Vec<u8>], sections: &[(&InputSection, u32)]) -> Option<LineProgram> {
     let string = |bytes: &[u8]| (!bytes.is_empty() && !bytes.contains(&0)).then(|| LineString::String(bytes.to_vec()));
     let mut program =
-        LineProgram::new(encoding, Default::default(), string(b".")?, None, string(unit.files.first()?)?, None);
+        LineProgram::new(ENCODING, Default::default(), string(b".")?, None, string(paths.first()?)?, None);
     let mut files = Vec::new();
-    for path in &unit.files {
+    for path in paths {
         let (folder, name) = match path.iter().rposition(|&byte| byte == b'/') {
             Some(slash) => (program.add_directory(string(&path[..slash.max(1)])?), &path[slash + 1..]),
             None => (program.default_directory(), &path[..]),
         };
         files.push(program.add_file(string(name)?, folder, None));
     }
-    for (section, &base) in unit.sections.iter().zip(bases).filter(|(section, _)| !section.lines.is_empty()) {
+    for &(section, base) in sections.iter().filter(|(section, _)| !section.lines.is_empty()) {
         let first_offset = section.lines[0].offset;
         program.begin_sequence(Some(write::Address::Constant((base + first_offset).into())));
         for line in &section.lines {
@@ -154,7 +186,5 @@ fn line_table(unit: &Unit, bases: &[u32]) -> Option<Vec<u8>> {
         }
         program.end_sequence(section.bytes.len() as u64 - u64::from(first_offset));
     }
-    let mut table = DebugLine::from(EndianVec::new(gimli::LittleEndian));
-    program.write(&mut table, encoding, &mut Default::default(), &mut Default::default()).ok()?;
-    Some(table.take())
+    Some(program)
 }

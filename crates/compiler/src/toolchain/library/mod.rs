@@ -74,10 +74,8 @@ impl Provider {
     }
 
     fn serves(&self, parameters: &[Type]) -> bool {
-        let kind = match parameters.first().map(|first| first.element) {
-            Some(float @ ("half" | "float" | "double")) => float,
-            _ => "integers",
-        };
+        let element = parameters.first().map_or("", |first| first.element);
+        let kind = if matches!(element, "half" | "float" | "double") { element } else { "integers" };
         self.kinds.is_empty() || self.kinds.contains(&kind)
     }
 

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use indicatif::HumanCount;
 
-use super::{Advice, Case, Problem, Rule, SATURATED};
+use super::context::{Context, Rule, SATURATED};
+use crate::advice::{Advice, Problem};
 use crate::cause::{Cause, Family};
 use crate::counts::share;
 use crate::launch::PcRow;
@@ -18,10 +19,10 @@ const ENOUGH_OCCUPANCY: f64 = 0.65;
 /// A small launch may simply have no more work, so what can be changed in its code comes first.
 const SMALL_GRID_DISCOUNT: f64 = 0.25;
 
-fn low_occupancy(case: &Case) -> Option<Advice> {
-    let (occupancy, machine, launch) = (&case.profile.occupancy, case.machine, case.launch);
+fn low_occupancy(context: &Context) -> Option<Advice> {
+    let (occupancy, machine, launch) = (&context.profile.occupancy, context.machine, context.launch);
     let possible = occupancy.possible_warps_per_sm / f64::from(machine.warps_per_sm);
-    if possible > ENOUGH_OCCUPANCY || case.busiest_unit() >= SATURATED {
+    if possible > ENOUGH_OCCUPANCY || context.busiest_unit() >= SATURATED {
         return None;
     }
     let Limit { key, capacity, per_group, groups } = *occupancy.tightest();
@@ -57,7 +58,7 @@ fn low_occupancy(case: &Case) -> Option<Advice> {
             "Keep fewer values alive at once, or unroll less.".to_owned(),
         ),
     };
-    // What other warps could run during.
+    // More resident warps could hide these waits.
     let is_latency = |cause: &Cause| {
         matches!(
             cause.family(),
@@ -65,75 +66,79 @@ fn low_occupancy(case: &Case) -> Option<Advice> {
         )
     };
     let latencies: Vec<_> = Cause::ALL.into_iter().filter(is_latency).collect();
-    let culprit = case.costliest(&latencies, |_| true)?;
+    let hotspot = context.costliest(&latencies, |_| true)?;
     let evidence = format!(
         "{why}. An SM has {} of {} warps on average, too few to hide waits, which are {} of all warp cycles. Most are for {}.",
         decimal(occupancy.mean_warps_per_sm),
         machine.warps_per_sm,
-        percent(culprit.total_share),
-        culprit.place,
+        percent(hotspot.total_share),
+        hotspot.place,
     );
-    let weight = culprit.total_share * (1.0 - possible) * if key == GRID { SMALL_GRID_DISCOUNT } else { 1.0 };
-    let advice = Advice { weight, ..culprit.advice(Problem::LowOccupancy, evidence, remedy) };
-    Some(match local_declaration(case, culprit.row).filter(|_| key == "local_memory_bytes") {
-        Some(line) => Advice {
-            line: Some(line),
-            pc: None,
-            remedy: format!("{} Line {line} declares it.", advice.remedy),
-            ..advice
-        },
-        None => advice,
-    })
+    let weight = hotspot.total_share * (1.0 - possible) * if key == GRID { SMALL_GRID_DISCOUNT } else { 1.0 };
+    let advice = Advice { weight, ..hotspot.advice(Problem::LowOccupancy, evidence, remedy) };
+    if key == "local_memory_bytes"
+        && let Some(line) = local_declaration(context, hotspot.row)
+    {
+        let remedy = format!("{} Line {line} declares it.", advice.remedy);
+        return Some(Advice { line: Some(line), pc: None, remedy, ..advice });
+    }
+    Some(advice)
 }
 
 /// A declaration has no instruction to lead to it, so it is looked for in the text of the function that `row` is in.
-/// With several, it is not known which is large.
-fn local_declaration(case: &Case, row: &PcRow) -> Option<u32> {
-    let texts = case.source.lines(Path::new(row.file.as_ref()?));
+/// If the function has several, none is named, because the text does not show which is large.
+fn local_declaration(context: &Context, row: &PcRow) -> Option<u32> {
+    let texts = context.source.lines(Path::new(row.file.as_ref()?));
     let same_function =
-        case.profile.by_pc.iter().filter(|other| (&other.function, &other.file) == (&row.function, &row.file));
+        context.profile.by_pc.iter().filter(|other| (&other.function, &other.file) == (&row.function, &row.file));
     let lines = same_function.filter_map(|other| other.line);
     let (first, last) = (lines.clone().min()? as usize, lines.max()? as usize);
-    // Its first instruction may come from below the declaration.
+    // The function's first instruction may come from a line below the declaration.
     let start = texts.get(..first)?.iter().rposition(|text| text.contains("kernel "))?;
     let declares = |text: &str| text.trim_start().trim_start_matches("__").starts_with("local ") && text.contains('[');
     let mut declarations = (start..last.min(texts.len())).filter(|&index| declares(&texts[index]));
-    declarations.next().filter(|_| declarations.next().is_none()).map(|index| index as u32 + 1)
+    match (declarations.next(), declarations.next()) {
+        (Some(index), None) => Some(index as u32 + 1),
+        _ => None,
+    }
 }
 
-fn partial_warps(case: &Case) -> Option<Advice> {
-    let (items, lanes) = (case.launch.items_per_group(), case.launch.lanes);
-    let slots = case.launch.warps_per_group * lanes;
+fn partial_warps(context: &Context) -> Option<Advice> {
+    let (items, lanes) = (context.launch.items_per_group(), context.launch.lanes);
+    let slots = context.launch.warps_per_group * lanes;
     let unused = share(slots.checked_sub(items)?.into(), slots.into());
     let evidence =
         format!("A group of {} leaves {} of its warps' lanes unused.", count(items, "work-item"), percent(unused));
-    let weight = unused * (1.0 - case.profile.share(&[Cause::Flush]));
+    let weight = unused * (1.0 - context.profile.share(&[Cause::Flush]));
     Some(Advice::new(Problem::PartialWarps, weight, evidence, format!("Make the local size a multiple of {lanes}.")))
 }
 
-fn flushes(case: &Case) -> Option<Advice> {
-    let (memory, weight) = (&case.profile.memory, case.profile.share(&[Cause::Flush]));
+fn flushes(context: &Context) -> Option<Advice> {
+    let (memory, weight) = (&context.profile.memory, context.profile.share(&[Cause::Flush]));
     let evidence = format!(
         "The end of each of {} flushes the caches. L2 is closed in {} of the cycles, and waiting for it is {} of all warp cycles.",
-        count(case.launch.group_count(), "group"),
-        percent(share(memory.flush_cycles, case.profile.cycles)),
+        count(context.launch.group_count(), "group"),
+        percent(share(memory.flush_cycles, context.profile.cycles)),
         percent(weight),
     );
     let remedy = format!(
         "Launch fewer, longer groups, best {} of {} work-items that each loop over their share. To see what \
          hardware without this flush would gain, add --set flush_at_group_end=false.",
-        case.machine.sms,
-        case.machine.warps_per_sm * case.launch.lanes,
+        context.machine.sms,
+        context.machine.warps_per_sm * context.launch.lanes,
     );
     Some(Advice::new(Problem::Flushes, weight, evidence, remedy))
 }
 
-fn start_up(case: &Case) -> Option<Advice> {
+fn start_up(context: &Context) -> Option<Advice> {
     const LEAST_SHARE: f64 = 0.25;
     // A warp that is starved of fetches waits there too, through no fault of that code.
-    let rows = case.profile.by_pc.iter().filter(|row| row.is_start_up);
+    let rows = context.profile.by_pc.iter().filter(|row| row.is_start_up);
     let cycles = rows.map(|row| row.tally.cost.total() - row.tally.cost.sum(&[Cause::Flush, Cause::Fetch])).sum();
-    let weight = Some(share(cycles, case.profile.warp_cycles)).filter(|&weight| weight >= LEAST_SHARE)?;
+    let weight = share(cycles, context.profile.warp_cycles);
+    if weight < LEAST_SHARE {
+        return None;
+    }
     let evidence =
         format!("The code that runs before the kernel takes at least {} of all warp cycles.", percent(weight));
     Some(Advice::new(Problem::StartUp, weight, evidence, "Give each work-item more to do."))

@@ -1,86 +1,78 @@
 //! Gives every cycle of every warp on one SM exactly one cause.
 //!
-//! A warp's wait is booked when it ends, because only then is it known which result came last and who served it. Most
-//! waits are only added to a few sums, which are charged at the next issue. Those that are drawn, that a flush may have
-//! lengthened, or that are rare, are booked in full as spans.
+//! A wait is counted when it ends, because only then is it known which result came last and which level of memory
+//! served it. Most waits take a fast path: they are added to a few sums, which are charged to an instruction at the
+//! warp's next issue. A wait that is traced, that a flush may have lengthened, or that is rare takes the slow path,
+//! which makes a [`Span`] of it.
 
 use std::hint::select_unpredictable;
 
 use ventus_isa::Unit;
 use ventus_timing::{Exposure, Level, Path, Standing, Step, Table, assign_bit, bit, members};
 
-use super::Books;
-use super::divergence::Splits;
-use super::flush_clock::{FlushClock, Held, Reading};
-use super::sites::{SiteId, Sites};
-use super::wait::{Wait, Waits};
+use super::divergence::DivergenceCounter;
+use super::flush_clock::{Blocked, FlushClock, Reading};
+use super::sink::Sink;
 use crate::cause::{Cause, Stalls};
-
-/// Some cycles of one warp with one cause. Of an `Issued` span only the first cycle is the issue, and the rest are in
-/// the collector.
-#[derive(Debug, Clone, Copy)]
-pub struct Span {
-    pub sm: u8,
-    pub slot: usize,
-    pub from: u64,
-    pub to: u64,
-    pub cause: Cause,
-    /// The instruction that is waited for, or else the warp's latest.
-    pub site: SiteId,
-}
+use crate::sites::{SiteId, Sites};
+use crate::span::Span;
+use crate::wait::{Wait, Waits};
 
 struct Warp {
     wait: Wait,
     since: u64,
-    /// Since the last issue: the cycles by wait, and those of the last wait for a register.
+    /// These are the cycles in each wait since the warp's last issue.
     spent: [u64; Wait::CODES],
+    /// This is the cause and the length of the latest wait for a register since that issue.
     for_register: (Cause, u64),
-    /// The instruction that issued last, and the one whose result last ended a wait.
+    /// This instruction issued last.
     current: SiteId,
+    /// The result of this instruction was the last to end a wait.
     producer: SiteId,
-    /// The load or store that retired last.
+    /// This load or store retired last, and this level of memory served it.
     access: (SiteId, Level),
-    /// Where the executor goes on.
+    /// This is the address of the next instruction to execute.
     pc: u32,
-    splits: Splits,
-    /// What else the next instruction will be charged, if there is any.
-    ahead: Option<Box<Ahead>>,
+    divergence: DivergenceCounter,
+    pending: Option<Box<Pending>>,
     flush_reading: Reading,
 }
 
+/// The cycles of rare waits, which will be charged to the warp's next instruction.
 #[derive(Default)]
-struct Ahead {
+struct Pending {
     stalls: Stalls,
-    /// The part of those which no other instruction has been blamed for.
+    /// This is the part of the stalls for which no other instruction has been blamed.
     cost: Stalls,
 }
 
-pub struct Ledger {
+/// A set of warps is a `u64` with a bit for each slot.
+pub struct StallCounter {
     sm: u8,
     warps: Table<Warp>,
     resident: u64,
     waits: Waits,
-    /// The warps that have issued in this cycle, of which `waits` does not know yet.
+    /// These warps have issued in this cycle, which `waits` does not show yet.
     issued: u64,
-    /// The waits that are booked in full.
-    in_full: u64,
-    /// The warps held in the last cycle, on each path.
+    /// This has a bit for each kind of wait that takes the slow path.
+    slow_waits: u64,
+    /// For each path, these warps could not enter their unit in the last cycle.
     held: [u64; 2],
     held_by_lsu: u64,
     held_by_sfu: u64,
-    /// The instructions that hold those two units.
+    /// The instruction that occupies a unit is to blame for the warps that wait for the unit.
     in_lsu: Option<SiteId>,
     in_sfu: SiteId,
-    /// By wait, the cycles of all warps. Those for the two units have yet to be blamed on these instructions.
+    /// These are the cycles of all warps in each wait. Those for the LSU and the SFU have yet to be blamed on anything.
     spent: [u64; Wait::CODES],
     exposure: Exposure,
     flush_clock: FlushClock,
-    /// The warps in whose wait that clock has run. Only they have a reading of it.
+    /// The flush clock has run during the present waits of these warps. Only they have a valid `flush_reading`.
     exposed: u64,
 }
 
-impl Ledger {
-    pub fn new(sm: u8, is_drawn: bool) -> Self {
+impl StallCounter {
+    pub fn new(sm: u8, is_traced: bool) -> Self {
         let warp = |_| Warp {
             wait: Wait::Fetch,
             since: 0,
@@ -90,8 +82,8 @@ impl Ledger {
             producer: SiteId::default(),
             access: Default::default(),
             pc: 0,
-            splits: Splits::default(),
-            ahead: None,
+            divergence: DivergenceCounter::default(),
+            pending: None,
             flush_reading: Reading::default(),
         };
         Self {
@@ -101,7 +93,7 @@ impl Ledger {
             waits: Waits::default(),
             issued: 0,
             // Until the LSU has sent a request, a warp that it holds has only itself to blame.
-            in_full: bit(Wait::Fence as usize) | bit(Wait::BusyLsu as usize) | if is_drawn { !0 } else { 0 },
+            slow_waits: bit(Wait::Fence as usize) | bit(Wait::BusyLsu as usize) | if is_traced { !0 } else { 0 },
             held: [0; 2],
             held_by_lsu: 0,
             held_by_sfu: 0,
@@ -122,39 +114,39 @@ impl Ledger {
         self.warps[slot].wait
     }
 
-    /// The warp is resident from `first_cycle` on.
+    /// Starts counting for a warp that is resident from `first_cycle` on.
     pub fn start(&mut self, slot: usize, first_cycle: u64, pc: u32, mask: u32) {
         self.resident |= bit(slot);
         let warp = &mut self.warps[slot];
-        (warp.current, warp.pc, warp.splits) = (SiteId::default(), pc, Splits::new(mask));
-        self.open_in_full(slot, Wait::Fetch, first_cycle);
+        (warp.current, warp.pc, warp.divergence) = (SiteId::default(), pc, DivergenceCounter::new(mask));
+        self.open_span(slot, Wait::Fetch, first_cycle);
         self.waits.set(slot, Wait::Fetch);
     }
 
-    /// The warp is resident before cycle `end`. Only in a launch that is cut short can it be between instructions.
-    pub fn end(&mut self, slot: usize, end: u64, books: &mut Books) {
-        self.warps[slot].splits.settle(&mut books.sites);
-        self.close_in_full(slot, end, books);
+    /// Stops counting for a warp before cycle `end`. If the launch was cut short, the warp may be in any wait.
+    pub fn end(&mut self, slot: usize, end: u64, sink: &mut Sink) {
+        self.warps[slot].divergence.charge(&mut sink.sites);
+        self.close_span(slot, end, sink);
         let warp = &mut self.warps[slot];
-        warp.charge(warp.current, &mut books.sites);
-        self.blame_units(&mut books.sites);
+        warp.charge(warp.current, &mut sink.sites);
+        self.blame_units(&mut sink.sites);
         self.resident &= !bit(slot);
         self.exposed &= !bit(slot);
     }
 
     #[inline(always)]
-    pub fn issue(&mut self, slot: usize, site: SiteId, now: u64, books: &mut Books) {
+    pub fn issue(&mut self, slot: usize, site: SiteId, now: u64, sink: &mut Sink) {
         self.issued |= bit(slot);
-        if self.is_in_full(slot) {
-            self.change_in_full(slot, Wait::Collecting, now, books);
-            return self.warps[slot].charge(site, &mut books.sites);
+        if self.takes_slow_path(slot) {
+            self.change_span(slot, Wait::Collecting, now, sink);
+            return self.warps[slot].charge(site, &mut sink.sites);
         }
         // The last wait goes straight to its site. The host would be slow to read the sums just after adding to one.
         let warp = &mut self.warps[slot];
         let (wait, cycles) = (warp.wait as usize, now - warp.since);
-        let spent_at = select_unpredictable(wait < Wait::FIRST_AHEAD, warp.current, site);
-        warp.charge(site, &mut books.sites);
-        books.sites[spent_at].spent[wait] += cycles;
+        let spent_at = select_unpredictable(wait < Wait::FIRST_AT_NEXT, warp.current, site);
+        warp.charge(site, &mut sink.sites);
+        sink.sites[spent_at].spent[wait] += cycles;
         self.spent[wait] += cycles;
         (warp.wait, warp.since) = (Wait::Collecting, now);
     }
@@ -170,9 +162,13 @@ impl Ledger {
         };
         match words {
             1 => count(pc, lanes),
-            _ => (0..words).for_each(|word| count(pc.wrapping_add(4 * word), lanes / words)),
+            _ => {
+                for word in 0..words {
+                    count(pc.wrapping_add(4 * word), lanes / words);
+                }
+            }
         }
-        warp.splits.run(warp.current, words, next_mask, sites);
+        warp.divergence.add_instructions(warp.current, words, next_mask, sites);
     }
 
     #[inline]
@@ -187,15 +183,15 @@ impl Ledger {
     /// The `producer` has written the last register that the warp awaited, so a wait for that ends with cycle `now`.
     #[inline(always)]
     pub fn release(&mut self, slot: usize, producer: SiteId, now: u64, sites: &mut Sites) {
-        let is_in_full = self.is_in_full(slot);
+        let takes_slow_path = self.takes_slow_path(slot);
         let (warp, site) = (&mut self.warps[slot], &mut sites[producer]);
         warp.producer = producer;
-        if warp.wait == Wait::Register && !is_in_full {
+        if warp.wait == Wait::Register && !takes_slow_path {
             let cause = site.result.unwrap_or_else(|| from_memory(warp.access.1).0);
             let cycles = now + 1 - std::mem::replace(&mut warp.since, now + 1);
             site.tally.cost[cause] += cycles;
             if let (earlier, cycles @ 1..) = std::mem::replace(&mut warp.for_register, (cause, cycles)) {
-                warp.ahead.get_or_insert_default().stalls[earlier] += cycles;
+                warp.pending.get_or_insert_default().stalls[earlier] += cycles;
             }
         }
     }
@@ -207,24 +203,26 @@ impl Ledger {
 
     /// `site` has sent a request in cycle `now`, so from the next on it is to blame for a busy LSU.
     #[inline(always)]
-    pub fn enter_lsu(&mut self, site: SiteId, now: u64, books: &mut Books) {
+    pub fn enter_lsu(&mut self, site: SiteId, now: u64, sink: &mut Sink) {
         if Some(site) != self.in_lsu {
-            self.rebook(Wait::BusyLsu, now + 1, books);
+            self.count_waits_for_unit(Wait::BusyLsu, now + 1, sink);
             self.in_lsu = Some(site);
-            assign_bit(&mut self.in_full, Wait::BusyLsu as usize, books.traces.is_some());
+            assign_bit(&mut self.slow_waits, Wait::BusyLsu as usize, sink.traces.is_some());
         }
     }
 
-    pub fn enter_sfu(&mut self, site: SiteId, now: u64, books: &mut Books) {
-        self.rebook(Wait::BusySfu, now + 1, books);
+    pub fn enter_sfu(&mut self, site: SiteId, now: u64, sink: &mut Sink) {
+        self.count_waits_for_unit(Wait::BusySfu, now + 1, sink);
         self.in_sfu = site;
     }
 
-    /// Books the cycles so far of the warps that wait for one of the two units.
+    /// Counts the cycles so far of the warps that wait for the LSU or the SFU, before another instruction enters it.
     #[inline(always)]
-    fn rebook(&mut self, wait: Wait, end: u64, books: &mut Books) {
-        members(self.waits.warps_in(wait) & self.resident).for_each(|slot| self.change(slot, wait, end, books));
-        self.blame_units(&mut books.sites);
+    fn count_waits_for_unit(&mut self, wait: Wait, end: u64, sink: &mut Sink) {
+        for slot in members(self.waits.warps_in(wait) & self.resident) {
+            self.change_wait(slot, wait, end, sink);
+        }
+        self.blame_units(&mut sink.sites);
     }
 
     #[inline(always)]
@@ -234,24 +232,26 @@ impl Ledger {
         sites[self.in_sfu].tally.cost[Cause::BusySfu] += take(Wait::BusySfu);
     }
 
-    /// An SM that is awake corrects this in the same cycle.
+    /// Notes that L2 has begun or ended a flush. An SM that is awake reports its new exposure in the same cycle.
     pub fn l2_changed(&mut self, now: u64, is_flushing: bool) {
-        self.expose(now, self.exposure, is_flushing);
+        self.set_exposure(now, self.exposure, is_flushing);
     }
 
     #[inline(always)]
-    pub fn expose(&mut self, now: u64, exposure: Exposure, l2_is_flushing: bool) {
+    pub fn set_exposure(&mut self, now: u64, exposure: Exposure, l2_is_flushing: bool) {
         self.exposure = exposure;
         self.flush_clock.set(now, exposure, l2_is_flushing);
         if self.flush_clock.is_running() && self.exposed != self.resident {
             let reading = self.flush_clock.read(now);
-            members(self.resident & !self.exposed).for_each(|slot| self.warps[slot].flush_reading = reading);
+            for slot in members(self.resident & !self.exposed) {
+                self.warps[slot].flush_reading = reading;
+            }
             self.exposed = self.resident;
         }
     }
 
     #[inline(always)]
-    pub fn stand(&mut self, now: u64, standing: &Standing, books: &mut Books) {
+    pub fn update_waits(&mut self, now: u64, standing: &Standing, sink: &mut Sink) {
         let waits = Waits::first_of([
             self.held_by_lsu,
             self.held_by_sfu,
@@ -266,19 +266,21 @@ impl Ledger {
         ]);
         let changed = waits.differences(&self.waits) & self.resident & !std::mem::take(&mut self.issued);
         self.waits = waits;
-        members(changed).for_each(|slot| self.change(slot, waits.of(slot), now, books));
+        for slot in members(changed) {
+            self.change_wait(slot, waits.of(slot), now, sink);
+        }
     }
 
     #[inline(always)]
-    fn is_in_full(&self, slot: usize) -> bool {
-        (self.exposed >> slot | self.in_full >> self.warps[slot].wait as usize) & 1 != 0
+    fn takes_slow_path(&self, slot: usize) -> bool {
+        (self.exposed >> slot | self.slow_waits >> self.warps[slot].wait as usize) & 1 != 0
     }
 
     /// Ends a warp's wait before cycle `now`, and begins the `next`.
     #[inline(always)]
-    fn change(&mut self, slot: usize, next: Wait, now: u64, books: &mut Books) {
-        if self.is_in_full(slot) {
-            return self.change_in_full(slot, next, now, books);
+    fn change_wait(&mut self, slot: usize, next: Wait, now: u64, sink: &mut Sink) {
+        if self.takes_slow_path(slot) {
+            return self.change_span(slot, next, now, sink);
         }
         let warp = &mut self.warps[slot];
         let (wait, cycles) = (warp.wait as usize % Wait::CODES, now - warp.since);
@@ -288,13 +290,13 @@ impl Ledger {
     }
 
     #[inline(never)]
-    fn change_in_full(&mut self, slot: usize, next: Wait, now: u64, books: &mut Books) {
-        self.close_in_full(slot, now, books);
-        self.open_in_full(slot, next, now);
+    fn change_span(&mut self, slot: usize, next: Wait, now: u64, sink: &mut Sink) {
+        self.close_span(slot, now, sink);
+        self.open_span(slot, next, now);
     }
 
     #[inline(always)]
-    fn open_in_full(&mut self, slot: usize, wait: Wait, from: u64) {
+    fn open_span(&mut self, slot: usize, wait: Wait, from: u64) {
         let warp = &mut self.warps[slot];
         (warp.wait, warp.since) = (wait, from);
         assign_bit(&mut self.exposed, slot, self.flush_clock.is_running());
@@ -304,7 +306,7 @@ impl Ledger {
     }
 
     #[inline(always)]
-    fn close_in_full(&mut self, slot: usize, to: u64, books: &mut Books) {
+    fn close_span(&mut self, slot: usize, to: u64, sink: &mut Sink) {
         let warp = &mut self.warps[slot];
         let mut span = Span { sm: self.sm, slot, from: warp.since, to, cause: Cause::Issued, site: warp.current };
         if span.from == to {
@@ -312,79 +314,87 @@ impl Ledger {
         }
         if warp.wait == Wait::Collecting {
             warp.spent[Wait::Collecting as usize] += to - span.from;
-            return books.show(span);
+            return sink.trace(span);
         }
         let memory = |site: SiteId| (from_memory(warp.access.1).0, Some(site), Some(from_memory(warp.access.1).1));
-        let (cause, culprit, held) = match warp.wait {
-            Wait::BusyLsu => (Cause::BusyLsu, self.in_lsu, Some(Held::Lsu)),
+        let (cause, blamed, blocked) = match warp.wait {
+            Wait::BusyLsu => (Cause::BusyLsu, self.in_lsu, Some(Blocked::Lsu)),
             Wait::BusySfu => (Cause::BusySfu, Some(self.in_sfu), None),
-            Wait::Register => match books.sites[warp.producer].result {
+            Wait::Register => match sink.sites[warp.producer].result {
                 Some(cause) => (cause, Some(warp.producer), None),
                 None => memory(warp.producer),
             },
             Wait::Fence => memory(warp.access.0),
             // Instructions that wait for a stuck LSU can fill the collectors.
-            Wait::NoCollector => (Cause::Collector, None, Some(Held::Lsu)),
-            Wait::Fetch => (Cause::Fetch, None, Some(Held::CodeMiss)),
+            Wait::NoCollector => (Cause::Collector, None, Some(Blocked::Lsu)),
+            Wait::Fetch => (Cause::Fetch, None, Some(Blocked::CodeMiss)),
             wait => (wait.cause().unwrap_or(Cause::NotChosen), None, None),
         };
         // A timeline shows the flush first, since a request is served once the flush is over.
-        if let Some(held) = held.filter(|_| self.exposed & bit(slot) != 0) {
-            let middle = span.from + self.flush_clock.read(to)[held as usize] - warp.flush_reading[held as usize];
-            warp.book(Span { to: middle, cause: Cause::Flush, ..span }, culprit, books);
+        if let Some(blocked) = blocked
+            && self.exposed & bit(slot) != 0
+        {
+            let middle = span.from + self.flush_clock.read(to)[blocked as usize] - warp.flush_reading[blocked as usize];
+            warp.add_span(Span { to: middle, cause: Cause::Flush, ..span }, blamed, sink);
             span.from = middle;
         }
-        warp.book(Span { cause, ..span }, culprit, books);
+        warp.add_span(Span { cause, ..span }, blamed, sink);
     }
 }
 
-/// The cause of waiting for what came from a level, and how a flush would lengthen that.
-fn from_memory(level: Level) -> (Cause, Held) {
+/// Returns the cause of a wait for data from this level, and what a flush must block to lengthen that wait.
+fn from_memory(level: Level) -> (Cause, Blocked) {
     match level {
-        Level::LocalMemory => (Cause::LocalMemory, Held::Lsu),
-        Level::L1 => (Cause::L1, Held::Lsu),
-        Level::L2 => (Cause::L2, Held::DataMiss),
-        Level::Dram => (Cause::Dram, Held::DataMiss),
+        Level::LocalMemory => (Cause::LocalMemory, Blocked::Lsu),
+        Level::L1 => (Cause::L1, Blocked::Lsu),
+        Level::L2 => (Cause::L2, Blocked::DataMiss),
+        Level::Dram => (Cause::Dram, Blocked::DataMiss),
     }
 }
 
 impl Warp {
     #[inline(always)]
-    fn book(&mut self, span: Span, culprit: Option<SiteId>, books: &mut Books) {
-        let (cause, cycles, site) = (span.cause, span.to - span.from, culprit.unwrap_or(self.current));
+    fn add_span(&mut self, span: Span, blamed: Option<SiteId>, sink: &mut Sink) {
+        let (cause, cycles, site) = (span.cause, span.to - span.from, blamed.unwrap_or(self.current));
         if cycles == 0 {
             return;
         }
-        let is_ahead = self.wait as usize >= Wait::FIRST_AHEAD;
-        if culprit.is_none() && cause != Cause::Flush && self.wait != Wait::BusyLsu {
+        let counts_at_next = self.wait as usize >= Wait::FIRST_AT_NEXT;
+        if blamed.is_none() && cause != Cause::Flush && self.wait != Wait::BusyLsu {
             self.spent[self.wait as usize] += cycles;
-        } else if !is_ahead {
-            books.sites[self.current].tally.stalls[cause] += cycles;
-            books.sites[site].tally.cost[cause] += cycles;
-        } else if culprit.is_some() && self.for_register.1 == 0 {
+        } else if !counts_at_next {
+            sink.sites[self.current].tally.stalls[cause] += cycles;
+            sink.sites[site].tally.cost[cause] += cycles;
+        } else if blamed.is_some() && self.for_register.1 == 0 {
             self.for_register = (cause, cycles);
-            books.sites[site].tally.cost[cause] += cycles;
+            sink.sites[site].tally.cost[cause] += cycles;
         } else {
-            let ahead = self.ahead.get_or_insert_default();
-            ahead.stalls[cause] += cycles;
-            (if culprit.is_some() { &mut books.sites[site].tally.cost } else { &mut ahead.cost })[cause] += cycles;
+            let pending = self.pending.get_or_insert_default();
+            pending.stalls[cause] += cycles;
+            if blamed.is_some() {
+                sink.sites[site].tally.cost[cause] += cycles;
+            } else {
+                pending.cost[cause] += cycles;
+            }
         }
-        books.show(Span { site, ..span });
+        sink.trace(Span { site, ..span });
     }
 
-    /// Charges what it has spent to its current instruction and to the `next`, which then is the current one.
+    /// Charges the warp's cycles to its current instruction and to the `next`, which then becomes the current one.
     #[inline(always)]
     fn charge(&mut self, next: SiteId, sites: &mut Sites) {
         let mut add = |sums: &mut [u64; Wait::COUNT], waits: std::ops::Range<usize>| {
-            waits.for_each(|wait| sums[wait] += std::mem::take(&mut self.spent[wait]));
+            for wait in waits {
+                sums[wait] += std::mem::take(&mut self.spent[wait]);
+            }
         };
-        add(&mut sites[self.current].spent, 0..Wait::FIRST_AHEAD);
+        add(&mut sites[self.current].spent, 0..Wait::FIRST_AT_NEXT);
         let site = &mut sites[next];
         add(&mut site.spent, Wait::NoCollector as usize..Wait::COUNT);
         site.tally.stalls[self.for_register.0] += std::mem::take(&mut self.for_register.1);
-        if let Some(ahead) = self.ahead.take() {
-            site.tally.stalls += ahead.stalls;
-            site.tally.cost += ahead.cost;
+        if let Some(pending) = self.pending.take() {
+            site.tally.stalls += pending.stalls;
+            site.tally.cost += pending.cost;
         }
         self.current = next;
     }

@@ -4,17 +4,17 @@ use ventus_timing::assign_bit;
 
 use crate::cause::Cause;
 
-/// What can be said of a warp's cycle while it lasts. Where several hold, the first counts.
+/// A warp's state, as far as it is known before the wait ends. Where several apply, the first counts.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Wait {
-    // These are spent at the instruction that issued last.
+    // These waits are charged to the instruction that issued last.
     BusyLsu,
     BusySfu,
     BusyOther,
     Collecting,
     Branch,
     Barrier,
-    // These are spent at the one that will issue next.
+    // These waits are charged to the instruction that will issue next.
     Register,
     Fence,
     NoCollector,
@@ -25,16 +25,16 @@ pub enum Wait {
 
 impl Wait {
     pub const COUNT: usize = Self::NotChosen as usize + 1;
-    /// A power of two, so that an array of this length needs no bounds check.
+    /// The number of codes is a power of two, so that an array of this length needs no bounds check.
     pub const CODES: usize = 16;
-    /// The waits from this one on are spent at the next instruction.
-    pub const FIRST_AHEAD: usize = Self::Register as usize;
+    /// The waits from this one on are charged to the next instruction.
+    pub const FIRST_AT_NEXT: usize = Self::Register as usize;
     pub const ALL: [Self; Self::COUNT] = {
         use Wait::*;
         [BusyLsu, BusySfu, BusyOther, Collecting, Branch, Barrier, Register, Fence, NoCollector, Fetch, NotChosen]
     };
 
-    /// Its cause, unless that depends on what it waits for. A flush may yet take a part.
+    /// Returns the wait's cause, unless that depends on what is awaited. A part of it may still be due to a flush.
     pub fn cause(self) -> Option<Cause> {
         match self {
             Self::Register | Self::Fence => None,
@@ -49,7 +49,7 @@ impl Wait {
         }
     }
 
-    /// Its Gray code, in which each wait differs from the one before in one bit.
+    /// In this Gray code, each wait differs from the one before in one bit.
     const fn code(self) -> usize {
         self as usize ^ self as usize >> 1
     }
@@ -64,17 +64,17 @@ const BY_CODE: [Wait; Wait::CODES] = {
     waits
 };
 
-/// For each bit of the code, the set of the warps whose wait has it.
+/// The waits of all warps, as bit planes: each bit of the code has the set of the warps whose wait has that bit.
 #[derive(Clone, Copy, Default)]
 pub struct Waits([u64; 4]);
 
 impl Waits {
-    /// From the warps to which each wait but the last applies.
+    /// Gives each warp the first wait that applies to it. `applying` has a set of warps for each wait but the last.
     #[inline(always)]
     pub fn first_of(applying: [u64; Wait::COUNT - 1]) -> Self {
         let (mut planes, mut in_none) = ([0; 4], !0);
         for (index, warps) in applying.into_iter().enumerate() {
-            // These go on to the next wait, and so flip the bit in which its code differs.
+            // The remaining warps move on to the next wait, which flips one bit of their code.
             in_none &= !warps;
             planes[index.trailing_ones() as usize] ^= in_none;
         }
@@ -92,7 +92,7 @@ impl Waits {
         }
     }
 
-    /// The warps whose wait is another there.
+    /// Returns the set of the warps that have a different wait in `other`.
     #[inline(always)]
     pub fn differences(&self, other: &Self) -> u64 {
         self.0.iter().zip(other.0).fold(0, |warps, (plane, other)| warps | plane ^ other)

@@ -2,7 +2,8 @@
 
 use ventus_machine::FetchPolicy;
 
-use super::{Advice, Case, Problem, Rule, SATURATED, beyond_usual};
+use super::context::{Context, Rule, SATURATED, beyond_usual};
+use crate::advice::{Advice, Problem};
 use crate::cause::Cause;
 use crate::counts::share;
 use crate::launch::PcRow;
@@ -11,17 +12,17 @@ use crate::words::{bytes, decimal, percent};
 pub const RULES: &[Rule] = &[branches, starvation, instruction_cache];
 
 const THRASHING_RELOADS: f64 = 3.0;
-/// From a jump's resolution to the issue of its target, if nothing is in the way.
+/// A jump's target issues this many cycles after the jump is resolved, if nothing is in the way.
 const REFETCH_CYCLES: u64 = 4;
 /// A kernel's author can do little about the fetch policy, so what they can change comes first.
 const HARDWARE_DISCOUNT: f64 = 0.5;
 
-/// Lines that came from L2, over those that would if each SM read its code once.
-fn code_reloads(case: &Case) -> (u64, f64) {
-    let mut lines: Vec<_> = case.profile.by_pc.iter().map(|row| row.pc / case.machine.line_bytes).collect();
+/// Returns the cache lines of code that ran, and how many times each SM read each of them from L2 on average.
+fn code_reloads(context: &Context) -> (u64, f64) {
+    let mut lines: Vec<_> = context.profile.by_pc.iter().map(|row| row.pc / context.machine.line_bytes).collect();
     lines.dedup();
-    let sms = case.machine.sms.min(case.launch.group_count());
-    (lines.len() as u64, share(case.profile.memory.code_lines_from_l2, lines.len() as u64 * u64::from(sms)))
+    let sms = context.machine.sms.min(context.launch.group_count());
+    (lines.len() as u64, share(context.profile.memory.code_lines_from_l2, lines.len() as u64 * u64::from(sms)))
 }
 
 /// The most of an instruction's wait for fetch that a jump to it can explain.
@@ -29,29 +30,29 @@ fn refetch_cycles(row: &PcRow) -> u64 {
     row.tally.cost[Cause::Fetch].min(REFETCH_CYCLES * row.tally.executed)
 }
 
-fn branches(case: &Case) -> Option<Advice> {
-    if case.busiest_unit() >= SATURATED || instruction_cache(case).or_else(|| starvation(case)).is_some() {
+fn branches(context: &Context) -> Option<Advice> {
+    if context.busiest_unit() >= SATURATED || instruction_cache(context).or_else(|| starvation(context)).is_some() {
         return None;
     }
-    let warps = u64::from(case.launch.group_count()) * u64::from(case.launch.warps_per_group);
+    let warps = u64::from(context.launch.group_count()) * u64::from(context.launch.warps_per_group);
     let in_loops =
         |row: &PcRow| if row.tally.executed > warps { row.tally.cost[Cause::Branch] + refetch_cycles(row) } else { 0 };
-    let culprit = case.culprit(case.profile.warp_cycles, in_loops)?;
+    let hotspot = context.hotspot(context.profile.warp_cycles, in_loops)?;
     let evidence =
-        format!("{} waits for branches and for the fetch after them, which is {}.", culprit.place, culprit.cost());
+        format!("{} waits for branches and for the fetch after them, which is {}.", hotspot.place, hotspot.cost());
     let remedy = "Nothing is predicted, so every turn of a loop empties the warp's pipeline. Unroll short loops.";
-    Some(beyond_usual(culprit.advice(Problem::Branches, evidence, remedy)))
+    Some(beyond_usual(hotspot.advice(Problem::Branches, evidence, remedy)))
 }
 
-fn starvation(case: &Case) -> Option<Advice> {
+fn starvation(context: &Context) -> Option<Advice> {
     const LEAST_SHARE: f64 = 0.15;
-    let (profile, memory) = (case.profile, &case.profile.memory);
+    let (profile, memory) = (context.profile, &context.profile.memory);
     let starved = profile.stalls[Cause::Fetch] - profile.by_pc.iter().map(refetch_cycles).sum::<u64>();
     let starved = share(starved, profile.warp_cycles);
-    let sms = case.machine.sms.min(case.launch.group_count());
+    let sms = context.machine.sms.min(context.launch.group_count());
     let refused = share(memory.refused_fetches, profile.cycles * u64::from(sms));
-    let is_unfair = case.machine.fetch_policy == FetchPolicy::LowestFirst;
-    if !is_unfair || starved.min(refused) < LEAST_SHARE || case.busiest_unit() >= SATURATED {
+    let is_unfair = context.machine.fetch_policy == FetchPolicy::LowestFirst;
+    if !is_unfair || starved.min(refused) < LEAST_SHARE || context.busiest_unit() >= SATURATED {
         return None;
     }
     let evidence = format!(
@@ -65,9 +66,9 @@ fn starvation(case: &Case) -> Option<Advice> {
     Some(Advice::new(Problem::FetchStarvation, starved * HARDWARE_DISCOUNT, evidence, remedy))
 }
 
-fn instruction_cache(case: &Case) -> Option<Advice> {
-    let ((lines, reloads), fetch) = (code_reloads(case), case.profile.share(&[Cause::Fetch]));
-    let machine = case.machine;
+fn instruction_cache(context: &Context) -> Option<Advice> {
+    let ((lines, reloads), fetch) = (code_reloads(context), context.profile.share(&[Cause::Fetch]));
+    let machine = context.machine;
     let ways = if machine.l1i_fills_one_way { 1 } else { machine.l1i_ways };
     let evidence = format!(
         "Each SM reads the {} of code from L2 {} times over, into a cache that holds {}. Fetch is {} of all warp cycles.",

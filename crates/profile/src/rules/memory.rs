@@ -1,6 +1,7 @@
 //! Advice on loads and stores.
 
-use super::{Advice, Case, Problem, Rule};
+use super::context::{Context, Rule};
+use crate::advice::{Advice, Problem};
 use crate::cause::Cause;
 use crate::counts::share;
 use crate::launch::PcRow;
@@ -25,38 +26,38 @@ fn lanes_apart(row: &PcRow) -> String {
     }
 }
 
-fn uncoalesced(case: &Case) -> Option<Advice> {
-    let culprit = case.costliest(GLOBAL, |row| is_scattered(row) && !row.is_atomic && !row.is_private)?;
-    let global = culprit.tally.global;
+fn uncoalesced(context: &Context) -> Option<Advice> {
+    let hotspot = context.costliest(GLOBAL, |row| is_scattered(row) && !row.is_atomic && !row.is_private)?;
+    let global = hotspot.tally.global;
     let evidence = format!(
         "{} touches {} cache lines per access where {} would do, and waiting for it is {}. {}",
-        culprit.place,
+        hotspot.place,
         decimal(global.requests_per_access()?),
         decimal(share(global.fewest_requests, global.accesses)),
-        culprit.cost(),
-        lanes_apart(culprit.row),
+        hotspot.cost(),
+        lanes_apart(hotspot.row),
     );
     let remedy = format!(
         "Make neighbouring work-items use neighbouring elements of {}: swap the indices, or keep each field in an array \
          of its own.",
-        Vec::from_iter(culprit.buffers.iter().copied()).join(" and ")
+        Vec::from_iter(hotspot.buffers.iter().copied()).join(" and ")
     );
-    Some(culprit.advice(Problem::UncoalescedAccess, evidence, remedy))
+    Some(hotspot.advice(Problem::UncoalescedAccess, evidence, remedy))
 }
 
-fn bank_conflicts(case: &Case) -> Option<Advice> {
+fn bank_conflicts(context: &Context) -> Option<Advice> {
     let conflicts = |row: &PcRow| row.tally.local.passes > UNALIGNED * row.tally.local.fewest_passes && !row.is_atomic;
-    let culprit = case.costliest(LOCAL, conflicts)?;
-    let local = culprit.tally.local;
+    let hotspot = context.costliest(LOCAL, conflicts)?;
+    let local = hotspot.tally.local;
     let evidence = format!(
         "{} takes {} passes of local memory per access where {} would do, and waiting for it is {}. {}",
-        culprit.place,
+        hotspot.place,
         decimal(local.passes_per_access()?),
         decimal(share(local.fewest_passes, local.accesses)),
-        culprit.cost(),
-        lanes_apart(culprit.row),
+        hotspot.cost(),
+        lanes_apart(hotspot.row),
     );
-    let remedy = if culprit.row.stride == Some(0) {
+    let remedy = if hotspot.row.stride == Some(0) {
         "A bank serves one lane in a pass, even if all want the same word. Read the word once, outside the loop, or \
          through an index that is the same for the whole work-group."
             .to_owned()
@@ -64,49 +65,49 @@ fn bank_conflicts(case: &Case) -> Option<Advice> {
         format!(
             "Make neighbouring work-items use neighbouring words, by swapping the array's indices. Padding does not help \
              here, since a pass covers only one row of {}.",
-            bytes(case.machine.line_bytes)
+            bytes(context.machine.line_bytes)
         )
     };
-    Some(culprit.advice(Problem::BankConflicts, evidence, remedy))
+    Some(hotspot.advice(Problem::BankConflicts, evidence, remedy))
 }
 
-fn atomics(case: &Case) -> Option<Advice> {
-    let culprit = case.costliest(&[GLOBAL, &[Cause::LocalMemory]].concat(), |row| row.is_atomic)?;
+fn atomics(context: &Context) -> Option<Advice> {
+    let hotspot = context.costliest(&[GLOBAL, &[Cause::LocalMemory]].concat(), |row| row.is_atomic)?;
     let evidence =
-        format!("{} is atomic, so its lanes go one by one, and waiting for it is {}.", culprit.place, culprit.cost());
-    Some(culprit.advice(
+        format!("{} is atomic, so its lanes go one by one, and waiting for it is {}.", hotspot.place, hotspot.cost());
+    Some(hotspot.advice(
         Problem::Atomics,
         evidence,
         "Combine the values within the work-group, and make one atomic for all.",
     ))
 }
 
-fn private_memory(case: &Case) -> Option<Advice> {
-    let culprit = case.costliest(GLOBAL, |row| row.is_private)?;
-    let evidence = format!("{} uses private memory, and waiting for it is {}.", culprit.place, culprit.cost());
+fn private_memory(context: &Context) -> Option<Advice> {
+    let hotspot = context.costliest(GLOBAL, |row| row.is_private)?;
+    let evidence = format!("{} uses private memory, and waiting for it is {}.", hotspot.place, hotspot.cost());
     let remedy = "Private memory holds spilled registers and arrays with varying indices, and is as slow as global memory. \
                   Keep fewer values alive, or unroll the loop so that the indices are constants.";
-    Some(culprit.advice(Problem::PrivateMemory, evidence, remedy))
+    Some(hotspot.advice(Problem::PrivateMemory, evidence, remedy))
 }
 
-fn cache_misses(case: &Case) -> Option<Advice> {
+fn cache_misses(context: &Context) -> Option<Advice> {
     let is_plain = |row: &PcRow| !is_scattered(row) && !row.is_private && !row.is_start_up;
-    let culprit = case.costliest(&[Cause::L2, Cause::Dram], is_plain)?;
-    let name = culprit.row.buffer.as_ref()?;
-    let buffer = case.profile.buffers.iter().find(|buffer| buffer.name == *name)?;
+    let hotspot = context.costliest(&[Cause::L2, Cause::Dram], is_plain)?;
+    let name = hotspot.row.buffer.as_ref()?;
+    let buffer = context.profile.buffers.iter().find(|buffer| buffer.name == *name)?;
     let evidence = format!(
         "{} misses L1 in {} of its requests, and waiting for it is {}. DRAM gives {} of {name}, which has {}.",
-        culprit.place,
-        percent(1.0 - culprit.tally.global.l1_hit_rate()?),
-        culprit.cost(),
-        bytes(buffer.backing.dram_read_bytes),
+        hotspot.place,
+        percent(1.0 - hotspot.tally.global.l1_hit_rate()?),
+        hotspot.cost(),
+        bytes(buffer.l2_and_dram.dram_read_bytes),
         bytes(buffer.bytes),
     );
-    let lines = u64::from(buffer.bytes.div_ceil(case.machine.line_bytes)) + 1;
+    let lines = u64::from(buffer.bytes.div_ceil(context.machine.line_bytes)) + 1;
     let remedy = if buffer.global.served_by_l2 + buffer.global.served_by_dram > 2 * lines {
         "The same lines are fetched again and again. Work on a tile at a time, and keep it in local memory."
     } else {
         "Each line is fetched about once, so only overlap can help: start several loads before using the first."
     };
-    Some(culprit.advice(Problem::CacheMisses, evidence, remedy))
+    Some(hotspot.advice(Problem::CacheMisses, evidence, remedy))
 }

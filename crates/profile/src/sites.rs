@@ -1,34 +1,35 @@
-//! The instructions that a launch has met, each with its counts.
+//! The counts of each instruction that a launch has reached. A site is one address in the code.
 
 use std::collections::HashMap;
 use std::ops::{Index, IndexMut};
 
 use ventus_isa::{Instruction, Meaning, Unit};
 
-use super::wait::Wait;
 use crate::cause::Cause;
 use crate::counts::Tally;
+use crate::wait::Wait;
 
+/// A direct-mapped cache of this many sites saves a look-up in the hash map for nearly every instruction.
 const RECENT: usize = 1024;
 
-/// The first is the launch's first instruction.
+/// The index of a site. The default is that of the launch's first instruction.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct SiteId(pub u32);
 
 pub struct Site {
     pub pc: u32,
-    /// `None` for an undefined word, and during the launch for a prefix, which never issues.
+    /// An undefined word has no instruction. Nor has a prefix until the launch ends, because it never issues.
     pub instruction: Option<Instruction>,
-    /// What it is to wait for its result, unless that comes from memory.
+    /// This is the cause of a wait for the instruction's result. For a load, the level of memory decides that.
     pub result: Option<Cause>,
     pub bytes_per_lane: u32,
     pub tally: Tally,
-    /// These join the tally at the end: its issues, and its cycles by wait.
-    pub(super) issues: u64,
-    pub(super) spent: [u64; Wait::COUNT],
+    /// The issues and the cycles in each wait are added to the tally when the launch ends.
+    pub issues: u64,
+    pub spent: [u64; Wait::COUNT],
     pub sfu_cycles: u64,
     pub stride: Stride,
-    /// The buffer of its latest access.
+    /// This is the index of the buffer that the instruction accessed last.
     pub buffer: Option<usize>,
 }
 
@@ -107,13 +108,15 @@ impl Site {
         };
     }
 
-    pub(super) fn complete_tally(&mut self) {
+    pub fn complete_tally(&mut self) {
         let Tally { stalls, cost, .. } = &mut self.tally;
         for (wait, cycles) in Wait::ALL.into_iter().zip(self.spent) {
             let Some(cause) = wait.cause() else { continue };
             stalls[cause] += cycles;
-            // The instruction that held the unit has been blamed for those.
-            cost[cause] += if matches!(wait, Wait::BusyLsu | Wait::BusySfu) { 0 } else { cycles };
+            // A wait for one of these units is a cost of the instruction that held the unit.
+            if !matches!(wait, Wait::BusyLsu | Wait::BusySfu) {
+                cost[cause] += cycles;
+            }
         }
         for stalls in [stalls, cost] {
             // The first cycle in a collector is the issue.
