@@ -1,5 +1,6 @@
 //! Every figure of docs/performance.md. Arguments choose sections, and launches within them: `cargo bench -- timed chase`.
 
+mod building;
 mod checking;
 mod compiled;
 mod kernels;
@@ -12,7 +13,7 @@ mod workloads;
 
 use std::env;
 
-const SECTIONS: [(&str, fn()); 7] = [
+const SECTIONS: [(&str, fn()); 8] = [
     ("kernels", kernels::main),
     ("compiled", compiled::main),
     ("timed", timed::main),
@@ -20,6 +21,7 @@ const SECTIONS: [(&str, fn()); 7] = [
     ("scaling", scaling::main),
     ("profile", profile::main),
     ("checking", checking::main),
+    ("building", building::main),
 ];
 
 fn main() {

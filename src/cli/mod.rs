@@ -7,6 +7,7 @@ mod diff;
 mod export;
 mod inputs;
 mod inspect;
+mod logging;
 mod machine;
 mod profile;
 mod profile_json;
@@ -33,6 +34,8 @@ const BAD_INPUT: u8 = 2;
 struct Arguments {
     #[command(subcommand)]
     command: Command,
+    #[command(flatten)]
+    verbosity: logging::Verbosity,
 }
 
 const EXIT_STATUSES: &str = "Exit status: 0 success, 1 a result or a log differs or --check found a fault, 2 bad usage or input, 3 the kernel faulted or hung, 130 interrupted.";
@@ -79,27 +82,30 @@ pub fn main() -> ExitCode {
 }
 
 fn execute() -> Result<ExitCode, Error> {
-    match Arguments::try_parse_from(std::env::args_os().map(build::as_long_option)) {
-        Ok(Arguments { command: Command::Run(arguments) }) => run::run(&arguments),
-        Ok(Arguments { command: Command::Profile(arguments) }) => profile::profile(&arguments),
-        Ok(Arguments { command: Command::Sweep(arguments) }) => sweep::sweep(&arguments),
-        Ok(Arguments { command: Command::Diff(arguments) }) => diff::diff(&arguments),
-        Ok(Arguments { command: Command::Debug(arguments) }) => debug::debug(&arguments),
-        Ok(Arguments { command: Command::Export(arguments) }) => export::export(&arguments),
-        Ok(Arguments { command: Command::Testgen(arguments) }) => testgen::testgen(&arguments),
-        Ok(Arguments { command: Command::Build(arguments) }) => build::build(&arguments).map(|()| ExitCode::SUCCESS),
-        Ok(Arguments { command: Command::Inspect(arguments) }) => {
-            inspect::inspect(&arguments).map(|()| ExitCode::SUCCESS)
-        }
-        Ok(Arguments { command: Command::Machine(arguments) }) => {
-            machine::machine(&arguments).map(|()| ExitCode::SUCCESS)
-        }
-        // A bad value is explained in full by its first line.
-        Err(error) if error.kind() == ErrorKind::ValueValidation => {
-            Err(Error::new(error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ")))
-        }
-        Err(error) => error.exit(),
+    let Arguments { command, verbosity } = parse_arguments()?;
+    verbosity.start_logging();
+    match command {
+        Command::Run(arguments) => run::run(&arguments),
+        Command::Profile(arguments) => profile::profile(&arguments),
+        Command::Sweep(arguments) => sweep::sweep(&arguments),
+        Command::Diff(arguments) => diff::diff(&arguments),
+        Command::Debug(arguments) => debug::debug(&arguments),
+        Command::Export(arguments) => export::export(&arguments),
+        Command::Testgen(arguments) => testgen::testgen(&arguments),
+        Command::Build(arguments) => build::build(&arguments).map(|()| ExitCode::SUCCESS),
+        Command::Inspect(arguments) => inspect::inspect(&arguments).map(|()| ExitCode::SUCCESS),
+        Command::Machine(arguments) => machine::machine(&arguments).map(|()| ExitCode::SUCCESS),
     }
+}
+
+fn parse_arguments() -> Result<Arguments, Error> {
+    Arguments::try_parse_from(std::env::args_os().map(build::as_long_option)).map_err(|error| match error.kind() {
+        // A bad value is explained in full by its first line.
+        ErrorKind::ValueValidation => {
+            Error::new(error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: "))
+        }
+        _ => error.exit(),
+    })
 }
 
 /// Writes to standard output. A reader that stops early, as `head` does, is no error.

@@ -22,7 +22,7 @@ use std::time::SystemTime;
 use std::{env, fs};
 
 use serde::{Deserialize, Serialize};
-use tracing::debug_span;
+use tracing::{debug_span, info_span};
 use ventus_base::{Error, ErrorKind, files};
 
 use cache::{Cache, Key};
@@ -108,7 +108,7 @@ pub fn build_text(name: &Path, text: &[u8], flags: &BuildFlags) -> Result<Built,
 
 /// The sources were read after the time `started`.
 fn build_sources(sources: &[Source], flags: &BuildFlags, started: SystemTime) -> Result<Built, Error> {
-    let _span = debug_span!("build", source = %sources[0].path.display()).entered();
+    let _span = info_span!("build", source = %sources[0].path.display()).entered();
     let lookup_span = debug_span!("look_up").entered();
     let clang = if sources.iter().all(|source| source.kind() == "s") { &ASSEMBLER } else { &COMPILER }.find(None)?;
     let linker = LINKER.find(clang.path.parent());
