@@ -1,4 +1,5 @@
-//! The README and the manual are true: every `console` block prints what it shows, and every link leads somewhere.
+//! The README and the manual are true: every `console` block prints what it shows, and every link and path leads
+//! somewhere.
 //!
 //! When a change moves a count or a cycle on purpose, `VENTUS_BLESS=1 cargo test --test suite documents` writes the new
 //! output into the pages. Read the difference, and the prose around it, before you commit it.
@@ -10,7 +11,7 @@ use crate::support::sandbox::Sandbox;
 use crate::support::{has_compiler, has_toolchain, project_file};
 
 fn pages() -> Vec<PathBuf> {
-    let mut pages = vec![project_file("README.md")];
+    let mut pages = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "isa/README.md"].map(project_file).to_vec();
     for entry in fs::read_dir(project_file("docs")).unwrap() {
         let path = entry.unwrap().path();
         if path.extension().is_some_and(|ending| ending == "md") {
@@ -127,6 +128,39 @@ fn the_tutorial_fails_only_where_it_says_so() {
     assert_eq!(failures, [false, true, true, false, false, false, false]);
 }
 
+/// The crate's documentation runs its examples, so a quote of them is tested too.
+#[test]
+fn the_rust_example_quotes_the_crates_documentation() {
+    let documentation = fs::read_to_string(project_file("src/lib.rs")).unwrap();
+    let page = fs::read_to_string(project_file("docs/libraries.md")).unwrap();
+    let quote = page.split("```rust\n").nth(1).unwrap().split("```").next().unwrap();
+    for line in quote.lines() {
+        assert!(documentation.contains(line), "this is not in src/lib.rs: {line}");
+    }
+}
+
+#[test]
+fn the_architecture_lists_every_crate_after_those_that_it_uses() {
+    let page = fs::read_to_string(project_file("docs/architecture.md")).unwrap();
+    let section = page.split("\n## ").find(|section| section.starts_with("Crates")).unwrap();
+    let mut listed = Vec::new();
+    for row in section.lines().filter(|line| line.starts_with("| `crates/")) {
+        let folder = project_file(row.split('`').nth(1).unwrap());
+        let manifest: toml::Table = fs::read_to_string(folder.join("Cargo.toml")).unwrap().parse().unwrap();
+        let name = manifest["package"]["name"].as_str().unwrap().to_owned();
+        for used in manifest["dependencies"].as_table().unwrap().keys() {
+            assert!(!used.starts_with("ventus-") || listed.contains(used), "{used} must be listed before {name}");
+        }
+        listed.push(name);
+    }
+    assert_eq!(listed.len(), fs::read_dir(project_file("crates")).unwrap().count(), "a crate is not listed");
+}
+
+/// A page without its blocks of code, in which brackets and backticks mean something else.
+fn prose_of(page: &Path) -> String {
+    fs::read_to_string(page).unwrap().split("```").step_by(2).collect()
+}
+
 /// Whether a page has a heading that GitHub would give this anchor.
 fn has_anchor(page: &Path, anchor: &str) -> bool {
     let page = fs::read_to_string(page).unwrap();
@@ -140,10 +174,7 @@ fn has_anchor(page: &Path, anchor: &str) -> bool {
 fn links_lead_to_files_and_headings() {
     let mut broken = Vec::new();
     for path in pages() {
-        let page = fs::read_to_string(&path).unwrap();
-        // Code is left out, since `](` can be part of it.
-        let prose: String = page.split("```").step_by(2).collect();
-        for rest in prose.split("](").skip(1) {
+        for rest in prose_of(&path).split("](").skip(1) {
             let link = rest.split(')').next().unwrap();
             if link.contains("://") {
                 continue;
@@ -156,4 +187,25 @@ fn links_lead_to_files_and_headings() {
         }
     }
     assert!(broken.is_empty(), "{}", broken.join("\n"));
+}
+
+#[test]
+fn paths_in_the_repository_exist() {
+    const FOLDERS: &str = ".ci benches capi crates crt0 docs examples isa ldscripts machines src tests tools web";
+    let (mut paths_seen, mut missing) = (0, Vec::new());
+    for page in pages() {
+        for code in prose_of(&page).split('`').skip(1).step_by(2) {
+            let Some((first, _)) = code.split_once('/') else { continue };
+            let is_pattern = code.contains([' ', '*', '{']) || code.contains("NAME");
+            if is_pattern || !FOLDERS.split(' ').any(|folder| folder == first) {
+                continue;
+            }
+            paths_seen += 1;
+            if !project_file(code).exists() {
+                missing.push(format!("{}: {code}", page.display()));
+            }
+        }
+    }
+    assert!(paths_seen > 50);
+    assert!(missing.is_empty(), "{}", missing.join("\n"));
 }
