@@ -1,6 +1,7 @@
 //! What `--check` costs over a plain functional run: in time on the long launches, and in time and memory on a vector
 //! sum at two sizes.
 
+use crate::child::Task;
 use crate::is_chosen;
 use crate::scaling::Sum;
 use crate::support::*;
@@ -17,7 +18,8 @@ pub fn main() {
     table.end_with_means();
     let mut table = Table::new("Vector sum", ["`--check` over a plain run", "More bytes for each byte touched"]);
     for items in SIZES.into_iter().filter(|_| is_chosen("vecadd")) {
-        let [plain, checked] = [false, true].map(|is_checked| Sum { items, is_timed: false, is_checked }.measure());
+        let measure = |is_checked| Task::Sum(Sum { items, is_timed: false, is_checked }).measure::<2>();
+        let [plain, checked] = [false, true].map(measure);
         let per_byte = (checked[1] - plain[1]) / f64::from(12 * items);
         table.row(&format!("{items} work-items"), [checked[0] / plain[0], per_byte]);
     }

@@ -1,9 +1,13 @@
-//! Every figure of docs/performance.md. Arguments choose sections, and launches within them: `cargo bench -- timed chase`.
+//! Every table of docs/performance.md. Arguments choose sections, and launches within them, as in
+//! `cargo bench --bench speed -- timed chase`.
 
 mod building;
 mod checking;
+mod child;
 mod compiled;
+mod earlier;
 mod kernels;
+mod lasting;
 mod profile;
 mod scaling;
 mod support;
@@ -13,20 +17,22 @@ mod workloads;
 
 use std::env;
 
-const SECTIONS: [(&str, fn()); 8] = [
+const SECTIONS: [(&str, fn()); 10] = [
     ("kernels", kernels::main),
     ("compiled", compiled::main),
     ("timed", timed::main),
     ("start", scaling::start_up),
     ("scaling", scaling::main),
+    ("lasting", lasting::main),
     ("profile", profile::main),
     ("checking", checking::main),
     ("building", building::main),
+    ("earlier", earlier::main),
 ];
 
 fn main() {
-    if let Some(sum) = scaling::Sum::of_child() {
-        return sum.answer();
+    if let Some(task) = child::Task::own() {
+        return task.answer();
     }
     let is_named = |name: &str| env::args().any(|argument| argument == name);
     let wants_all = !SECTIONS.iter().any(|(name, _)| is_named(name));

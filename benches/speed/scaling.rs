@@ -1,17 +1,16 @@
 //! The smallest launch as a whole process, and large ones in time and memory.
 
 use std::process::Command;
-use std::{env, fs};
 
 use ventus_emu::{Mode, Options};
 
+use crate::child::{Task, peak_bytes};
 use crate::support::*;
 use crate::table::Table;
 
 const MIB: f64 = (1 << 20) as f64;
 /// Each is ten times the one before, but the last, which has 1 GiB in its three buffers.
 const SIZES: [u32; 4] = [167_936, 1_679_360, 16_793_600, 89_478_656];
-const CHILD: &str = "VENTUS_BENCH_CHILD";
 
 pub fn main() {
     let columns = ["MiB of buffers", "Seconds", "Time an item, over the row before", "Peak MiB"];
@@ -19,7 +18,7 @@ pub fn main() {
     for (label, is_timed, sizes) in [("functional", false, &SIZES[1..]), ("timed", true, &SIZES[..3])] {
         let mut before = f64::NAN;
         for &items in sizes {
-            let [seconds, peak] = Sum { items, is_timed, is_checked: false }.measure();
+            let [seconds, peak] = Task::Sum(Sum { items, is_timed, is_checked: false }).measure();
             let (name, each) = (format!("{items} work-items, {label}"), seconds / f64::from(items));
             table.row(&name, [12.0 * f64::from(items) / MIB, seconds, each / before, peak / MIB]);
             before = each;
@@ -41,7 +40,6 @@ pub fn start_up() {
     table.row("timed", [1e3 * timed, timed / nothing]);
 }
 
-/// A vector sum in a process of its own, whose peak memory is then that of the sum.
 #[derive(serde::Serialize, serde::Deserialize)]
 pub struct Sum {
     pub items: u32,
@@ -50,22 +48,10 @@ pub struct Sum {
 }
 
 impl Sum {
-    /// Its seconds, and its peak bytes as Linux counts them.
-    pub fn measure(&self) -> [f64; 2] {
-        let mut child = Command::new(env::current_exe().unwrap());
-        serde_json::from_str(&time_process(child.env(CHILD, serde_json::to_string(self).unwrap())).1).unwrap()
-    }
-
-    pub fn of_child() -> Option<Self> {
-        serde_json::from_str(&env::var(CHILD).ok()?).ok()
-    }
-
-    pub fn answer(&self) {
+    pub fn seconds_and_peak_bytes(&self) -> [f64; 2] {
         let mode = if self.is_timed { Mode::Timed } else { Mode::Functional };
         let options = Options::default().mode(mode).threads(1).check(self.is_checked);
         let [seconds] = best_seconds(&vector_sum(self.items), [options]);
-        let status = fs::read_to_string("/proc/self/status").unwrap();
-        let kib: f64 = status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap();
-        println!("{:?}", [seconds, 1024.0 * kib]);
+        [seconds, peak_bytes()]
     }
 }

@@ -1,4 +1,4 @@
-//! What the benchmarks share. Each prints ratios of times that it took in turns, so that a busy host slows both alike.
+//! What the benchmarks share. The things that a row compares take turns, so that a busy host slows them alike.
 
 use std::fs;
 use std::path::{Path, PathBuf};

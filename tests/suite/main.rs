@@ -21,6 +21,7 @@ mod faults;
 mod float16;
 mod floats;
 mod generations;
+mod host_log;
 mod isa_2026;
 mod job_files;
 mod known_faults;
