@@ -189,8 +189,9 @@ fn more_values_than_registers_are_spilled() {
     let lines = |line: fn(u32) -> String| (0..300).map(line).collect::<String>();
     let loads = lines(|i| format!("uint s{i} = out[{}] + {i}, v{i} = out[id] + id * {i};\n", 64 + i % 2));
     let source = format!(
-        "kernel void k(volatile global uint *out) {{ uint id = get_global_id(0), x = 1;\n{loads}\
-         for (uint round = out[64]; round < id % 3; round++) {{\n{}}} out[id] = x; }}",
+        "__attribute__((noinline)) uint first(volatile global uint *out) {{ return out[64]; }}
+         kernel void k(volatile global uint *out) {{ uint id = get_global_id(0), x = 1;\n{loads}\
+         for (uint round = first(out); round < id % 3; round++) {{\n{}}} out[id] = x; }}",
         lines(|i| format!("x = x * 3 + (s{i} ^ v{i});\n"))
     );
     let each =

@@ -62,3 +62,16 @@ fn a_load_does_not_pass_a_store_that_may_change_it() {
     let expected: Vec<_> = (0..64).flat_map(|item| [3 * (item + 5), 0, 0, item + 5]).collect();
     check_everywhere(&kernel_with("", body), &expected);
 }
+
+#[test]
+fn a_restrict_pointer_shows_what_other_work_items_stored_before_a_barrier() {
+    let steps = "p[l] = l; MEET; uint before = p[5]; MEET; if (l == 63) p[5] = 70; MEET; uint after = p[5]; MEET;";
+    let head = format!(
+        "#define MEET meet()
+         void meet(void) {{ barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }}
+         uint in_local(local uint *restrict p, uint l) {{ {steps} return before + after; }}"
+    );
+    let body =
+        format!("local uint t[64]; global uint *p = out; {steps} out[l] = before + after + 100 * in_local(t, l);");
+    check_everywhere(&kernel_with(&head, &body).replace("*out", "*restrict out"), &[7575; 64]);
+}

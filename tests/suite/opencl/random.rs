@@ -2,6 +2,7 @@
 
 mod expressions;
 mod statements;
+mod tiles;
 
 use std::ops::Range;
 use std::process::Command;
@@ -14,6 +15,7 @@ use super::{Built, at_level};
 use crate::support::sandbox::Sandbox;
 use crate::support::{awkward_word, bytes, has_compiler, project_file, words};
 use statements::Writer;
+use tiles::TileWriter;
 
 const KERNELS: usize = 10;
 /// A group has a whole warp and a partial one.
@@ -22,13 +24,21 @@ const ITEMS: usize = 2 * GROUP;
 const RESULTS: usize = 8;
 const LEVELS: [&str; 8] = ["2", "0", "2", "1", "2", "0", "3", "s"];
 
-fn program(seed: u64) -> String {
+/// Writes the file of a seed.
+type Generator = fn(u64) -> String;
+
+fn tangled_program(seed: u64) -> String {
     let (mut writer, mut text) = (Writer::new(seed), String::new());
     for kind in ["lone", "team"] {
         text += &writer.helper(&format!("{kind}_called"), "noinline");
         text += &writer.helper(&format!("{kind}_inlined"), "always_inline");
     }
     text + &(0..KERNELS).map(|kernel| writer.kernel(&format!("k{kernel}"))).collect::<String>()
+}
+
+fn tiled_program(seed: u64) -> String {
+    let mut writer = TileWriter::new(seed);
+    TileWriter::HELPER.to_owned() + &(0..KERNELS).map(|kernel| writer.kernel(&format!("k{kernel}"))).collect::<String>()
 }
 
 /// For each kernel, its results and then its marks.
@@ -47,8 +57,8 @@ fn on_host(sandbox: &Sandbox, program: &str) -> Vec<u8> {
     run(&mut Command::new(sandbox.path("host")))
 }
 
-fn check(seed: u64) -> Result<(), String> {
-    let (sandbox, mut random, program) = (Sandbox::new(), Rng::with_seed(seed), program(seed));
+fn check(generator: Generator, seed: u64) -> Result<(), String> {
+    let (sandbox, mut random, program) = (Sandbox::new(), Rng::with_seed(seed), generator(seed));
     let mut input: Vec<_> = (0..ITEMS).map(|_| awkward_word(&mut random)).collect();
     input.resize(2 * ITEMS, random.u32(..));
     sandbox.write("random.cl", &program).write("in.bin", bytes(&input));
@@ -77,22 +87,40 @@ fn check(seed: u64) -> Result<(), String> {
     Ok(())
 }
 
-fn check_all(seeds: Range<u64>) {
-    let failures = seeds.filter_map(|seed| check(seed).err()).inspect(|failure| println!("{failure}"));
-    assert_eq!(failures.count(), 0);
+fn check_all(generator: Generator, seeds: Range<u64>) {
+    let outcomes = seeds.map(|seed| (seed, check(generator, seed)));
+    let shown = outcomes.inspect(|(seed, outcome)| println!("seed {seed}: {outcome:?}"));
+    assert_eq!(shown.filter(|(_, outcome)| outcome.is_err()).count(), 0);
+}
+
+/// The seeds for this many kernels. `VENTUS_FIRST_SEED` and `VENTUS_SEEDS` choose others.
+fn long_run(kernels: u64) -> Range<u64> {
+    let first = std::env::var("VENTUS_FIRST_SEED").map_or(0, |seed| seed.parse().unwrap());
+    first..first + crate::support::seeds(kernels / KERNELS as u64).end
 }
 
 #[test]
-fn kernels_agree_with_the_host() {
+fn tangled_kernels_agree_with_the_host() {
     if has_compiler() {
-        check_all(0..8);
+        check_all(tangled_program, 0..8);
     }
 }
 
-/// `VENTUS_FIRST_SEED` and `VENTUS_SEEDS` choose other files.
+#[test]
+fn tiled_kernels_agree_with_the_host() {
+    if has_compiler() {
+        check_all(tiled_program, 0..3);
+    }
+}
+
 #[test]
 #[ignore = "takes half an hour"]
-fn ten_thousand_kernels_agree_with_the_host() {
-    let first = std::env::var("VENTUS_FIRST_SEED").map_or(0, |seed| seed.parse().unwrap());
-    check_all(first..first + crate::support::seeds(10_000 / KERNELS as u64).end);
+fn ten_thousand_tangled_kernels_agree_with_the_host() {
+    check_all(tangled_program, long_run(10_000));
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn a_thousand_tiled_kernels_agree_with_the_host() {
+    check_all(tiled_program, long_run(1000));
 }

@@ -12,7 +12,7 @@ use std::ops::Range;
 use ventus_isa::ROWS;
 
 use super::bundles::{Bundle, Bundles};
-use super::live_ranges::{CALLS, LiveRanges, STEP};
+use super::live_ranges::{CALLS, LiveRanges, STEP, overlap};
 use super::registers::{BANKS, FIRST_EXTENDED, LANE_CSR_TARGET, Location, RETURN_ADDRESS, pool};
 use super::{Context, assembly, windows};
 use crate::ir::{BlockId, Function, Graph, Op, Operand, Value};
@@ -30,7 +30,7 @@ pub struct Allocation {
     pub cost: f64,
     /// The values of each bundle that a loop uses, but that has no low register.
     pub crowded_out: Vec<Vec<Value>>,
-    /// The scalars that found no register at all.
+    /// The scalars that found no register at all, and those that must make room for them.
     pub homeless: Vec<Value>,
 }
 
@@ -65,6 +65,7 @@ impl Allocation {
             let waiting = bundles.all.iter().filter(is_waiting).collect();
             allocation.fill_file(waiting, file, end);
         }
+        allocation.evict_for_temporaries(&bundles, context.first_temporary);
         allocation.count_cost(&bundles);
         allocation
     }
@@ -117,7 +118,7 @@ impl Allocation {
     fn fill_file(&mut self, mut bundles: Vec<&Bundle>, is_vector: bool, end: u32) {
         let pool = pool(is_vector);
         let low: Vec<_> = pool.iter().copied().filter(|register| !register.is_extended()).collect();
-        bundles.sort_by_cached_key(|bundle| Reverse((bundle.weight / f64::from(bundle.length())).to_bits()));
+        bundles.sort_by_cached_key(|bundle| Reverse(bundle.density().to_bits()));
 
         let mut admitted = self.admit(&bundles, &low, end);
         let borders: BTreeSet<u32> = self.block_starts.iter().copied().collect();
@@ -143,6 +144,21 @@ impl Allocation {
                 Some(place) => self.take(place, bundle),
                 None => self.homeless.extend(&bundle.values),
             }
+        }
+    }
+
+    /// A temporary cannot become a vector, so the least used scalar that is live beside it must.
+    fn evict_for_temporaries(&mut self, bundles: &Bundles, first_temporary: Value) {
+        let temporaries: Vec<_> = self.homeless.iter().copied().filter(|&value| value >= first_temporary).collect();
+        for temporary in temporaries {
+            let can_yield = |bundle: &&Bundle| {
+                bundle.values.iter().any(|value| *value < first_temporary && !self.homeless.contains(value))
+                    && matches!(self.locations[bundle.values[0]], Some(Location::Scalar(_)))
+                    && !bundle.stays_alone
+                    && overlap(&bundle.ranges, &bundles.of(temporary).ranges)
+            };
+            let evicted = bundles.all.iter().filter(can_yield).min_by(|a, b| a.density().total_cmp(&b.density()));
+            self.homeless.extend(evicted.into_iter().flat_map(|bundle| &bundle.values));
         }
     }
 

@@ -36,6 +36,11 @@ impl Bundle {
         self.ranges.iter().map(|range| range.end - range.start).sum()
     }
 
+    /// What a good register gains it for each position of its life.
+    pub fn density(&self) -> f64 {
+        self.weight / f64::from(self.length())
+    }
+
     fn absorb(&mut self, other: Self) {
         self.values.extend(other.values);
         self.ranges = joined([std::mem::take(&mut self.ranges), other.ranges].concat());

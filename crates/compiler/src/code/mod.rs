@@ -23,7 +23,7 @@ mod windows;
 
 pub use registers::Interface;
 
-use super::ir::{Function, Graph, Op, Operand};
+use super::ir::{Function, Graph, Op, Operand, Value};
 use super::program::Program;
 use super::simt::{self, Divergence, Flaw};
 use allocate::Allocation;
@@ -48,6 +48,8 @@ struct Context<'a> {
     revision: Revision,
     /// Whether inline assembly may use macros of the program's, whose size is unknown.
     has_own_macros: bool,
+    /// The values from this one on are made anew in each attempt, so a scalar among them cannot become a vector.
+    first_temporary: Value,
 }
 
 impl Context<'_> {
@@ -73,7 +75,7 @@ pub fn generate(
     let graph = Graph::new(&function);
     addresses::regroup(&mut function, &graph);
     let (revision, has_own_macros) = (program.settings.revision, program.has_file_scope_assembly);
-    let context = Context { graph: &graph, callees, revision, has_own_macros };
+    let context = Context { graph: &graph, callees, revision, has_own_macros, first_temporary: function.value_count };
     let mut demoted = Vec::new();
     loop {
         let mut attempt = function.clone();
@@ -91,7 +93,7 @@ pub fn generate(
         }
         // Scalars that found no register become vectors, which can be spilled.
         let before = demoted.len();
-        demoted.extend(allocation.homeless.into_iter().filter(|&value| value < function.value_count));
+        demoted.extend(allocation.homeless.into_iter().filter(|&value| value < context.first_temporary));
         if demoted.len() == before {
             return Err("the calls here are nested too deeply for the scalar registers".to_owned());
         }

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use super::lexer::{Token, tokens, unescape};
 use super::{Block, Function, Instruction, Metadata, Module, Parameter, Type, Typed, Value, Variable};
+use crate::prepare::RESTRICT;
 
 const CASTS: [&str; 13] = [
     "trunc",
@@ -336,7 +337,8 @@ impl<'a, 'n> Parser<'a, 'n> {
         };
         let read_only = self.tokens[start..self.at].iter().any(|t| matches!(t, Token::Word("readonly" | "readnone")));
         let alignment = self.number_after(Token::Word("align"), start, self.at).unwrap_or(1);
-        let is_restricted = self.tokens[start..self.at].contains(&Token::Word("noalias"));
+        let is_restricted =
+            self.tokens[start..self.at].iter().any(|t| matches!(t, Token::Word("noalias") | Token::Text(RESTRICT)));
         Some(Parameter { name, ty, by_value, read_only, is_restricted, alignment })
     }
 

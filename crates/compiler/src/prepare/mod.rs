@@ -3,10 +3,12 @@
 mod components;
 mod constraints;
 mod half_products;
+mod restrict;
 mod rounds;
 mod text;
 
 pub use constraints::{CLOBBERS_START, VECTOR_CONSTRAINT, respelled};
+pub use restrict::RESTRICT;
 pub use rounds::{END_ROUND, NEVER};
 
 use text::ModuleText;
@@ -15,6 +17,8 @@ use text::ModuleText;
 pub fn for_optimiser(module: &str) -> String {
     let mut text = ModuleText::read(module);
     text.functions.iter_mut().for_each(components::narrow_accesses);
-    rounds::mark(&mut text, module);
+    for index in rounds::mark(&mut text, module) {
+        restrict::hide(&mut text.functions[index]);
+    }
     half_products::unfused(&text.to_string())
 }

@@ -51,11 +51,12 @@ impl Company {
 /// By symbol, for the functions that the module defines.
 type Callees<'a> = HashMap<&'a str, Company>;
 
-/// `original` is the text that the module was read from.
-pub fn mark(module: &mut ModuleText, original: &str) {
+/// `original` is the text that the module was read from. Returns the positions of the functions in which lanes act
+/// together.
+pub fn mark(module: &mut ModuleText, original: &str) -> Vec<usize> {
     let metadata = Metadata::of(original);
     let mut callees: Callees = module.functions.iter().map(|function| (function.symbol, Company::default())).collect();
-    let mut is_marked = false;
+    let (mut is_marked, mut convergent) = (false, Vec::new());
     for index in callees_first(&module.functions) {
         let function = &mut module.functions[index];
         let companies: Vec<_> = function.blocks.iter().map(|block| company_of_block(block, &callees)).collect();
@@ -75,12 +76,14 @@ pub fn mark(module: &mut ModuleText, original: &str) {
             let loops = finder.loops;
             is_marked |= !loops.is_empty();
             rewrite(function, &loops);
+            convergent.push(index);
         }
         callees.insert(function.symbol, whole);
     }
     if is_marked {
         module.rest += &format!("declare void @{END_ROUND}(i32) {ATTRIBUTES}\ndeclare i1 @{NEVER}() {ATTRIBUTES}\n");
     }
+    convergent
 }
 
 fn callee_in(line: &str) -> Option<&str> {

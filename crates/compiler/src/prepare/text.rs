@@ -12,7 +12,7 @@ pub struct ModuleText<'a> {
 pub struct FunctionText<'a> {
     pub symbol: &'a str,
     /// All since the previous function, up to this one's opening brace.
-    before: String,
+    pub before: String,
     pub blocks: Vec<BlockText>,
 }
 
