@@ -53,7 +53,7 @@ fn to_float(source: Scalar, bits: u64, target: Scalar, rounding: &str) -> u64 {
     }
 }
 
-fn cases_for(source: Scalar) -> Vec<Case> {
+pub fn cases_for(source: Scalar) -> Vec<Case> {
     let mut cases = Vec::new();
     for rounding in ROUNDINGS {
         for target in INTEGERS {

@@ -10,7 +10,7 @@ fn case(expression: &str, ty: Scalar, result: Scalar, meaning: impl Fn([i128; 3]
     })
 }
 
-fn cases_for(ty: Scalar) -> Vec<Case> {
+pub fn cases_for(ty: Scalar) -> Vec<Case> {
     let (bits, unsigned) = (ty.bits, Scalar::integer(ty.bits, Kind::Unsigned));
     let saturated = move |value: i128| Some(value.clamp(ty.range().0, ty.range().1));
     let pattern = move |value: i128| value & i128::from(ty.mask());

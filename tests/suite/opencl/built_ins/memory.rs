@@ -25,42 +25,6 @@ fn random_words() -> Vec<u32> {
 }
 
 #[test]
-fn shuffles_use_only_the_low_bits_of_their_masks() {
-    if !has_compiler() {
-        return;
-    }
-    let input = random_words();
-    for (from, to) in [(2, 16), (4, 4), (16, 2), (8, 8)] {
-        let body = format!(
-            "uint{from} x = vload{from}(0, in), y = vload{from}(1, in); uint{to} mask = vload{to}(i, in + 32);
-             vstore{to}(shuffle(x, mask), i, out);
-             vstore{to}(as_uint{to}(shuffle2(as_float{from}(x), as_float{from}(y), mask)), 8 + i, out);"
-        );
-        let picks = |choices: usize| input[32..][..8 * to].iter().map(move |&mask| mask as usize % choices);
-        check(&body, 8, &input, &picks(from).chain(picks(2 * from)).map(|pick| input[pick]).collect::<Vec<_>>());
-    }
-}
-
-#[test]
-fn any_and_all_read_the_top_bit_of_each_element() {
-    if !has_compiler() {
-        return;
-    }
-    let input = random_words();
-    let body = "char3 c = vload3(0, (global char *)(in + 4 * i)); long2 l = vload2(i, (global long *)in);
-        short s = in[4 * i];
-        out[i] = any(c) | all(c) << 1 | any(l) << 2 | all(l) << 3 | any(s) << 4 | all(s) << 5;";
-    let flags = input.chunks(4).take(64).map(|own| {
-        let top_bits = [&[own[0] >> 7, own[0] >> 15, own[0] >> 23][..], &[own[1] >> 31, own[3] >> 31], &[own[0] >> 15]];
-        let any_and_all = |bits: &[u32]| {
-            u32::from(bits.iter().any(|bit| bit & 1 == 1)) | u32::from(bits.iter().all(|bit| bit & 1 == 1)) << 1
-        };
-        top_bits.iter().rev().fold(0, |flags, bits| flags << 2 | any_and_all(bits))
-    });
-    check(body, 64, &input, &flags.collect::<Vec<_>>());
-}
-
-#[test]
 fn vectors_move_through_every_space_and_leave_their_neighbours_alone() {
     if !has_compiler() {
         return;

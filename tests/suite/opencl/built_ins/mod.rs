@@ -6,13 +6,20 @@ mod declarations;
 mod integers;
 mod memory;
 mod relational;
+pub mod rig;
+mod vectors;
 
-use super::{Built, at_level};
-use crate::support::sandbox::Sandbox;
+use rig::{Rig, Setup};
 
-/// Every vector length divides this.
-const OPERAND_COUNT: usize = 48 * 128;
+use crate::support::{has_compiler, seeds};
+
+/// This many operands fill whole groups with vectors of any length.
+const OPERAND_BLOCK: usize = 48 * 32;
+/// This many blocks hold every value of 16 bits.
+const MANY_BLOCKS: usize = (1usize << 16).div_ceil(OPERAND_BLOCK);
 const LENGTHS: [usize; 5] = [2, 3, 4, 8, 16];
+const OPTIMISED: &str = "-O2 -cl-std=CL3.0";
+const UNOPTIMISED: &str = "-O0 -cl-std=CL3.0";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 struct Scalar {
@@ -44,6 +51,14 @@ const DOUBLE: Scalar = Scalar { name: "double", bits: 64, kind: Kind::Float { fr
 const FLOATS: [Scalar; 3] = [HALF, FLOAT, DOUBLE];
 
 impl Scalar {
+    fn all() -> impl Iterator<Item = Self> {
+        INTEGERS.into_iter().chain(FLOATS)
+    }
+
+    fn size(self) -> usize {
+        self.bits as usize / 8
+    }
+
     fn integer(bits: u32, kind: Kind) -> Self {
         INTEGERS.into_iter().find(|integer| integer.bits == bits && integer.kind == kind).unwrap()
     }
@@ -127,55 +142,80 @@ impl Case {
     }
 }
 
-/// Runs the cases on scalars, optimised and not, and on vectors of a length that differs from type to type.
+/// Runs the cases on scalars, and a third of them unoptimised and on vectors of a length that differs from type to type.
 fn check(operand: Scalar, cases: &[Case]) {
-    let position = INTEGERS.iter().chain(&FLOATS).position(|&scalar| scalar == operand).unwrap();
-    for seed in crate::support::seeds(1) {
-        let length = LENGTHS[(position + seed as usize) % LENGTHS.len()];
-        for (run, (level, length)) in [("2", 1), ("0", 1), ("2", length)].into_iter().enumerate() {
-            check_once(operand, cases, level, length, 3 * seed + run as u64);
+    let position = Scalar::all().position(|scalar| scalar == operand).unwrap();
+    for seed in seeds(1) {
+        let turn = position + seed as usize;
+        let third = |first: usize| cases.iter().skip(first % 3).step_by(3).collect::<Vec<_>>();
+        check_once(operand, &Vec::from_iter(cases), Setup::in_lanes(OPTIMISED), 1, 4, seed);
+        check_once(operand, &third(turn), Setup::in_lanes(UNOPTIMISED), 1, 1, seed + 100);
+        check_once(operand, &third(turn + 1), Setup::in_lanes(OPTIMISED), LENGTHS[turn % LENGTHS.len()], 1, seed + 200);
+    }
+}
+
+#[test]
+#[ignore = "it builds every function for every length of every type"]
+fn every_function_is_exact_at_every_length() {
+    if !has_compiler() {
+        return;
+    }
+    for operand in Scalar::all() {
+        let mut cases = relational::cases_for(operand);
+        if !operand.is_float() {
+            cases.extend(integers::cases_for(operand));
+        }
+        #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+        cases.extend(conversions::cases_for(operand));
+        let cases = Vec::from_iter(&cases);
+        check_once(operand, &cases, Setup::in_lanes(OPTIMISED), 1, MANY_BLOCKS, 1);
+        check_once(operand, &cases, Setup::uniform(OPTIMISED), 1, 1, 2);
+        check_once(operand, &cases, Setup::in_lanes("-O2 -cl-std=CL3.0 --beyond-rtl"), 1, 4, 3);
+        check_once(operand, &cases, Setup::in_lanes(UNOPTIMISED), 3, 1, 4);
+        for length in LENGTHS {
+            check_once(operand, &cases, Setup::in_lanes(OPTIMISED), length, 1, 10 + length as u64);
         }
     }
 }
 
-fn kernel_for(operand: Scalar, cases: &[Case], length: usize) -> String {
+fn kernel_for(operand: Scalar, cases: &[&Case], length: usize, count: usize) -> String {
     let accesses = match length {
         1 => "#define LOAD(i, p) (p)[i]\n#define STORE(value, i, p) (p)[i] = value\n".to_owned(),
         _ => format!("#define LOAD vload{length}\n#define STORE vstore{length}\n"),
     };
     let name = operand.name;
     let mut body = format!(
-        "kernel void k(global const {name} *in, global ulong *results) {{\nsize_t i = get_global_id(0);\n\
-         {name}# x = LOAD(i, in), y = LOAD(i, in + {OPERAND_COUNT}), z = LOAD(i, in + 2 * {OPERAND_COUNT});\n"
+        "kernel void k(global void *operands, global void *results) {{\nsize_t i = ITEM;\n\
+         global const {name} *in = operands;\n\
+         {name}# x = LOAD(i, in), y = LOAD(i, in + {count}), z = LOAD(i, in + 2 * {count});\n"
     );
     for (index, Case { statement, result, .. }) in cases.iter().enumerate() {
-        let pointer = format!("global {} *", result.name);
-        body += &format!("{{ {pointer}out = ({pointer})(results + {index} * {OPERAND_COUNT}); {statement}; }}\n");
+        body += &format!("{{ global {} *out = results + {}; {statement}; }}\n", result.name, 8 * count * index);
     }
-    let pragma = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n".to_owned();
-    pragma + &accesses + &body.replace('#', &if length == 1 { String::new() } else { length.to_string() }) + "}\n"
+    accesses + &body.replace('#', &if length == 1 { String::new() } else { length.to_string() }) + "}\n"
 }
 
-fn check_once(operand: Scalar, cases: &[Case], level: &str, length: usize, seed: u64) {
-    let (mut random, sandbox) = (fastrand::Rng::with_seed(seed), Sandbox::new());
-    let mut values: Vec<_> = (0..3 * OPERAND_COUNT).map(|_| operand.awkward(&mut random)).collect();
-    for index in (0..OPERAND_COUNT).step_by(16) {
-        values[OPERAND_COUNT + index] = values[index];
+fn check_once(operand: Scalar, cases: &[&Case], setup: Setup, length: usize, blocks: usize, seed: u64) {
+    let (mut random, count) = (fastrand::Rng::with_seed(seed), blocks * OPERAND_BLOCK);
+    let mut values: Vec<_> = (0..3 * count).map(|_| operand.awkward(&mut random)).collect();
+    if operand.mask() < count as u64 {
+        for every_value in 0..=operand.mask() {
+            values[every_value as usize] = every_value;
+        }
     }
-    let bytes_of = |value: &u64| value.to_le_bytes().into_iter().take(operand.bits as usize / 8);
-    sandbox.write("in.bin", values.iter().flat_map(bytes_of).collect::<Vec<_>>());
-    sandbox.write("k.cl", kernel_for(operand, cases, length));
-    let mut flags = at_level(level);
-    flags.add_options("-cl-std=CL3.0").unwrap();
-    let built = Built::new(&sandbox.path("k.cl"), &flags).unwrap();
-    let arguments =
-        [format!("in:{}", sandbox.path("in.bin").display()), format!("zero:{}", 8 * OPERAND_COUNT * cases.len())];
-    let outcome = built.run("k", [&[(OPERAND_COUNT / length) as u32], &[], &[]], &arguments).unwrap();
+    for index in (0..count).step_by(16) {
+        values[count + index] = values[index];
+    }
+    let input: Vec<_> = values.iter().flat_map(|value| value.to_le_bytes().into_iter().take(operand.size())).collect();
+    let context = format!("{} of length {length} with {setup:?}", operand.name);
+    let mut rig = Rig::new(&kernel_for(operand, cases, length, count), setup);
+    let output = rig.run("k", count / length, &[&input], 8 * count * cases.len());
+    let output = output.unwrap_or_else(|why| panic!("{context}: {why}"));
 
     let mut failures = Vec::new();
-    for (case, results) in cases.iter().zip(outcome.buffer("arg1").unwrap().chunks(8 * OPERAND_COUNT)) {
-        for (index, bytes) in results.chunks(case.result.bits as usize / 8).take(OPERAND_COUNT).enumerate() {
-            let [x, y, z] = [0, 1, 2].map(|operand| values[operand * OPERAND_COUNT + index]);
+    for (case, results) in cases.iter().zip(output.chunks(8 * count)) {
+        for (index, bytes) in results.chunks(case.result.size()).take(count).enumerate() {
+            let (x, y, z) = (values[index], values[count + index], values[2 * count + index]);
             let operands = Operands { x, y, z, are_in_vectors: length > 1 };
             let found = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
             if !case.accepts(found, operands) {
@@ -185,5 +225,5 @@ fn check_once(operand: Scalar, cases: &[Case], level: &str, length: usize, seed:
             }
         }
     }
-    assert!(failures.is_empty(), "{} of length {length} at -O{level}:\n{}", operand.name, failures.join("\n"));
+    assert!(failures.is_empty(), "{context}:\n{}", failures.join("\n"));
 }

@@ -1,6 +1,6 @@
 //! The relational functions, against the host's comparisons.
 
-use super::{Case, FLOATS, INTEGERS, Kind, Operands, Scalar, check};
+use super::{Case, Kind, Operands, Scalar, check};
 use crate::support::has_compiler;
 
 type Predicate = fn(f64, f64) -> bool;
@@ -38,31 +38,28 @@ fn choices_for(ty: Scalar) -> Vec<Case> {
     cases
 }
 
-#[test]
-fn floats_are_compared_classified_and_chosen() {
-    if !has_compiler() {
-        return;
+pub fn cases_for(ty: Scalar) -> Vec<Case> {
+    let mut cases = choices_for(ty);
+    if !ty.is_float() {
+        return cases;
     }
-    for ty in FLOATS {
-        let mut cases = choices_for(ty);
-        for (call, holds) in PREDICATES {
-            cases.push(test_of(call, ty, move |it| holds(ty.float_value(it.x), ty.float_value(it.y))));
-        }
-        cases.push(test_of("signbit(x)", ty, move |it| it.x >> (ty.bits - 1) == 1));
-        cases.push(test_of("isnormal(x)", ty, move |it| match ty.bits {
-            16 => half::f16::from_bits(it.x as u16).is_normal(),
-            32 => f32::from_bits(it.x as u32).is_normal(),
-            _ => f64::from_bits(it.x).is_normal(),
-        }));
-        check(ty, &cases);
+    for (call, holds) in PREDICATES {
+        cases.push(test_of(call, ty, move |it| holds(ty.float_value(it.x), ty.float_value(it.y))));
     }
+    cases.push(test_of("signbit(x)", ty, move |it| it.x >> (ty.bits - 1) == 1));
+    cases.push(test_of("isnormal(x)", ty, move |it| match ty.bits {
+        16 => half::f16::from_bits(it.x as u16).is_normal(),
+        32 => f32::from_bits(it.x as u32).is_normal(),
+        _ => f64::from_bits(it.x).is_normal(),
+    }));
+    cases
 }
 
 #[test]
-fn integers_are_chosen() {
+fn every_type_is_compared_classified_and_chosen() {
     if has_compiler() {
-        for ty in INTEGERS {
-            check(ty, &choices_for(ty));
+        for ty in Scalar::all() {
+            check(ty, &cases_for(ty));
         }
     }
 }

@@ -47,12 +47,17 @@ impl Format {
         if rounded.abs() > self.largest() { f64::INFINITY.copysign(x) } else { rounded }
     }
 
-    /// The bytes of a value of the type.
-    pub fn bytes(self, x: f64) -> Vec<u8> {
+    pub fn size(self) -> usize {
+        2 << self as usize
+    }
+
+    /// The bits of a value of the type. A negative NaN stands for the signalling one that is next to an infinity.
+    pub fn bits(self, x: f64) -> u64 {
         match self {
-            Self::Half => half::f16::from_f64(x).to_le_bytes().to_vec(),
-            Self::Float => (x as f32).to_le_bytes().to_vec(),
-            Self::Double => x.to_le_bytes().to_vec(),
+            _ if x.is_nan() && x.is_sign_negative() => self.bits(f64::NEG_INFINITY) + 1,
+            Self::Half => half::f16::from_f64(x).to_bits().into(),
+            Self::Float => (x as f32).to_bits().into(),
+            Self::Double => x.to_bits(),
         }
     }
 

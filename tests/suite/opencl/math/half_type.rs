@@ -1,20 +1,13 @@
 //! `half` as a type: its operators, casts, arguments and printing, in software and with the instructions of 2026.
 
-use ventus_compiler::toolchain::BuildFlags;
-use ventus_machine::Revision;
-
 use super::format::Format;
 use super::inputs::Arguments;
 use super::specification::{Bound, Requirement, reduced_accuracy, requirements};
-use super::{QUICK_CASES, at_level, check};
+use super::{BEYOND_RTL, OPTIMISED, QUICK_CASES, Setup, Trial, UNIFORM_CASES, UNOPTIMISED};
 use crate::support::sandbox::{Sandbox, assert_has};
 use crate::support::{MODES, has_compiler};
 
 const PRAGMA: &str = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n";
-
-fn beyond_rtl(level: &str) -> BuildFlags {
-    BuildFlags { revision: Revision::Ventus2026, beyond_rtl: true, ..at_level(level) }
-}
 
 fn half(x: f64) -> f64 {
     Format::Half.round(x)
@@ -73,11 +66,18 @@ fn operators_round_at_each_step() {
         return;
     }
     let narrowing = [Requirement::new("(half)x", Bound::Equal, |a| half(a.x))];
-    for flags in [at_level("0"), at_level("2"), beyond_rtl("0"), beyond_rtl("2")] {
-        check(&operators(), Format::Half, &flags, if flags.level == "2" { 1 << 16 } else { QUICK_CASES });
-        check(&narrowing, Format::Float, &flags, 1 << 15);
-        check(&narrowing, Format::Double, &flags, 1 << 15);
+    let (operators, beyond_rtl) = (operators(), Setup::in_lanes(BEYOND_RTL));
+    // From this count on, the cases include every half.
+    for (setup, count) in [(OPTIMISED, 1 << 16), (beyond_rtl, 1 << 16)] {
+        Trial::new(Format::Half, setup, count, 0).check(&operators);
+        Trial::new(Format::Float, setup, 1 << 15, 0).check(&narrowing);
+        Trial::new(Format::Double, setup, 1 << 15, 0).check(&narrowing);
     }
+    let trial = |setup| Trial::new(Format::Half, setup, QUICK_CASES, 1);
+    trial(UNOPTIMISED).check(&operators);
+    trial(Setup::in_lanes("-O0 --beyond-rtl")).check(&operators);
+    trial(Setup::uniform("-O2")).cut_to(UNIFORM_CASES).check(&operators);
+    trial(Setup::uniform(BEYOND_RTL)).cut_to(UNIFORM_CASES).check(&operators);
 }
 
 #[test]
@@ -85,10 +85,11 @@ fn functions_meet_their_bounds_beyond_the_rtl() {
     if !has_compiler() {
         return;
     }
-    check(&requirements(), Format::Half, &beyond_rtl("2"), QUICK_CASES);
+    let trial = |format| Trial::new(format, Setup::in_lanes(BEYOND_RTL), QUICK_CASES, 2);
+    trial(Format::Half).check(&requirements());
     let is_moderate = |a: Arguments| (0.01..20.0).contains(&a.x) && (0.01..10.0).contains(&a.y.abs());
     let approximate: Vec<_> = reduced_accuracy("native").into_iter().map(|it| it.within(is_moderate)).collect();
-    check(&approximate, Format::Float, &beyond_rtl("2"), QUICK_CASES);
+    trial(Format::Float).check(&approximate);
 }
 
 #[test]
@@ -99,17 +100,17 @@ fn the_instructions_of_2026_are_used_only_beyond_the_rtl() {
     let sandbox = Sandbox::new();
     let kernel = "kernel void k(global half8 *v, global half *h) {\n size_t i = get_global_id(0);\n\
                   v[i] = mad(v[i], v[i + 64], v[i] + v[i + 128]);\n\
-                  vstore_half(native_exp2(vload_half(i, h)), i, h);\n}\n";
+                  vstore_half(sub_group_reduce_add(native_exp2(vload_half(i, h))), i, h);\n}\n";
     sandbox.write("k.cl", format!("{PRAGMA}{kernel}"));
     let counts = |flags: &str| {
         let listing = sandbox.succeeds(&format!("inspect k.cl --disassemble {flags}")).stdout;
         let code: Vec<_> = listing.lines().filter(|line| line.starts_with("  8")).collect();
-        let names = ["vfma.f16x2", "vadd.f16x2", "vcvt.fp32.fp16", "vcvt.fp16.fp32", "vex2.approx.f32"];
+        let names = ["vfma.f16x2", "vadd.f16x2", "vcvt.fp32.fp16", "vcvt.fp16.fp32", "vex2.approx.f32", "shuffle."];
         names.map(|name| code.iter().filter(|line| line.contains(name)).count())
     };
-    assert_eq!(counts("--machine ventus-2026 --beyond-rtl"), [4, 4, 1, 1, 1]);
+    assert_eq!(counts("--machine ventus-2026 --beyond-rtl"), [4, 4, 1, 1, 1, 6]);
     for flags in ["", "--machine ventus-2026", "--machine ventus-2025 --beyond-rtl"] {
-        assert_eq!(counts(flags), [0; 5], "{flags}");
+        assert_eq!(counts(flags), [0; 6], "{flags}");
     }
 }
 

@@ -19,9 +19,9 @@ pub struct Arguments {
 
 const SPECIAL_INTEGERS: [i32; 12] = [0, 1, -1, 2, -2, 3, -3, 4, i32::MAX, i32::MIN, (1 << 24) + 1, -(1 << 24) - 1];
 
-/// Every pair of special values, then each landmark with its neighbours, then `count` random cases.
-pub fn cases(format: Format, count: usize) -> Vec<Arguments> {
-    let mut source = Source { format, random: Rng::with_seed(14), specials: special_values(format) };
+/// Every pair of special values, each landmark with its neighbours, and `count` random cases, in random order.
+pub fn cases(format: Format, count: usize, seed: u64) -> Vec<Arguments> {
+    let mut source = Source { format, random: Rng::with_seed(seed), specials: special_values(format) };
     let mut cases = Vec::new();
     for x in source.specials.clone() {
         for (index, y) in source.specials.clone().into_iter().enumerate() {
@@ -49,6 +49,7 @@ pub fn cases(format: Format, count: usize) -> Vec<Arguments> {
         let x = source.number();
         cases.push(source.case_for(x));
     }
+    source.random.shuffle(&mut cases);
     cases
 }
 
@@ -57,7 +58,7 @@ fn special_values(format: Format) -> Vec<f64> {
     let near_one = [1.0 - format.epsilon() / 2.0, 1.0 + format.epsilon()];
     let ends = [least, normal - least, normal, first_whole - 0.5, first_whole + 1.0, format.largest(), f64::INFINITY];
     let magnitudes = [0.0, 0.25, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0].into_iter().chain(near_one).chain(ends);
-    magnitudes.flat_map(|x| [x, -x]).chain([f64::NAN]).collect()
+    magnitudes.chain([f64::NAN]).flat_map(|x| [x, -x]).collect()
 }
 
 /// Where a function overflows, underflows, changes its method or is hard to compute.
@@ -119,8 +120,7 @@ impl Source {
                 half + Format::Half.ulp(half) / 2.0 + f64::from(self.random.i8(-1..=1)) * self.format.ulp(half)
             }
         };
-        let value = self.signed(magnitude);
-        if value.is_nan() { f64::NAN } else { value }
+        self.signed(magnitude)
     }
 
     /// A number that is often related to `x`: of its size, nearly equal, or an exponent that keeps its power in range.

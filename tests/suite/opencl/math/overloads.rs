@@ -6,9 +6,8 @@ use std::process::Command;
 use fastrand::Rng;
 
 use super::specification::requirements;
-use super::{Built, at_level};
+use super::{Rig, Setup};
 use crate::support::has_compiler;
-use crate::support::sandbox::Sandbox;
 
 /// The other functions that take or give floats start with one of these, and have tests of their own.
 const OTHER_FAMILIES: [&str; 19] = [
@@ -33,7 +32,7 @@ const OTHER_FAMILIES: [&str; 19] = [
     "write_image",
 ];
 const GEOMETRIC: [&str; 5] = ["cross", "distance", "dot", "length", "normalize"];
-const WORK_ITEMS: u32 = 4;
+const WORK_ITEMS: usize = 4;
 /// A program of this many kernels stays within the limit on code.
 const KERNELS_IN_A_PROGRAM: usize = 40;
 
@@ -96,17 +95,21 @@ impl Declaration {
     /// A kernel that counts the elements in which the overload differs from the plainer one.
     fn kernel(&self, kernel_name: &str) -> String {
         let mut text = format!(
-            "kernel void {kernel_name}(global const float *in, global uint *differences, global double16 *scratch) {{\n\
-             size_t id = get_global_id(0);\n local double16 shared[{WORK_ITEMS}];\n double16 own;\n uint count = 0;\n"
+            "kernel void {kernel_name}(global void *floats, global void *room, global void *differences) {{\n\
+             global float *in = floats;\n global double16 *scratch = room;\n size_t id = ITEM;\n local double16 shared[{WORK_ITEMS}];\n double16 own;\n uint count = 0;\n"
         );
         for (position, parameter) in self.parameters.iter().enumerate() {
             let (name, element) = (parameter.name(), &parameter.element);
             text += &match parameter.space.as_deref() {
                 Some("__private") => format!("private {name} *a{position} = (private {name} *)&own;\n"),
                 Some("__local") => format!("local {name} *a{position} = (local {name} *)&shared[id];\n"),
-                Some(space) => format!("{space} {name} *a{position} = (global {name} *)&scratch[id];\n"),
+                Some("__global") => format!("global {name} *a{position} = (global {name} *)&scratch[id];\n"),
+                Some(_) => format!(
+                    "{name} *a{position} = id == 0 ? (void *)&own : id == 1 ? (void *)&shared[id] : (void *)&scratch[id];\n"
+                ),
                 None => {
-                    let value = |index| format!("({element})in[id + {}]", 16 * position + index);
+                    let cast = if element.starts_with('u') { "(int)" } else { "" };
+                    let value = |index| format!("({element}){cast}in[id + {}]", 16 * position + index);
                     let values: Vec<_> = (0..parameter.width).map(value).collect();
                     format!("{name} a{position} = ({name})({});\n", values.join(", "))
                 }
@@ -117,7 +120,7 @@ impl Declaration {
         let exact_name = self.name.trim_start_matches("fast_");
         text +=
             &if GEOMETRIC.contains(&exact_name) { self.against_doubles(exact_name) } else { self.against_scalars() };
-        text + "differences[id] = count;\n}\n"
+        text + "((global uint *)differences)[id] = count;\n}\n"
     }
 
     fn against_doubles(&self, name: &str) -> String {
@@ -161,11 +164,10 @@ impl Declaration {
 /// Checks a seeded choice of one in `rarity`.
 fn check_overloads(rarity: u32) {
     let mut random = Rng::with_seed(3);
-    let sandbox = Sandbox::new();
-    let inputs: Vec<_> = (0..64).flat_map(|_| (0.1 + 3.0 * random.f32().powi(2)).to_le_bytes()).collect();
-    sandbox.write("in.bin", inputs);
-    let buffers = [format!("in:{}", sandbox.path("in.bin").display()), "zero:16".to_owned(), "zero:512".to_owned()];
-    for standard in ["CL1.2", "CL2.0"] {
+    let mut number = || (0.1 + 3.0 * random.f32().powi(2)) * if random.u8(..4) == 0 { -1.0 } else { 1.0 };
+    let inputs: Vec<_> = (0..64).flat_map(|_| number().to_le_bytes()).collect();
+    let setups = [("CL1.2", ["-O0", "-O2"]), ("CL2.0", ["-O0 -cl-std=CL2.0", "-O2 -cl-std=CL2.0"])];
+    for (standard, options) in setups {
         // OpenCL C 2.0 differs only in its generic pointers.
         let is_new = |it: &Declaration| standard == "CL1.2" || it.parameters.iter().any(|it| it.space.is_some());
         let chosen: Vec<_> =
@@ -173,15 +175,12 @@ fn check_overloads(rarity: u32) {
         assert!(!chosen.is_empty());
         for group in chosen.chunks(KERNELS_IN_A_PROGRAM) {
             let kernels: Vec<_> = group.iter().enumerate().map(|(index, it)| it.kernel(&format!("k{index}"))).collect();
-            let start =
-                "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#define DIFFER(a, b) (a != b && (a == a || b == b))\n";
-            sandbox.write("overloads.cl", start.to_owned() + &kernels.concat());
-            let mut flags = at_level(["0", "2"][random.usize(..2)]);
-            flags.opencl.push(format!("-cl-std={standard}"));
-            let built = Built::new(&sandbox.path("overloads.cl"), &flags).unwrap();
+            let source = "#define DIFFER(a, b) (a != b && (a == a || b == b))\n".to_owned() + &kernels.concat();
+            let mut rig = Rig::new(&source, Setup::in_lanes(options[random.usize(..2)]));
             for (index, kernel) in kernels.iter().enumerate() {
-                let outcome = built.run(&format!("k{index}"), [&[WORK_ITEMS], &[WORK_ITEMS], &[]], &buffers).unwrap();
-                assert_eq!(outcome.buffer("arg1").unwrap(), [0; 16], "{kernel}");
+                let counts =
+                    rig.run(&format!("k{index}"), WORK_ITEMS, &[&inputs, &[0; 128 * WORK_ITEMS]], 4 * WORK_ITEMS);
+                assert_eq!(counts, Ok(vec![0; 4 * WORK_ITEMS]), "{kernel}");
             }
         }
     }
@@ -208,7 +207,7 @@ fn every_declared_function_has_a_requirement() {
 #[test]
 fn a_sample_of_overloads_agrees_with_the_scalars() {
     if has_compiler() {
-        check_overloads(25);
+        check_overloads(40);
     }
 }
 
