@@ -7,8 +7,9 @@ use std::{env, fs, io};
 /// The built-in library is hashed when the program runs, because a debug build reads it from its folder then.
 const LIBRARY: &str = "crt0/opencl";
 const OWN_PARTS: [&str; 3] = ["src", "crt0", "ldscripts"];
-/// These are absent from a published crate, whose version then stands for them.
-const NEIGHBOURS: [&str; 2] = ["../isa", "../abi"];
+/// They give the encodings, and the faults of the RTL that code keeps clear of. A published crate is without them, and
+/// its version then stands for them.
+const NEIGHBOURS: [&str; 2] = ["../isa", "../machine/src"];
 
 fn main() -> io::Result<()> {
     let mut hasher = DefaultHasher::new();

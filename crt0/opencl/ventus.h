@@ -1,11 +1,8 @@
 // Comes before every source, and declares what clang does not. A sub-group is a warp.
 
-// clang takes OpenCL C 2.0 to have all of these.
-#ifndef __VENTUS_DECLARE_LACKING_FEATURES
-#undef __opencl_c_images
-#undef __opencl_c_read_write_images
-#undef __opencl_c_pipes
-#undef __opencl_c_device_enqueue
+// clang declares a feature's functions only while its macro is defined, and the toolchain undefines those after this.
+#ifdef __VENTUS_DECLARE_LACKING_FEATURES
+#include <opencl-c.h>
 #endif
 
 // clang would warn of a pragma that enables one of these.
@@ -57,8 +54,13 @@ __VENTUS_VECTOR_SHUFFLES(uint)
 __VENTUS_VECTOR_SHUFFLES(float)
 __VENTUS_SHUFFLES(long)
 __VENTUS_SHUFFLES(ulong)
-#if __OPENCL_C_VERSION__ >= 120
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+__VENTUS_SHUFFLES(half)
 __VENTUS_SHUFFLES(double)
+#pragma OPENCL EXTENSION cl_khr_fp16 : disable
+#if __OPENCL_C_VERSION__ < 120
+#pragma OPENCL EXTENSION cl_khr_fp64 : disable
 #endif
 __VENTUS_BLOCK_ACCESSES()
 __VENTUS_BLOCK_ACCESSES(2)

@@ -1,6 +1,7 @@
 //! `build`: the macros, the linker script, diagnostics, and finding the tools.
 
 mod cache;
+mod dialect;
 mod versions;
 
 use std::fs;

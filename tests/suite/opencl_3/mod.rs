@@ -1,10 +1,11 @@
 //! What OpenCL C 2.0 and 3.0 and their extensions add. Expected values are the specification's definitions, computed
-//! on the host.
+//! on the host, or else what PoCL gave.
 
 mod atomics;
 mod collectives;
 mod features;
 mod partial_groups;
+mod pocl;
 mod pointers;
 mod sub_groups;
 

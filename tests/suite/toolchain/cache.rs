@@ -6,6 +6,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::Instant;
 
 use crate::support::sandbox::{Ran, Sandbox};
 use crate::support::{has_compiler, has_tool};
@@ -154,4 +155,19 @@ fn a_damaged_or_unusable_cache_costs_only_time() {
     assert!(!workshop.0.path("caches").exists());
     workshop.0.write("caches", "a file in the way");
     assert_eq!(workshop.run("k.cl -I far"), (1, true));
+}
+
+#[test]
+fn a_build_that_is_killed_at_any_moment_leaves_nothing_wrong_behind() {
+    let Some(workshop) = Workshop::new() else { return };
+    let started = Instant::now();
+    assert_eq!(workshop.run("k.cl -I far"), (1, true));
+    let whole_build = started.elapsed();
+    for value in 2..=6 {
+        workshop.0.write("far/value.h", format!("#define VALUE {value}"));
+        let mut build = workshop.command("build k.cl -I far").env("TMPDIR", workshop.0.path("")).spawn().unwrap();
+        std::thread::sleep(whole_build * value / 8);
+        build.kill().and_then(|()| build.wait()).unwrap();
+        assert_eq!(workshop.run("k.cl -I far").0, value);
+    }
 }

@@ -13,7 +13,8 @@ impl<'a> Lowering<'a, '_> {
         let operands = &call.operands[..];
         match name[..] {
             ["lifetime" | "dbg" | "assume" | "donothing" | "sideeffect" | "prefetch" | "invariant", ..]
-            | ["experimental", "noalias", ..] => Ok(vec![ZERO; call.ty.words()]),
+            | ["experimental", "noalias", ..]
+            | ["is", "constant", ..] => Ok(vec![ZERO; call.ty.words()]),
             ["trap" | "debugtrap" | "ubsantrap", ..] => Ok(self.b.emit(Op::Trap, &[], &[])),
             ["expect", ..] => self.words(&operands[0]),
             ["memcpy" | "memmove" | "memset", ..] => self.fill(name[0], operands).map(|()| Vec::new()),

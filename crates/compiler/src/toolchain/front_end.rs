@@ -7,6 +7,7 @@ use tracing::debug_span;
 use ventus_base::{Error, ErrorKind, files};
 
 use super::opencl::{TARGET, UNOPTIMISED};
+use super::preprocessed::Preprocessed;
 use super::runner::{Arguments, as_operand};
 use super::scratch::{IN_MEMORY_NAME, quoted};
 use super::source::{self, Origin, Source};
@@ -15,8 +16,11 @@ use crate::extensions;
 
 /// Under this, IR keeps its own layout, which shows what it was made for.
 const SPIR: &str = "--target=spir";
-const MACROS: [&str; 4] = ["-U__NVPTX__", "-U__PTX__", "-U__CUDA_ARCH__", "-D__VENTUS__"];
-const LEAST_DEVICE_VERSION: u32 = 120;
+/// `__OPENCL_VERSION__` is the device's version, whatever that of the language is.
+const MACROS: [&str; 6] =
+    ["-U__NVPTX__", "-U__PTX__", "-U__CUDA_ARCH__", "-D__VENTUS__", "-D__OPENCL_VERSION__=300", "-DFP_FAST_FMAF=1"];
+/// Some of these warnings are untrue here, so clang leaves it to us to make errors of the others.
+const DOUBTFUL_WARNINGS: [&str; 2] = ["ignored-pragmas", "unknown-attributes"];
 
 /// The features that Ventus has no hardware for.
 const LACKING_FEATURES: [&str; 9] = [
@@ -56,12 +60,12 @@ const REMEDIES: [(&str, &str); 3] = [
 ];
 
 /// How a source is read. Names and features beyond its language version are added only when it fails without them,
-/// because a valid program may use those names for its own ends, and test for those features.
+/// because a valid program may use those names for its own ends.
 #[derive(Clone, Default, PartialEq)]
 struct Reading {
     skips_unused_functions: bool,
     lent_functions: Vec<&'static str>,
-    /// With them the file compiles, and only the kernels that need them are refused.
+    /// With them the file compiles, and only the kernels that need them are refused. Their macros stay undefined.
     has_lacking_features: bool,
     /// Symbols have the target's number for an address space, so a private and a generic overload get the same one.
     spells_address_spaces: bool,
@@ -97,12 +101,12 @@ impl Build<'_> {
         let mut reading = Reading { skips_unused_functions, ..Reading::default() };
         let earlier_warnings = self.clang.warnings.len();
         loop {
+            self.clang.warnings.truncate(earlier_warnings);
             match self.try_reading(source, &reading) {
                 Ok((module, files)) if reading.skips_unused_functions && sees_kernel_macro(source, &files, &module) => {
-                    self.clang.warnings.truncate(earlier_warnings);
                     reading.skips_unused_functions = false;
                 }
-                Ok((module, _)) => return Ok(module),
+                Ok((module, _)) => return self.settle_warnings(earlier_warnings).map(|()| module),
                 Err(error) if *error.kind() == ErrorKind::BadInput => return Err(error),
                 Err(error) => match reading.after_failure(&error.to_string()) {
                     same if same == reading => return Err(in_sources(with_remedies(&error))),
@@ -125,7 +129,6 @@ impl Build<'_> {
         let mut arguments = Arguments::default();
         arguments.add_all([TARGET, "-cl-std=CL1.2", "-gline-tables-only", "-cl-kernel-arg-info"]);
         arguments.add_all(UNOPTIMISED).add_all(self.scratch.debug_flags()).add_all(MACROS);
-        arguments.add(format!("-D__OPENCL_VERSION__={}", flags.language_version().max(LEAST_DEVICE_VERSION)));
 
         // Each version of clang knows only some of these. For the rest, the macro alone brings their declarations.
         let mut extensions = features::of_version(flags.language_version());
@@ -141,42 +144,53 @@ impl Build<'_> {
         arguments.add_all(reading.lent_functions.iter().map(|name| format!("-D__VENTUS_DECLARE_{name}")));
 
         let (mut header, mut ending) = (library::text_of("ventus.h")?.to_owned() + &extensions::declarations(), "");
+        header.extend(LACKING_FEATURES.map(|name| format!("\n#undef {name}\n")));
         if reading.skips_unused_functions {
             header += library::text_of("skip_unused.h")?;
             ending = "\n\n#pragma clang attribute __ventus.pop\n";
         }
         arguments.add("-include").add(self.scratch.write("h", header)?);
 
-        arguments.add_all(&flags.opencl).add_all(flags.defines.iter().map(|define| format!("-D{define}")));
+        arguments.add_all(&flags.opencl);
         for (index, folder) in source.folders(&flags.include_folders).into_iter().enumerate() {
             arguments.add(if index == 0 { "-iquote" } else { "-I" }).add(as_operand(folder));
         }
         arguments.add_all(["-MD", "-MT", "unit", "-MF"]).add(&rule_file);
-        let mut contents = [&source.bytes, ending.as_bytes()].concat();
-        if reading.respells_assembly {
-            contents = crate::prepare::respelled(&self.preprocess(arguments.clone(), source)?);
+        arguments.add_all(DOUBTFUL_WARNINGS.map(|name| format!("-Wno-error={name}")));
+
+        let defines = flags.defines.iter().map(|define| format!("-D{define}"));
+        let contents = if reading.respells_assembly {
+            let expanded = self.preprocess(arguments.clone().add_all(defines), source)?;
             self.inputs.add_dependencies(&rule_file, self.scratch)?;
-        }
+            arguments.add_all(expanded.defines_to_keep(&flags.defines).map(|define| format!("-D{define}")));
+            crate::prepare::respelled(&expanded.text())
+        } else {
+            arguments.add_all(defines);
+            [&source.bytes, ending.as_bytes()].concat()
+        };
         self.add_source(&mut arguments, source, &contents)?;
-        // clang 22 warns of the pragma for an extension that it does not know, although the device has it.
-        arguments.add("-Wno-error=ignored-pragmas");
         let module = self.emit_text(arguments, &source.path)?;
-        let names_extension = |warning: &String| extensions.iter().any(|name| warning.contains(&format!("'{name}'")));
-        self.clang.warnings.retain(|warning| !(warning.ends_with("[-Wignored-pragmas]") && names_extension(warning)));
         Ok((module, self.inputs.add_dependencies(&rule_file, self.scratch)?))
     }
 
-    /// The source with its includes and macros expanded, and without the headers that come before every source.
-    fn preprocess(&mut self, mut arguments: Arguments, source: &Source) -> Result<Vec<u8>, Error> {
-        const START: &str = "__ventus_source_starts_here";
-        let output = self.scratch.new_path("i");
-        arguments.add("-include").add(self.scratch.write("h", START)?);
+    /// Drops the untrue warnings among those from `first` on. Under `-Werror`, the rest are an error.
+    fn settle_warnings(&mut self, first: usize) -> Result<(), Error> {
+        let mut warnings = self.clang.warnings.split_off(first);
+        warnings.retain(|warning| !is_untrue(warning));
+        if self.flags.has_option("-Werror") && !warnings.is_empty() {
+            return Err(in_sources(Error::new(warnings.join("\n"))));
+        }
+        self.clang.warnings.extend(warnings);
+        Ok(())
+    }
+
+    fn preprocess(&mut self, arguments: &Arguments, source: &Source) -> Result<Preprocessed, Error> {
+        let (mut arguments, output) = (arguments.clone(), self.scratch.new_path("i"));
+        arguments.add("-include").add(self.scratch.write("h", Preprocessed::START)?);
         self.add_source(&mut arguments, source, &source.bytes)?;
-        arguments.add_all(["-E", "-fuse-line-directives", "-fno-caret-diagnostics", "-o"]).add(&output);
+        arguments.add_all(Preprocessed::OPTIONS).add_all(["-fno-caret-diagnostics", "-o"]).add(&output);
         self.clang.run(arguments, &source.path)?;
-        let text = files::read_bytes(&output, files::MAX_TEXT_BYTES)?;
-        let lines = text.split_inclusive(|&byte| byte == b'\n').skip_while(|line| !line.starts_with(START.as_bytes()));
-        Ok(lines.skip(1).flatten().copied().collect())
+        Ok(Preprocessed::of(&files::read_bytes(&output, files::MAX_TEXT_BYTES)?))
     }
 
     /// Has clang read `contents` as if they were in the source's own file, beside the files that it includes.
@@ -233,6 +247,14 @@ fn sees_kernel_macro(source: &Source, files: &[PathBuf], module: &str) -> bool {
     let handles_it = |file: &Source| file.text().lines().any(handles_macro);
     let mut included = files.iter().filter(|&path| *path != source.path).map(|path| Source::read(path));
     module.contains(KERNEL_MARK) || handles_it(source) || included.any(|file| file.as_ref().map_or(true, handles_it))
+}
+
+/// Whether clang says that it ignores what Ventus honours: an extension that clang does not know, or `endian`, which
+/// has nothing to do, since the host and the device have the same order of bytes.
+fn is_untrue(warning: &str) -> bool {
+    let mut honoured = features::EXTENSIONS.iter().chain(&features::FEATURES).chain(&["endian"]);
+    DOUBTFUL_WARNINGS.iter().any(|name| warning.ends_with(&format!("[-W{name}]")))
+        && honoured.any(|name| warning.contains(&format!("'{name}'")))
 }
 
 fn with_remedies(error: &Error) -> Error {

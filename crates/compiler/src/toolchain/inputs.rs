@@ -10,8 +10,8 @@ use ventus_base::{Error, files};
 
 use super::scratch::{IN_MEMORY_NAME, Scratch};
 
-/// The header that clang puts before every source in OpenCL C. It is part of the tool, and not the user's.
-const CLANG_HEADER: &str = "opencl-c-base.h";
+/// These declare the language's types and functions. They are part of clang, and not the user's.
+const CLANG_HEADERS: [&str; 2] = ["include/opencl-c-base.h", "include/opencl-c.h"];
 /// With these, a source depends on the time, or on files that it does not read.
 const UNREPEATABLE_WORDS: [&str; 5] = ["__DATE__", "__TIME__", "__TIMESTAMP__", "__has_include", "__has_embed"];
 
@@ -38,7 +38,7 @@ impl Inputs {
     pub fn add_dependencies(&mut self, rule_file: &Path, scratch: &Scratch) -> Result<Vec<PathBuf>, Error> {
         let mut paths = prerequisites(&files::read_text(rule_file)?);
         paths.retain(|path| !path.starts_with(scratch.path()) && !path.ends_with(IN_MEMORY_NAME));
-        paths.retain(|path| !(path.is_absolute() && path.ends_with(Path::new("include").join(CLANG_HEADER))));
+        paths.retain(|path| !(path.is_absolute() && CLANG_HEADERS.iter().any(|header| path.ends_with(header))));
         self.files.extend(paths.iter().cloned());
         Ok(paths)
     }

@@ -43,6 +43,11 @@ pub fn plain_inline_functions(module: &str) -> impl Iterator<Item = &str> {
     module.lines().filter(|line| line.starts_with(INLINE_ONLY)).filter_map(symbol_in)
 }
 
+pub fn constructors_and_destructors(module: &str) -> impl Iterator<Item = &str> {
+    let is_list = |line: &&str| line.starts_with("@llvm.global_ctors ") || line.starts_with("@llvm.global_dtors ");
+    module.lines().filter(is_list).flat_map(|list| globals_in(list).skip(1))
+}
+
 pub fn defines_for_all(module: &str, symbol: &str) -> bool {
     let is_shared =
         |line: &&str| line.starts_with("define ") && !line.starts_with(INLINE_ONLY) && !line.contains(" internal ");

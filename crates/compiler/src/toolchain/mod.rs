@@ -12,6 +12,7 @@ mod ir_text;
 mod library;
 mod opencl;
 mod prelude;
+mod preprocessed;
 mod runner;
 mod scratch;
 mod source;

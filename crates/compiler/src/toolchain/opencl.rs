@@ -45,7 +45,9 @@ impl Build<'_> {
         if !self.flags.has_option("-w") {
             self.warn_of_plain_inline_functions(sources, &modules);
         }
-        let modules: Vec<_> = modules.iter().map(|module| crate::prepare::for_optimiser(module)).collect();
+        sources.iter().zip(&modules).try_for_each(|(source, module)| refuse_constructors(source, module))?;
+        let prepared = |module: &String| library::intrinsics::as_functions(&crate::prepare::for_optimiser(module));
+        let modules: Vec<_> = modules.iter().map(prepared).collect();
         let linked = self.link_and_optimise(sources, &modules)?;
 
         let _span = debug_span!("translate").entered();
@@ -159,4 +161,11 @@ impl Build<'_> {
         arguments.add("-S");
         files::read_text_within(&self.emit(arguments, source)?, MAX_IR_BYTES)
     }
+}
+
+fn refuse_constructors(source: &Path, module: &str) -> Result<(), Error> {
+    let Some(symbol) = ir_text::constructors_and_destructors(module).next() else { return Ok(()) };
+    let place = crate::function_places(module).remove(symbol).unwrap_or_else(|| source.display().to_string());
+    let why = "is a constructor or destructor, but a program runs only its kernels; make it a kernel";
+    Err(in_sources(Error::new(format!("{place}: `{}` {why}", demangle(symbol).0))))
 }

@@ -104,6 +104,8 @@ impl<'a> Runner<'a> {
         let log = fs::File::create(&log_file)?;
         let mut command = Command::new(&self.tool.path);
         command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).env("TMPDIR", self.scratch.path());
+        // What clang's configuration files hold is meant for the host, and the cache would not see it change.
+        command.env("CLANG_NO_DEFAULT_CONFIG", "1");
         if waits {
             command.stdin(Stdio::piped()).arg(format!("@{STANDARD_INPUT}"));
         }

@@ -5,6 +5,7 @@
 //! entries need are included. All else in them is `static`, so clang generates no code for what is not reached.
 
 mod entry;
+pub mod intrinsics;
 mod mangling;
 
 use std::borrow::Cow;
@@ -119,9 +120,9 @@ pub fn unit_for<'a>(declarations: impl Iterator<Item = (&'a str, &'a str)>) -> O
     let (mut includes, mut entries) = (BTreeSet::new(), String::new());
     for (number, (symbol, declaration)) in declarations.collect::<BTreeMap<_, _>>().into_iter().enumerate() {
         let (name, codes) = demangle(symbol);
-        let (Some(parameters), Some(result)) = (mangling::parameters(codes), Type::returned_by(declaration)) else {
-            continue;
-        };
+        let overload =
+            intrinsics::built_in_for(symbol, declaration).or_else(|| Some((name, mangling::parameters(codes)?)));
+        let (Some((name, parameters)), Some(result)) = (overload, Type::returned_by(declaration)) else { continue };
         let mut providers = PROVIDERS.iter().filter(|provider| provider.serves(&parameters));
         if let Some((provider, (function, suffixes))) = providers.find_map(|it| Some((it, it.function_for(name)?))) {
             includes.insert(format!("#include \"{}\"\n", provider.file));
