@@ -8,9 +8,9 @@ use ventus_compiler::toolchain;
 use ventus_device::Options;
 use ventus_job::{Job, Overrides, Tolerance};
 use ventus_program::{Extents, Generation, Grid, Program, parse_size};
-use ventus_report::Mode;
+use ventus_report::{LogFormat, Mode};
 
-use super::{build, run, tell};
+use super::{build, tell};
 
 /// The functional engine starts no more threads than this.
 const MAX_THREADS: i64 = 256;
@@ -101,7 +101,30 @@ pub struct Engine {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=MAX_THREADS))]
     threads: Option<u32>,
     #[command(flatten)]
-    pub log: run::Log,
+    pub log: Log,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Logging")]
+pub struct Log {
+    /// Write every instruction to this file, compressed if its name ends in .gz
+    #[arg(long, value_name = "FILE")]
+    log: Option<PathBuf>,
+    /// Whose format the log has
+    #[arg(long, default_value = "spike", ignore_case = true, requires = "log", value_parser = ["spike", "rtl"])]
+    log_format: String,
+}
+
+impl Log {
+    pub fn is_wanted(&self) -> bool {
+        self.log.is_some()
+    }
+
+    pub fn apply(&self, options: Options) -> Options {
+        let Some(path) = &self.log else { return options };
+        let format = if self.log_format.eq_ignore_ascii_case("rtl") { LogFormat::Rtl } else { LogFormat::Spike };
+        options.log(path, format)
+    }
 }
 
 fn mode_parser() -> impl TypedValueParser<Value = Mode> {

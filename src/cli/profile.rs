@@ -72,7 +72,7 @@ pub fn profile(arguments: &Arguments) -> Result<ExitCode, Error> {
         files.read(path);
     }
     for path in &written {
-        files.write(path, Content::Report);
+        files.write(path, Content::View);
     }
     files.check()?;
     let profile_options = ProfileOptions {

@@ -9,7 +9,7 @@ use ventus_base::Error;
 use ventus_base::output::{Batch, Content, Plan};
 use ventus_device::Options;
 use ventus_job::{Job, Outcome};
-use ventus_report::{LogFormat, Report};
+use ventus_report::Report;
 use ventus_validate::Export;
 
 use super::inputs::{Engine, Inputs};
@@ -31,29 +31,6 @@ pub struct Json {
     /// Write the report as JSON; with `-`, to standard output in place of the text
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Logging")]
-pub struct Log {
-    /// Write every instruction to this file, compressed if its name ends in .gz
-    #[arg(long, value_name = "FILE")]
-    log: Option<PathBuf>,
-    /// Whose format the log has
-    #[arg(long, default_value = "spike", ignore_case = true, requires = "log", value_parser = ["spike", "rtl"])]
-    log_format: String,
-}
-
-impl Log {
-    pub fn is_wanted(&self) -> bool {
-        self.log.is_some()
-    }
-
-    pub fn apply(&self, options: Options) -> Options {
-        let Some(path) = &self.log else { return options };
-        let format = if self.log_format.eq_ignore_ascii_case("rtl") { LogFormat::Rtl } else { LogFormat::Spike };
-        options.log(path, format)
-    }
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode, Error> {

@@ -58,8 +58,11 @@ impl Arguments {
     }
 
     fn check_outputs(&self, mut files: output::Plan) -> Result<(), Error> {
-        for path in self.outputs() {
+        if let Some(path) = self.json.file() {
             files.write(path, Content::Report);
+        }
+        for path in self.csv.iter().chain(&self.html) {
+            files.write(path, Content::View);
         }
         files.check()
     }
@@ -98,6 +101,10 @@ pub fn sweep(arguments: &Arguments) -> Result<ExitCode, Error> {
             (None, BTreeMap::new())
         }
     };
+    if let Some(path) = Journal::find_outdated(folder, &plan).first() {
+        let why = "was written with other inputs, other options or another version, so its points are not taken over";
+        tell("note", &format!("{} {why}; `sweep --merge` shows them", path.display()));
+    }
     run_missing_points(&plan, threads, &mut points, journal.as_mut())?;
 
     let total = plan.indices().count();

@@ -197,6 +197,19 @@ fn a_log_in_utf_16_reads_like_any_other() {
 }
 
 #[test]
+fn colours_in_a_log_are_ignored_and_bare_carriage_returns_are_refused() {
+    let sandbox = Sandbox::new();
+    for format in ["spike", "rtl"] {
+        sandbox.succeeds(&format!("run collatz.toml --log plain.log --log-format {format}"));
+        let plain = sandbox.text("plain.log");
+        sandbox.write("green.log", String::from_iter(plain.lines().map(|line| format!("\x1b[32m{line}\x1b[0m\n"))));
+        assert_has(&sandbox.succeeds("diff collatz.toml --against green.log").stdout, &["in all its 2,188"]);
+        sandbox.write("old.log", plain.replace('\n', "\r"));
+        sandbox.refuses("diff collatz.toml --against old.log --partial", &["old.log:1", "carriage return"]);
+    }
+}
+
+#[test]
 fn a_hung_warp_is_named_with_those_that_wait_for_it() {
     let (sandbox, mut lines) = (Sandbox::new(), real_log(REDUCE, "rtl"));
     // A load of warp 2 is never answered, so the other three get no further than their barrier.

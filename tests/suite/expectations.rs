@@ -3,7 +3,7 @@
 use serde_json::json;
 use ventus_job::{Array, Job, Tolerance};
 
-use crate::support::kernel::{INPUT, Kernel};
+use crate::support::kernel::{INPUT, Kernel, OUTPUT};
 use crate::support::sandbox::{Ran, Sandbox, assert_has};
 use crate::support::{bytes, has_compiler, project_file};
 
@@ -51,36 +51,82 @@ fn a_raw_file_takes_the_type_of_its_buffer_or_parameter() {
     }
 }
 
-#[test]
-fn words_of_no_known_type_are_floats_only_if_they_are_no_small_integers() {
-    let sandbox = Sandbox::new();
-    for (found, expected, status) in [
-        (0x3f80_0000, 0x3f80_0002, 0),
-        (0x7fc0_0000, 0xffc0_0000, 0),
-        (0, 0x8000_0000, 0),
-        (5, 6, 1),
-        (0, 1, 1),
-        (-1i32 as u32, -5000i32 as u32, 1),
-    ] {
-        sandbox.write("found.bin", bytes(&[found])).write("expected.bin", bytes(&[expected]));
-        let ran = sandbox.run(&format!("{IDLE} --arg in:found.bin --expect arg3=expected.bin --ulps 2"));
-        assert_eq!(ran.status, status, "{found:#x}");
-        assert_has(&(ran.stdout + &ran.stderr), &[if status == 0 { "compared as f32" } else { "may be integers" }]);
-    }
+/// Runs a dump that stores 3.0 from a float instruction, and after it what `code` leaves in x5. It is expected to leave
+/// 3.0 and `expected`, in a file that has no type. Before `code`, x3 is 1.5.
+fn compare_untyped(sandbox: &Sandbox, code: &str, expected: u32, tolerance: &str) -> Ran {
+    let start = format!("li x1, {OUTPUT}; li x3, {}; fadd.s x4, x3, x3; sw x4, 0(x1)", 1.5f32.to_bits());
+    sandbox.write_dump("k", &Kernel::new(&format!("{start}; {code}; sw x5, 4(x1)")));
+    sandbox.write("expected.bin", bytes(&[3f32.to_bits(), expected]));
+    let expect = format!("expect = [{{ address = {OUTPUT}, file = 'expected.bin', {tolerance} }}]");
+    sandbox.write("k.toml", format!("launch = [{{ dump = 'k.metadata' }}]\n{expect}")).run("run k.toml")
 }
 
 #[test]
-fn an_absolute_bound_does_not_blur_large_integers_of_no_known_type() {
+fn a_word_of_no_known_type_has_a_tolerance_if_float_arithmetic_made_it() {
     let sandbox = Sandbox::new();
-    for (found, expected, status) in [
-        (10_000_000, 500_000_000, 1),
-        (0, 20_000_000, 1),
-        (1e-9f32.to_bits(), 0, 0),
-        (1.0f32.to_bits(), 1.0000005f32.to_bits(), 0),
+    for (code, found) in [
+        ("fmul.s x5, x3, x3", 2.25f32),
+        ("li x6, 0x80000000; xor x5, x4, x6", -3.0),
+        ("csrrs x6, 0x806, x0; sw x4, 0(x6); lw x5, 0(x6)", 3.0),
+        ("lw x5, 0(x1)", 3.0),
+        ("vmv.v.x v1, x3; vfadd.vv v2, v1, v1; vmv.x.s x5, v2", 3.0),
+        ("li x6, 2; fadd.s x5, x6, x6", f32::from_bits(4)),
     ] {
-        sandbox.write("found.bin", bytes(&[found])).write("expected.bin", bytes(&[expected]));
-        let ran = compare(&sandbox, "file = 'found.bin'", "file = 'expected.bin', absolute = 1e-6");
-        assert_eq!(ran.status, status, "{found} for {expected}");
+        let near = compare_untyped(&sandbox, code, found.to_bits() + 2, "ulps = 2");
+        assert_eq!((near.status, near.stdout.contains("compared as f32")), (0, true), "{code}: {near:?}");
+        assert_eq!(compare_untyped(&sandbox, code, found.to_bits() + 3, "ulps = 2").status, 1, "{code}");
+    }
+    // A constant zero among floats is one of them.
+    assert_eq!(compare_untyped(&sandbox, "li x5, 0", 1e-9f32.to_bits(), "absolute = 1e-6").status, 0);
+}
+
+#[test]
+fn integers_of_no_known_type_are_exact_at_any_size_even_among_floats() {
+    let sandbox = Sandbox::new();
+    for (code, found) in [
+        ("li x5, 0", 0),
+        ("li x5, 5", 5),
+        ("li x5, -5000", -5000i32 as u32),
+        ("li x5, 10000000", 10_000_000),
+        ("addi x5, x3, 0", 1.5f32.to_bits()),
+        ("li x6, 0x4e800000; fcvt.w.s x5, x6", 1 << 30),
+        ("fadd.s x5, x3, x3; li x5, 0x40400000", 3f32.to_bits()),
+    ] {
+        for tolerance in ["ulps = 2", "absolute = 1e3", "relative = 1"] {
+            assert_eq!(compare_untyped(&sandbox, code, found, tolerance).status, 0, "{code}");
+            assert_eq!(compare_untyped(&sandbox, code, found + 1, tolerance).status, 1, "{code} with {tolerance}");
+        }
+    }
+    assert_eq!(compare_untyped(&sandbox, "li x5, 0", 20_000_000, "absolute = 1e-6").status, 1);
+
+    sandbox.write("found.bin", bytes(&[1 << 30])).write("expected.bin", bytes(&[(1 << 30) + 1]));
+    let untouched = sandbox.run(&format!("{IDLE} --arg in:found.bin --expect arg3=expected.bin --ulps 2"));
+    assert_eq!(untouched.status, 1);
+    assert_has(&untouched.stderr, &["may be integers", ".npy"]);
+}
+
+#[test]
+fn the_math_library_gives_floats_and_a_hash_gives_integers_in_a_dump() {
+    if !has_compiler() {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    let source = "kernel void k(global float *f, global uint *u) {
+        int i = get_global_id(0);
+        float x = 0.37f * (i + 1), all[] = {exp(x), -sin(x), pow(x, 2.5f), ldexp(x, i)};
+        f[i] = all[i % 4];
+        u[i] = 0x40000000 + (i * 2654435761u >> 8) + (uint)x;
+    }";
+    sandbox.write("k.cl", source);
+    sandbox.succeeds("export k.cl --global 64 --arg out:0.bin:f32:64 --arg out:1.bin:u32:64 -o dump");
+    for (argument, differing) in [(0, None), (1, Some("64 of 64"))] {
+        let next: Vec<u32> = sandbox.words(&format!("{argument}.bin")).iter().map(|word| word + 1).collect();
+        sandbox.write("next.bin", bytes(&next));
+        for mode in ["timed", "functional"] {
+            let ran = sandbox.run(&format!("run dump.metadata --expect arg{argument}=next.bin --ulps 1 --mode {mode}"));
+            assert_eq!(ran.status, i32::from(differing.is_some()), "{ran:?}");
+            assert_has(&ran.stderr, differing.as_slice());
+        }
     }
 }
 

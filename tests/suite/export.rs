@@ -103,6 +103,15 @@ fn an_export_removes_only_files_that_an_earlier_one_wrote_and_this_one_does_not_
 }
 
 #[test]
+fn a_numbered_dump_that_the_export_did_not_write_is_kept() {
+    let sandbox = Sandbox::new();
+    sandbox.succeeds("export collatz.toml -o out_1");
+    let before = sandbox.read("out_1.data");
+    sandbox.refuses("export reduce.toml -o out", &["out_1.metadata", "no part of an earlier export"]);
+    assert_eq!(sandbox.read("out_1.data"), before);
+}
+
+#[test]
 fn nothing_is_written_over_an_input_or_after_a_fault() {
     let sandbox = Sandbox::new();
     sandbox.refuses("export vecadd.toml -o vecadd", &["vecadd.toml", "is an input"]);

@@ -136,10 +136,13 @@ fn a_forgotten_name_costs_no_file_that_the_run_does_not_read() {
     let sandbox = sandbox();
     fs::copy(sandbox.path("collatz.riscv"), sandbox.path("program")).unwrap();
     symlink("reduce.toml", sandbox.path("link.json")).unwrap();
-    sandbox.write("9f86d081", sandbox.read("reduce.toml")).write("sweep-1.journal", "{}\n");
+    sandbox
+        .write("9f86d081", sandbox.read("reduce.toml"))
+        .write("sweep-1.journal", "{}\n")
+        .write("x.bin", [10, 0, 0, 0]);
     symlink("9f86d081", sandbox.path("stored.toml")).unwrap();
     for flag in OUTPUT_FLAGS {
-        for first_match in ["collatz.toml", "link.json", "stored.toml", "sum.hex", "sweep-1.journal"] {
+        for first_match in ["collatz.toml", "link.json", "stored.toml", "sum.hex", "x.bin", "sweep-1.journal"] {
             let arguments = format!("{} {first_match}", flag.replace("JOB", "vecadd.toml"));
             refuses_and_changes_nothing(&sandbox, &arguments, &[first_match, "name missing"]);
         }
@@ -150,6 +153,33 @@ fn a_forgotten_name_costs_no_file_that_the_run_does_not_read() {
     refuses_and_changes_nothing(&sandbox, "build -o collatz.toml vecadd.s", &["job or machine file"]);
     for command in ["export vecadd.toml", "testgen --seed 1 --instructions 5"] {
         refuses_and_changes_nothing(&sandbox, &format!("{command} -o collatz"), &["collatz.toml", "not written by"]);
+    }
+}
+
+#[test]
+fn a_forgotten_name_costs_no_report_or_log_unless_the_output_is_one() {
+    let sandbox = sandbox();
+    sandbox.succeeds("profile vecadd.toml --json baseline.json --log rtl.log.gz");
+    sandbox.write("rtl.log", "a simulator's log\n");
+    for flag in OUTPUT_FLAGS {
+        for (first_match, own_flag) in [("baseline.json", "--json"), ("rtl.log", "--log"), ("rtl.log.gz", "--log")] {
+            if !flag.ends_with(own_flag) {
+                let arguments = format!("{} {first_match}", flag.replace("JOB", "vecadd.toml"));
+                refuses_and_changes_nothing(&sandbox, &arguments, &[first_match, "name missing"]);
+            }
+        }
+    }
+}
+
+#[test]
+fn an_output_replaces_its_own_earlier_file_under_any_name() {
+    let sandbox = sandbox();
+    let flags = OUTPUT_FLAGS.into_iter().filter(|flag| !flag.starts_with("debug") && !flag.starts_with("diff"));
+    for flag in flags.chain(["run JOB --log-format rtl --log"]) {
+        for _ in 0..2 {
+            sandbox.succeeds(&format!("{} own.bin", flag.replace("JOB", "vecadd.toml")));
+        }
+        fs::remove_file(sandbox.path("own.bin")).unwrap();
     }
 }
 

@@ -5,6 +5,9 @@ use std::path::PathBuf;
 use std::process::Stdio;
 
 use serde_json::{Value, json};
+use ventus_emu::Options;
+use ventus_job::Job;
+use ventus_sweep::{Axis, Plan, Shard};
 
 use crate::support::kernel::Kernel;
 use crate::support::project_file;
@@ -241,6 +244,17 @@ fn a_journal_of_the_last_release_opens_and_one_of_ours_stands_in_for_its_shard()
     sandbox.write("old.journal", &stored);
     let stored: Vec<Value> = stored.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert_eq!(points(&sandbox.json("sweep --merge old.journal", 0)), stored);
+    sandbox.copy_folder(&project_file("tests/data/released"), "released");
+    let again = sandbox
+        .command("sweep abi.toml --set sms=1,2 --set memory_latency=3,100")
+        .current_dir(sandbox.path("released"))
+        .output()
+        .unwrap();
+    assert_has(&String::from_utf8_lossy(&again.stderr), &["interrupted.journal", "not taken over", "--merge"]);
+    assert!(again.status.success() && sandbox.path("released/interrupted.journal").exists());
+
+    sandbox.write("old.journal", sandbox.text("old.journal").replacen("\"index\":1", "\"ind", 1));
+    sandbox.refuses("sweep --merge old.journal", &["old.journal:2", "damaged"]);
     fs::remove_file(sandbox.path("old.journal")).unwrap();
 
     let sweep = "sweep vecadd.toml --set sms=1,2";
@@ -262,4 +276,19 @@ fn one_changed_byte_of_a_large_buffer_makes_another_sweep() {
     assert_eq!(id(&bytes), before);
     bytes[4 << 20] = 1;
     assert_ne!(id(&bytes), before);
+}
+
+#[test]
+fn an_input_that_changes_during_a_sweep_is_an_error_and_no_refused_point() {
+    let sandbox = Sandbox::new();
+    sandbox.write("large.bin", vec![0; 5 << 20]);
+    let argument = format!("in:{}", sandbox.path("large.bin").display());
+    let job = Job::from_kernel(sandbox.path("collatz.riscv"), None, &[1], &[], &[argument]).unwrap();
+    let axes = vec![Axis::parse("sms", "1,2").unwrap()];
+    let plan = Plan::new(vec![("job".to_owned(), job)], axes, Options::default(), Shard::WHOLE).unwrap();
+    plan.run(&[0], 1, || false, |_| Ok(())).unwrap();
+
+    sandbox.write("large.bin", vec![1; 6 << 20]);
+    let error = plan.run(&[1], 1, || false, |point| panic!("{point:?}")).unwrap_err();
+    assert_has(&error.to_string(), &["large.bin", "has changed"]);
 }

@@ -5,12 +5,10 @@ use std::ops::Range;
 use std::path::Path;
 
 use ventus_base::{Error, files, output};
-use ventus_exec::Memory;
 use ventus_program::{MAX_BUFFER_BYTES, hex};
 
 use crate::array::{Array, Layout};
 use crate::contents::{Contents, chunks};
-use crate::job::Output;
 use crate::npy;
 
 const MAX_HEX_BYTES: u64 = 1 << 30;
@@ -61,16 +59,8 @@ impl Array {
     }
 }
 
-impl Output {
-    /// Fills `file` with this part of `memory`.
-    pub fn write(&self, memory: &Memory, file: &mut dyn Write) -> io::Result<()> {
-        let read = |range: Range<u64>| memory.read(self.address + range.start as u32, range.end - range.start);
-        write(&self.path, &self.layout, self.size, read, file)
-    }
-}
-
 /// `read` gives any part of the `size` bytes that are to be written.
-fn write(
+pub(crate) fn write(
     path: &Path,
     layout: &Layout,
     size: u64,

@@ -4,7 +4,6 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::fs::File;
-use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -105,6 +104,11 @@ impl Contents {
         self.read(0..self.size()).map(Cow::into_owned)
     }
 
+    /// Fails if the bytes come from a file that has changed since it was opened.
+    pub fn check_unchanged(&self) -> Result<(), Error> {
+        self.read(0..0).map(drop)
+    }
+
     /// Fills a buffer that has just been allocated, and so is still zero.
     pub fn load(&self, address: u32, device: &mut Device) -> Result<(), Error> {
         if self.is_blank() {
@@ -121,12 +125,12 @@ impl Contents {
         self.range.start + range.start..self.range.start + range.end
     }
 
-    fn digest(&self) -> Result<u64, Error> {
-        let mut hasher = DefaultHasher::new();
+    fn digest(&self) -> Result<blake3::Hash, Error> {
+        let mut hasher = blake3::Hasher::new();
         for range in chunks(self.size(), 1) {
-            hasher.write(&self.read(range)?);
+            hasher.update(&self.read(range)?);
         }
-        Ok(hasher.finish())
+        Ok(hasher.finalize())
     }
 }
 
@@ -137,7 +141,7 @@ impl fmt::Debug for Contents {
             Source::Zeros => write!(f, "{} zeros", self.size()),
             Source::Ramp(ramp) => write!(f, "bytes {:?} of {ramp:?}", self.range),
             Source::Bytes(_) | Source::File(_) => {
-                write!(f, "{} bytes with the digest {:x?}", self.size(), self.digest())
+                write!(f, "{} bytes with the digest {:?}", self.size(), self.digest())
             }
         }
     }

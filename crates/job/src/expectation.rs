@@ -9,6 +9,7 @@ use ventus_report::{Comparison, Finding};
 
 use crate::contents::{Contents, chunks};
 use crate::item::{Item, Scalar};
+use crate::origins::{Origin, Origins};
 use crate::tolerance::Tolerance;
 
 #[derive(Debug, Clone)]
@@ -42,7 +43,7 @@ pub enum Rest {
     Unclaimed,
 }
 
-/// One number that is not as expected.
+/// One number whose bits are not the expected ones.
 #[derive(Clone, Copy)]
 struct Difference<'a> {
     index: usize,
@@ -52,15 +53,29 @@ struct Difference<'a> {
 }
 
 impl Expectation {
-    /// Returns how much was compared, and a finding unless the expectation is met.
-    pub fn check(&self, memory: &Memory) -> Result<(Comparison, Option<Finding>), Error> {
+    /// Whether the outcome may depend on which words are floats, which only their origins can tell.
+    pub fn needs_origins(&self, memory: &Memory) -> Result<bool, Error> {
+        if !self.is_type_assumed || self.objection.is_some() {
+            return Ok(false);
+        }
+        for range in chunks(self.contents.size(), 1) {
+            if *self.contents.read(range.clone())? != self.found(memory, range)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Returns how much was compared, and a finding unless the expectation is met. Without `origins`, words of no known
+    /// type must be exact.
+    pub fn check(&self, memory: &Memory, origins: Option<&Origins>) -> Result<(Comparison, Option<Finding>), Error> {
         let size = self.contents.size();
         let used = if self.rest == Rest::Ignored { self.room } else { self.used_bytes(memory)? };
         let count = |bytes: u64| bytes.div_ceil(self.item.bytes as u64);
 
         let mismatch = if let Some(objection) = &self.objection {
             Some((self.address, objection.clone()))
-        } else if let Some(difference) = self.difference(memory)? {
+        } else if let Some(difference) = self.difference(memory, origins)? {
             Some(difference)
         } else if self.rest == Rest::MustBeZero && used > size {
             Some((self.address + size as u32, too_short(size, used, &self.item)))
@@ -102,7 +117,10 @@ impl Expectation {
     }
 
     /// The address of the first number that differs, and a description of the first and the worst.
-    fn difference(&self, memory: &Memory) -> Result<Option<(u32, String)>, Error> {
+    fn difference(&self, memory: &Memory, origins: Option<&Origins>) -> Result<Option<(u32, String)>, Error> {
+        // Memory in which no word comes from float arithmetic holds nothing that could have been rounded.
+        let origins =
+            origins.filter(|origins| self.is_type_assumed && origins.has_floats(self.address, self.contents.size()));
         let mut wrong_items = 0;
         let mut first_and_worst: Option<(Difference, Difference)> = None;
         for range in chunks(self.contents.size(), self.item.bytes) {
@@ -113,7 +131,8 @@ impl Expectation {
             }
             let items = expected.chunks(self.item.bytes).zip(found.chunks(self.item.bytes));
             for (index, (expected, found)) in (first_index..).zip(items) {
-                let mut differences = self.differences_in_item(index, expected, found).peekable();
+                let differences = self.differences_in_item(index, expected, found);
+                let mut differences = differences.filter(|it| !self.tolerates(it, origins)).peekable();
                 wrong_items += usize::from(differences.peek().is_some());
                 for difference in differences {
                     let (_, worst) = first_and_worst.get_or_insert((difference, difference));
@@ -143,21 +162,30 @@ impl Expectation {
     ) -> impl Iterator<Item = Difference<'a>> {
         self.item.scalars.iter().filter_map(move |scalar| {
             let [expected, found] = [expected, found].map(|item| Element::bits_of(&item[scalar.range()]));
-            (!self.accepts(scalar.element, expected, found)).then_some(Difference { index, scalar, expected, found })
+            (expected != found).then_some(Difference { index, scalar, expected, found })
         })
     }
 
-    fn accepts(&self, element: Element, expected: u64, found: u64) -> bool {
+    fn tolerates(&self, difference: &Difference, origins: Option<&Origins>) -> bool {
+        let &Difference { scalar, expected, found, .. } = difference;
         let mut tolerance = self.tolerance;
         if self.is_type_assumed {
-            if could_be_small_integer(expected) || could_be_small_integer(found) {
-                return expected == found;
-            }
-            if could_be_large_integer(expected) || could_be_large_integer(found) {
-                tolerance.absolute = 0.0;
+            match origins.map(|origins| origins.of(self.address_of(difference))) {
+                None => return false,
+                Some(Origin::Float) => {}
+                Some(Origin::Other) if found != 0 => return false,
+                // A zero, or a word that no kernel wrote, is taken for a float like its neighbours if it looks like one.
+                Some(Origin::Other | Origin::Unwritten) => {
+                    if could_be_small_integer(expected) || could_be_small_integer(found) {
+                        return false;
+                    }
+                    if could_be_large_integer(expected) || could_be_large_integer(found) {
+                        tolerance.absolute = 0.0;
+                    }
+                }
             }
         }
-        tolerance.accepts(element, expected, found)
+        tolerance.accepts(scalar.element, expected, found)
     }
 
     fn address_of(&self, difference: &Difference) -> u32 {
@@ -169,7 +197,9 @@ impl Expectation {
         let floats = element.float(expected).zip(element.float(found));
         let how = match floats {
             _ if self.is_type_assumed && self.tolerance.accepts(*element, expected, found) => {
-                ". These may be integers, so the tolerance needs data that has a type, such as an .npy file".to_owned()
+                ". No float arithmetic made this word, so these may be integers; for the tolerance to apply, give the \
+                 expected data a type, as an .npy file or `type` in a job file does"
+                    .to_owned()
             }
             Some((a, b)) if a.is_nan() && b.is_nan() => ", another NaN, which any tolerance accepts".to_owned(),
             Some((a, b)) if a == b => ", the other zero, which any tolerance accepts".to_owned(),

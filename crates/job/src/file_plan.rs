@@ -31,7 +31,7 @@ pub fn file_plan_of(options: &Options) -> Plan {
         plan.read(path);
     }
     if let Some((path, _)) = &config.log {
-        plan.write(path, Content::Report);
+        plan.write(path, Content::Log);
     }
     plan
 }

@@ -15,11 +15,12 @@ use ventus_program::{Argument, Dump, Extents, Grid, Invocation, Kernel, Pointee,
 use crate::argument_text::{self, NewBuffer, Parsed};
 use crate::array::{Array, Layout};
 use crate::array_file::Format;
+use crate::contents::Contents;
 use crate::expectation::Expectation;
 use crate::index::JobIndex;
-use crate::job_file::Overrides;
-use crate::machine::JobMachine;
+use crate::job_machine::JobMachine;
 use crate::named_file::{FileUse, NamedFile};
+use crate::output::Output;
 
 /// A message lists no more of the places in a job than this.
 const MAX_LISTED_PLACES: usize = 40;
@@ -58,22 +59,7 @@ pub struct JobBuffer {
     pub array: Array,
 }
 
-#[derive(Debug, Clone)]
-pub struct Output {
-    pub address: u32,
-    pub size: u64,
-    pub layout: Layout,
-    pub path: PathBuf,
-    /// It is all of one of the job's buffers, and not just a range of memory.
-    pub is_buffer: bool,
-}
-
 impl Job {
-    /// Reads a TOML job file.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::open_with(path.as_ref(), &Overrides::default())
-    }
-
     /// A chain of `.metadata` launch dumps. The segments of `elf`, if there is one, are loaded first.
     pub fn from_dumps(paths: &[impl AsRef<Path>], elf: Option<&Path>) -> Result<Self, Error> {
         let steps = paths
@@ -150,6 +136,13 @@ impl Job {
             files.push(NamedFile { buffer, ..NamedFile::new(&output.path, FileUse::Output) });
         }
         files
+    }
+
+    /// Large files are read only when a run needs them, so one may have changed since the job was opened.
+    pub fn check_files_unchanged(&self) -> Result<(), Error> {
+        let inputs = self.buffers.iter().map(|buffer| &buffer.array.contents);
+        let expected = self.expectations.iter().map(|expectation| &expectation.contents);
+        inputs.chain(expected).try_for_each(Contents::check_unchanged)
     }
 
     pub fn output_paths(&self) -> impl Iterator<Item = &Path> {

@@ -17,7 +17,7 @@ use crate::argument_text::NewBuffer;
 use crate::expected::{Expected, LazyLayout};
 use crate::job::{Job, Step};
 use crate::job_data::{Data, text_of};
-use crate::machine::JobMachine;
+use crate::job_machine::JobMachine;
 use crate::named_file::{FileUse, NamedFile};
 use crate::tolerance::Tolerance;
 
@@ -157,6 +157,11 @@ fn not_overridden(settings: Vec<String>, overrides: &[String]) -> impl Iterator<
 }
 
 impl Job {
+    /// Reads a TOML job file.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::open_with(path.as_ref(), &Overrides::default())
+    }
+
     pub fn open_with(path: &Path, overrides: &Overrides) -> Result<Self, Error> {
         let text = files::read_text(path)?;
         files::parse_toml::<Header>(path, &text)?.check(path, &text)?;

@@ -3,23 +3,9 @@
 use ventus_base::Error;
 use ventus_device::Options;
 use ventus_device::raw::Config;
-use ventus_machine::MachineSpec;
 
 use crate::job::Job;
-
-/// The machine that a job file names, with its changes.
-#[derive(Debug, Clone, Default)]
-pub struct JobMachine {
-    pub spec: MachineSpec,
-    pub settings: Vec<(String, String)>,
-}
-
-impl JobMachine {
-    pub fn set(&mut self, key: &str, value: &str) -> Result<(), Error> {
-        self.settings.push((key.to_owned(), value.to_owned()));
-        self.spec.set(key, value)
-    }
-}
+use crate::job_machine::JobMachine;
 
 impl Job {
     /// The options with the job's own machine, unless they have chosen one. The keys that they set still apply.

@@ -13,12 +13,14 @@ use ventus_log::LogWriter;
 use ventus_machine::{MachineSpec, Needs};
 use ventus_report::{Finding, Kind, Mode, Report, Verdict};
 
+use crate::float_tracer::trace_origins;
 use crate::job::{Job, Step};
 use crate::outcome::Outcome;
 
 /// A job on its device. The caller takes each launch from [`Self::next_launch`], and runs it as it likes.
 pub struct JobRun<'a> {
     job: &'a Job,
+    options: Options,
     device: Device,
     /// For each step, its launch before that has addresses.
     plans: Vec<Launch>,
@@ -66,7 +68,7 @@ impl Job {
         let (device, plans) = self.load_device(options)?;
         let log =
             Config::of(options).log.as_ref().map(|(path, format)| LogWriter::create(path, *format)).transpose()?;
-        Ok(JobRun { job: self, device, plans, timed, next_step: 0, next_repeat: 0, log })
+        Ok(JobRun { job: self, options: options.clone(), device, plans, timed, next_step: 0, next_repeat: 0, log })
     }
 
     /// A device with the job's buffers, and each step's launch on it. The machine is fitted once to all of them, so
@@ -116,10 +118,20 @@ impl Job {
         }
     }
 
-    fn check_and_save(&self, device: &Device, report: &mut Report, files: &mut Batch) -> Result<(), Error> {
+    fn check_and_save(
+        &self,
+        device: &Device,
+        options: &Options,
+        report: &mut Report,
+        files: &mut Batch,
+    ) -> Result<(), Error> {
         let _float_mode = DefaultFloatMode::enter();
+        let mut origins = None;
         for expectation in &self.expectations {
-            let (comparison, mismatch) = expectation.check(raw::memory(device))?;
+            if origins.is_none() && expectation.needs_origins(raw::memory(device))? {
+                origins = Some(trace_origins(self, options)?);
+            }
+            let (comparison, mismatch) = expectation.check(raw::memory(device), origins.as_ref())?;
             report.expectations_met += usize::from(comparison.is_met);
             report.comparisons.push(comparison);
             report.findings.extend(mismatch);
@@ -163,7 +175,7 @@ impl JobRun<'_> {
             log.finish_into(&mut files)?;
         }
         if !has_stopped {
-            self.job.check_and_save(&self.device, &mut report, &mut files)?;
+            self.job.check_and_save(&self.device, &self.options, &mut report, &mut files)?;
         }
         Ok((Outcome::new(report, raw::into_memory(self.device)), files))
     }

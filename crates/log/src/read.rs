@@ -12,6 +12,7 @@ use crate::text::Tokens;
 use crate::{rtl, spike};
 
 const MAX_LINE_BYTES: u64 = 1 << 20;
+const ESCAPE: u8 = 0x1b;
 
 pub struct LogReader {
     path: PathBuf,
@@ -53,6 +54,13 @@ impl LogReader {
             Err(cause) if cause.kind() == ErrorKind::UnexpectedEof => return Ok(Next::End),
             Err(cause) => return Err(Error::in_file(&self.path, cause)),
         }
+        if self.buffer.len() as u64 == MAX_LINE_BYTES {
+            return Err(self.refusal("this line is over the limit of 1 MiB, so the file is no instruction log"));
+        }
+        // A log that was captured from a terminal may have colour codes.
+        if self.buffer.contains(&ESCAPE) {
+            self.buffer = anstream::adapter::strip_bytes(&self.buffer).into_vec();
+        }
         self.buffer.make_ascii_lowercase();
         let line = self.parse()?;
         std::mem::swap(&mut self.buffer, &mut self.previous);
@@ -60,12 +68,16 @@ impl LogReader {
         Ok(line.map_or(Next::Noise, Next::Instruction))
     }
 
+    fn refusal(&self, why: &str) -> Error {
+        Error::at_line(&self.path, self.lines_read as usize, why)
+    }
+
     fn parse(&self) -> Result<Option<Line>, Error> {
-        let refuse = |why: &str| Error::at_line(&self.path, self.lines_read as usize, why);
-        if self.buffer.len() as u64 == MAX_LINE_BYTES {
-            return Err(refuse("this line is over the limit of 1 MiB, so the file is no instruction log"));
-        }
         let text = encoding_rs::UTF_8.decode_with_bom_removal(&self.buffer).0;
+        // The lines after the first would be passed over, and a comparison with `--partial` would then prove little.
+        if text.split('\r').skip(1).any(|rest| rest.starts_with("core ") || rest.starts_with("sm ")) {
+            return Err(self.refusal("lines end in a carriage return alone; convert them, as `tr '\\r' '\\n'` does"));
+        }
         let mut tokens = Tokens(text.split_ascii_whitespace());
         let parsed = match tokens.next() {
             Some("core") => spike::parse(self.lines_read, tokens),
@@ -76,7 +88,7 @@ impl LogReader {
         match parsed {
             _ if !text.ends_with('\n') => Ok(parsed.flatten().filter(is_surely_whole)),
             Some(line) => Ok(line),
-            None => Err(refuse("this starts like an instruction's line, but the rest is cut short or garbled")),
+            None => Err(self.refusal("this starts like an instruction's line, but the rest is cut short or garbled")),
         }
     }
 }

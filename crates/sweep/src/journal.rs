@@ -5,7 +5,8 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use ventus_base::{Error, output};
+use ventus_base::{Error, files, output};
+use ventus_profile::open_report;
 
 use crate::plan::Plan;
 use crate::point::Point;
@@ -34,7 +35,7 @@ impl Journal {
             Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(Contents::default()),
             Err(cause) => Err(cause),
         };
-        let Contents { mut points, whole_bytes, has_cut_point } =
+        let Contents { mut points, whole_bytes, has_cut_point, .. } =
             contents.map_err(|cause| Error::in_file(&path, cause))?;
         // The next point takes the place of a line that has no end, so that line's point must run again.
         if has_cut_point {
@@ -42,6 +43,21 @@ impl Journal {
         }
         let points = points.into_iter().filter(|point| plan.has(point)).map(|point| (point.index, point)).collect();
         Ok((Self { path, file: None, whole_bytes }, points))
+    }
+
+    /// Finds journals that have points with this plan's inputs and settings, but another id. They cannot be resumed.
+    pub fn find_outdated(folder: &Path, plan: &Plan) -> Vec<PathBuf> {
+        let first_point = |path: &Path| {
+            let line = open_report(path).ok()?.lines().next()?.ok()?;
+            serde_json::from_str::<Point>(&line).ok()
+        };
+        let is_outdated = |path: &PathBuf| {
+            is_journal(path) && id_of(path) != plan.id && first_point(path).is_some_and(|point| plan.has(&point))
+        };
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        let mut paths: Vec<_> = entries.map(|entry| entry.path()).filter(is_outdated).collect();
+        paths.sort();
+        paths
     }
 
     pub fn path(&self) -> &Path {
@@ -74,6 +90,8 @@ impl Journal {
 #[derive(Default)]
 pub(crate) struct Contents {
     pub points: Vec<Point>,
+    /// This is the number, from 1, of the first whole line that is neither blank nor a point.
+    pub first_damaged_line: Option<usize>,
     whole_bytes: u64,
     /// The last point is whole, but its line has no end.
     has_cut_point: bool,
@@ -82,7 +100,9 @@ pub(crate) struct Contents {
 /// Reads the points of a journal, and skips any line that is damaged.
 pub(crate) fn read(mut journal: impl BufRead) -> io::Result<Contents> {
     let (mut contents, mut line) = (Contents::default(), Vec::new());
+    let mut number = 0;
     while journal.read_until(b'\n', &mut line)? > 0 {
+        number += 1;
         let is_whole = line.ends_with(b"\n");
         if is_whole {
             contents.whole_bytes += line.len() as u64;
@@ -90,10 +110,16 @@ pub(crate) fn read(mut journal: impl BufRead) -> io::Result<Contents> {
         if let Ok(point) = serde_json::from_slice(&line) {
             contents.points.push(point);
             contents.has_cut_point = !is_whole;
+        } else if is_whole && !line.trim_ascii().is_empty() {
+            contents.first_damaged_line.get_or_insert(number);
         }
         line.clear();
     }
     Ok(contents)
+}
+
+pub(super) fn is_journal(path: &Path) -> bool {
+    files::extension(path) == "journal"
 }
 
 /// Reads the id of a sweep from its journal's name. A journal that has been renamed belongs with no other file.

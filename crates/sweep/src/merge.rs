@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use ventus_base::{Error, files};
+use ventus_base::Error;
 use ventus_profile::open_report;
 
 use crate::axis::Axis;
@@ -55,7 +55,7 @@ impl Results {
 
     /// Whether the file is one that [`Self::merge`] reads as a journal.
     pub fn is_journal(path: &Path) -> bool {
-        files::extension(path) == "journal"
+        journal::is_journal(path)
     }
 
     /// Works out the sweep's inputs and axes from its points, since journals do not state them.
@@ -99,7 +99,12 @@ impl Part {
     fn read(path: &Path) -> Result<Self, Error> {
         let file = open_report(path)?;
         if Results::is_journal(path) {
-            let points = journal::read(file).map_err(|cause| Error::in_file(path, cause))?.points;
+            let contents = journal::read(file).map_err(|cause| Error::in_file(path, cause))?;
+            // A sweep that resumes runs such a point again, but a merge would leave it out.
+            if let Some(line) = contents.first_damaged_line {
+                return Err(Error::at_line(path, line, "this line is damaged; delete it to merge the other points"));
+            }
+            let points = contents.points;
             if points.is_empty() {
                 return Err(Error::in_file(path, "this journal holds no point"));
             }

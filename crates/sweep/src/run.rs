@@ -19,7 +19,7 @@ use crate::totals::{ProfileSums, Totals};
 
 impl Plan {
     /// Runs the points with these indices, and gives each to `done` as it ends. Once `is_interrupted` says so, or
-    /// `done` fails, the points that are running are dropped.
+    /// `done` fails, or an input file has changed, the points that are running are dropped.
     pub fn run(
         &self,
         indices: &[usize],
@@ -41,18 +41,25 @@ impl Plan {
                     }
                 });
             }
-            points.into_iter().try_for_each(&mut done).inspect_err(|_| has_failed.store(true, Ordering::Relaxed))
+            let ran = points.into_iter().try_for_each(|point| done(point?));
+            ran.inspect_err(|_| has_failed.store(true, Ordering::Relaxed))
         })
     }
 
     /// Returns `None` if the point was stopped before its end.
-    fn run_point(&self, index: usize, must_stop: &impl Fn() -> bool) -> Option<Point> {
+    fn run_point(&self, index: usize, must_stop: &impl Fn() -> bool) -> Option<Result<Point, Error>> {
         if must_stop() {
             return None;
         }
         let (input, job, set) = self.point(index);
         let outcome = self.run_job(job, &set, must_stop);
-        Point::new(index, input, set, outcome)
+        // Any other error belongs to the point's machine, and is only that point's.
+        if outcome.is_err()
+            && let Err(error) = job.check_files_unchanged()
+        {
+            return Some(Err(error));
+        }
+        Point::new(index, input, set, outcome).map(Ok)
     }
 
     fn run_job(

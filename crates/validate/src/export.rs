@@ -57,6 +57,10 @@ impl Export {
             paths.extend([metadata.clone(), metadata.with_extension("data")]);
         }
         paths.extend(possible_data_buffers(&self.dumps).map(|buffer| self.expected_path(buffer.base)));
+        let earlier = BTreeSet::from_iter(self.earlier_files_besides(&[]));
+        // The user chose the stem, but not the numbered names, which another launch's dump may have.
+        let foreign = paths.iter().find(|path| self.could_write(path) && path.is_file() && !earlier.contains(*path));
+        let foreign = foreign.cloned();
         paths.extend(self.earlier_files_besides(&paths));
         for path in &paths {
             plan.write(path, if files::extension(path) == "expected" { Content::Buffer } else { Content::Dump });
@@ -66,6 +70,10 @@ impl Export {
         if let JobFile::Foreign = JobFile::at(&job_path) {
             let why = "was not written by `export` or `testgen`, and would be overwritten; choose another stem";
             return Err(Error::in_file(job_path, why));
+        }
+        if let Some(path) = foreign {
+            let why = "is no part of an earlier export to this stem, and would be overwritten; choose another stem";
+            return Err(Error::in_file(path, why));
         }
         Ok(())
     }

@@ -6,7 +6,8 @@ use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 
 use super::destination::{Destination, duplicate};
-use super::{unnamed, unwritable};
+use super::failure::unwritable;
+use super::unnamed;
 use crate::files::folder_of;
 use crate::{Error, temporary};
 

@@ -4,7 +4,9 @@
 //! beside the file that it replaces, and a [`Batch`] gives all the drafts of one run their names together.
 
 mod batch;
+mod content;
 mod destination;
+mod failure;
 mod plan;
 mod unnamed;
 
@@ -12,12 +14,14 @@ use std::io::{self, Write};
 use std::path::Path;
 
 pub use batch::{Batch, Draft};
+pub use content::Content;
 pub use destination::{is_same_file, is_stream};
-pub use plan::{Content, Plan};
+pub use failure::unwritable;
+pub use plan::Plan;
 
 use crate::Error;
 
-/// Refuses a lone report or log before a long run rather than after it.
+/// Refuses a lone JSON report before a long run rather than after it.
 pub fn check_writable(path: &Path) -> Result<(), Error> {
     let mut plan = Plan::default();
     plan.write(path, Content::Report);
@@ -29,11 +33,4 @@ pub fn write_whole(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<
     let mut batch = Batch::default();
     batch.write(path, fill)?;
     batch.commit()
-}
-
-/// The error for an output that the system refused, in the system's words.
-pub fn unwritable(path: &Path, cause: &io::Error) -> Error {
-    let cause = cause.to_string();
-    let words = cause.split(" (os error").next().unwrap_or_default();
-    Error::in_file(path, format!("cannot be written: {words}"))
 }

@@ -2,30 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use super::destination::{Destination, Identity, dash_as_stream, duplicate, is_same_file};
-use super::unwritable;
+use super::content::Content;
+use super::destination::{Destination, Identity, dash_as_stream, duplicate, is_same_file, is_stream};
+use super::failure::unwritable;
 use crate::{Error, files, temporary};
-
-const ELF_MAGIC: [u8; 4] = *b"\x7fELF";
-
-/// What a file holds. An output replaces only a file that could be an earlier output of its kind, so that a pattern
-/// whose first match is taken for the output, as in `--json *.toml`, costs nothing.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Content {
-    /// A report, log, trace, table or page.
-    Report,
-    Buffer,
-    Program,
-    Dump,
-    /// A job file or a machine file.
-    Job,
-    Source,
-    /// The points that a sweep has finished.
-    Journal,
-}
 
 /// The files that one run reads and writes.
 #[derive(Debug, Clone, Default)]
@@ -79,7 +62,7 @@ impl Plan {
         for Output { path, content, .. } in &self.outputs {
             let destination = Destination::of(path).map_err(|cause| unwritable(path, &cause))?;
             if let Destination::File(place) = &destination {
-                check_content(path, place, *content)?;
+                content.check_may_replace(path, place)?;
             }
             check_access(&destination, &mut tried_folders).map_err(|cause| unwritable(path, &cause))?;
         }
@@ -107,7 +90,7 @@ impl Plan {
     /// Outputs may follow each other in a stream. A file that a stream leads to must not be replaced under it.
     fn check_outputs_differ(&self) -> Result<(), Error> {
         let (streams, files): (Vec<&Path>, Vec<&Path>) =
-            self.outputs.iter().map(|output| output.path.as_path()).partition(|path| super::is_stream(path));
+            self.outputs.iter().map(|output| output.path.as_path()).partition(|path| is_stream(path));
         let mut taken = HashMap::new();
         for stream in streams.into_iter().chain(["/dev/stderr", "/dev/stdout"].map(Path::new)) {
             taken.extend(Identity::of_existing(stream).map(|identity| (identity, stream)));
@@ -124,21 +107,6 @@ impl Plan {
 
 fn other_name(path: &Path, other: &Path) -> String {
     if path.as_os_str() == other.as_os_str() { String::new() } else { format!(" (as {})", other.display()) }
-}
-
-/// `place` is where `path` leads. Either name may tell what it holds, since a link may lead into a store of hashes.
-fn check_content(path: &Path, place: &Path, content: Content) -> Result<(), Error> {
-    if !place.metadata().is_ok_and(|found| found.len() > 0) {
-        return Ok(());
-    }
-    for held in [Content::of_file(path), Content::of_file(place)] {
-        if held != content && held != Content::Report {
-            let (held, content) = (held.description(), content.description());
-            let why = format!("{content} would overwrite what looks like {held}; is the output's name missing?");
-            return Err(Error::in_file(path, why));
-        }
-    }
-    Ok(())
 }
 
 fn check_access(destination: &Destination, tried_folders: &mut HashSet<PathBuf>) -> io::Result<()> {
@@ -158,38 +126,4 @@ fn check_access(destination: &Destination, tried_folders: &mut HashSet<PathBuf>)
             .map_err(|cause| io::Error::other(format!("no file can be made in {}: {cause}", folder.display())))?;
     }
     Ok(())
-}
-
-impl Content {
-    fn of_file(path: &Path) -> Self {
-        match files::extension(path).as_str() {
-            "cl" | "h" | "inc" | "s" | "ll" | "bc" | "c" | "cpp" | "py" | "sh" => Self::Source,
-            "toml" => Self::Job,
-            "metadata" | "data" => Self::Dump,
-            "npy" | "npz" | "hex" | "expected" => Self::Buffer,
-            "journal" => Self::Journal,
-            "riscv" => Self::Program,
-            _ if is_elf(path) => Self::Program,
-            _ => Self::Report,
-        }
-    }
-
-    fn description(self) -> &'static str {
-        match self {
-            Self::Report => "a report or log",
-            Self::Buffer => "a buffer file",
-            Self::Program => "a program",
-            Self::Dump => "a launch dump",
-            Self::Job => "a job or machine file",
-            Self::Source => "a source",
-            Self::Journal => "a sweep's journal",
-        }
-    }
-}
-
-/// A program may have any name. A `.bin` file that starts like one is a dump of memory.
-fn is_elf(path: &Path) -> bool {
-    let mut start = [0; ELF_MAGIC.len()];
-    let is_read = File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok();
-    is_read && start == ELF_MAGIC && files::extension(path) != "bin"
 }
