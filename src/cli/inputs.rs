@@ -73,18 +73,26 @@ struct Results {
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "The machine")]
 pub struct Engine {
+    #[command(flatten)]
+    pub device: DeviceOptions,
+    #[command(flatten)]
+    pub log: Log,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The machine")]
+pub struct DeviceOptions {
     /// With or without the timing model
     #[arg(long, default_value = "timed", ignore_case = true, value_parser = mode_parser())]
     mode: Mode,
     /// Time only these launches, and run the rest functionally: numbers from 1, ranges and kernels, as in 3,10-12,gemm
     #[arg(long, value_name = "LIST")]
-    timed: Option<String>,
+    pub timed: Option<String>,
     /// A preset (ventus-2025, ventus-2026) or a machine file [default: a job file's own; else ventus-2025, or
     /// ventus-2026 for code that needs it, adapted to hold the launch]
     #[arg(long, value_name = "NAME|FILE")]
-    machine: Option<String>,
+    pub machine: Option<String>,
     /// Change one key of the machine, such as sms, warps_per_sm or lanes
     #[arg(long, value_name = "KEY=VALUE")]
     pub set: Vec<String>,
@@ -100,8 +108,6 @@ pub struct Engine {
     /// The most host threads to use, up to 256. It never changes a result [default: one for each host core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=MAX_THREADS))]
     threads: Option<u32>,
-    #[command(flatten)]
-    pub log: Log,
 }
 
 #[derive(clap::Args)]
@@ -134,12 +140,14 @@ fn mode_parser() -> impl TypedValueParser<Value = Mode> {
 
 impl Engine {
     pub fn options(&self) -> Result<Options, Error> {
-        self.options_with(&self.set)
+        Ok(self.log.apply(self.device.options_with(&self.device.set)?))
     }
+}
 
+impl DeviceOptions {
     /// With these settings in place of those of `--set`.
     pub fn options_with(&self, settings: &[String]) -> Result<Options, Error> {
-        let mut options = self.log.apply(Options::default().mode(self.mode).check(self.check));
+        let mut options = Options::default().mode(self.mode).check(self.check);
         if let Some(seed) = self.shuffle {
             options = options.shuffle(seed);
         }

@@ -4,6 +4,7 @@ mod build;
 mod columns;
 mod debug;
 mod diff;
+mod exec;
 mod export;
 mod inputs;
 mod inspect;
@@ -39,6 +40,7 @@ struct Arguments {
 }
 
 const EXIT_STATUSES: &str = "Exit status: 0 success, 1 a result or a log differs or --check found a fault, 2 bad usage or input, 3 the kernel faulted or hung, 130 interrupted.";
+const EXEC_STATUSES: &str = "Exit status: the program's. Where that is 0: 1 --check found a fault, 2 bad usage or input, 3 a kernel faulted or hung.";
 
 #[derive(Subcommand)]
 enum Command {
@@ -51,6 +53,9 @@ enum Command {
     /// Execute kernels on many shapes of machine
     #[command(after_help = EXIT_STATUSES)]
     Sweep(Box<sweep::Arguments>),
+    /// Run an OpenCL program with the emulator as its platform
+    #[command(after_help = EXEC_STATUSES)]
+    Exec(Box<exec::Arguments>),
     /// Run, and find the first place where a log of upstream's Spike or RTL departs from us
     #[command(after_help = EXIT_STATUSES)]
     Diff(Box<diff::Arguments>),
@@ -71,8 +76,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let watching = signals::watch().map_err(|cause| Error::new(format!("cannot watch for signals: {cause}")));
-    let result = watching.and_then(|()| execute());
+    let result = execute();
     // An error may be only the effect of a signal, as when Ctrl-C ends the compiler.
     signals::end_if_signalled();
     result.unwrap_or_else(|error| {
@@ -83,8 +87,13 @@ pub fn main() -> ExitCode {
 
 fn execute() -> Result<ExitCode, Error> {
     let Arguments { command, verbosity } = parse_arguments()?;
+    // Under `exec`, signals are the program's.
+    if !matches!(command, Command::Exec(_)) {
+        signals::watch().map_err(|cause| Error::new(format!("cannot watch for signals: {cause}")))?;
+    }
     verbosity.start_logging();
     match command {
+        Command::Exec(arguments) => exec::exec(&arguments),
         Command::Run(arguments) => run::run(&arguments),
         Command::Profile(arguments) => profile::profile(&arguments),
         Command::Sweep(arguments) => sweep::sweep(&arguments),
@@ -99,6 +108,10 @@ fn execute() -> Result<ExitCode, Error> {
 }
 
 fn parse_arguments() -> Result<Arguments, Error> {
+    // The words of a program that `exec` runs must not be respelled.
+    if let Ok(arguments @ Arguments { command: Command::Exec(_), .. }) = Arguments::try_parse() {
+        return Ok(arguments);
+    }
     Arguments::try_parse_from(std::env::args_os().map(build::as_long_option)).map_err(|error| match error.kind() {
         // A bad value is explained in full by its first line.
         ErrorKind::ValueValidation => {

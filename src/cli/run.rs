@@ -53,7 +53,7 @@ pub fn run_in_terminal(job: &Job, options: &Options) -> Result<(Outcome, Batch),
 }
 
 impl Json {
-    fn replaces_text(&self) -> bool {
+    pub fn replaces_text(&self) -> bool {
         self.json.as_deref() == Some(Path::new("-"))
     }
 

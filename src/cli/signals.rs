@@ -13,7 +13,7 @@ use ventus_base::temporary;
 use ventus_report::Verdict;
 
 /// Those that users and batch systems send to end a process, other than Ctrl-C.
-const ENDING_SIGNALS: [c_int; 7] = [SIGTERM, SIGHUP, SIGQUIT, SIGXCPU, SIGALRM, SIGUSR1, SIGUSR2];
+pub const ENDING_SIGNALS: [c_int; 7] = [SIGTERM, SIGHUP, SIGQUIT, SIGXCPU, SIGALRM, SIGUSR1, SIGUSR2];
 /// How long a run may take to stop and report after Ctrl-C. One that waits for a pipe might never do so.
 const TIME_TO_STOP: Duration = Duration::from_secs(5);
 /// A Ctrl-C that follows the first so soon is the same one, as `timeout` sends it to a process and to its group.
@@ -103,7 +103,7 @@ fn end_by(signal: c_int) {
 }
 
 #[allow(unsafe_code)]
-fn is_ignored(signal: c_int) -> bool {
+pub fn is_ignored(signal: c_int) -> bool {
     // SAFETY: all zeros are a valid `sigaction`, and without a new action the call only fills in the current one.
     unsafe {
         let mut current: libc::sigaction = std::mem::zeroed();

@@ -108,8 +108,12 @@ fn row(name: &str, launches: &[LaunchReport]) -> [String; 7] {
         format!("{:.0}%", 100.0 * ratio(sum(|launch| launch.thread_instructions), lane_slots)),
         if_timed(format!("{estimate}{}", HumanCount(cycles))),
         if_timed(format!("{:.2}", ratio(timed_instructions, cycles))),
-        if seconds < 1.0 { format!("{:.1} ms", seconds * 1e3) } else { format!("{seconds:.1} s") },
+        duration(seconds),
     ]
+}
+
+pub fn duration(seconds: f64) -> String {
+    if seconds < 1.0 { format!("{:.1} ms", seconds * 1e3) } else { format!("{seconds:.1} s") }
 }
 
 pub fn tell_findings(report: &Report) {

@@ -81,8 +81,8 @@ pub fn sweep(arguments: &Arguments) -> Result<ExitCode, Error> {
         let (key, list) = key_and_value(setting)?;
         Axis::parse(key, list).map_err(|error| error.within(format_args!("--set {setting}")))
     };
-    let axes = arguments.engine.set.iter().map(axis).collect::<Result<_, _>>()?;
-    let options = arguments.engine.options_with(&[])?;
+    let axes = arguments.engine.device.set.iter().map(axis).collect::<Result<_, _>>()?;
+    let options = arguments.engine.device.options_with(&[])?;
     let jobs = jobs(arguments, &options)?;
     let mut files = file_plan_of(&options);
     // No point writes a job's own outputs, but they are still the job's.

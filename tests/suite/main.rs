@@ -1,6 +1,7 @@
 //! The tests of everything but the timing model, in one binary because each binary is slow to link.
 
 mod advice;
+mod applications;
 mod arithmetic;
 mod buffer_files;
 mod checked_lines;

@@ -53,7 +53,7 @@ pub extern "C" fn vt_dev_close(device: Handle) -> c_int {
 pub unsafe extern "C" fn vt_dev_caps(_device: *mut Handle, capability: u64, value: *mut u64) -> c_int {
     guarded(|| {
         not_null(value)?;
-        let options = settings::options_from_environment()?;
+        let options = ventus_device::environment::options()?;
         let machine = Config::of(&options).machine.base();
         let answer = match capability {
             1 => machine.sms.into(),

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use ventus_base::{Error, output};
 use ventus_device::Options;
-use ventus_report::{LogFormat, Mode};
+use ventus_device::environment::{self, choice};
+use ventus_report::LogFormat;
 use ventus_validate::Records;
 
 pub struct Settings {
@@ -16,7 +17,7 @@ pub struct Settings {
 
 impl Settings {
     pub fn from_environment() -> Result<Self, Error> {
-        let options = options_from_environment()?;
+        let options = environment::options()?;
         let format = choice("VENTUS_EMU_LOG_FORMAT", [("spike", LogFormat::Spike), ("rtl", LogFormat::Rtl)])?;
         let json = path("VENTUS_EMU_JSON");
         json.iter()
@@ -34,38 +35,7 @@ impl Settings {
     }
 }
 
-pub fn options_from_environment() -> Result<Options, Error> {
-    let mode = choice("VENTUS_EMU_MODE", [("timed", Mode::Timed), ("functional", Mode::Functional)])?;
-    let mut options = Options::default().mode(mode);
-    if let Some(name) = text("VENTUS_EMU_MACHINE") {
-        options = options.machine(&name).map_err(|error| error.within("VENTUS_EMU_MACHINE"))?;
-    }
-    for setting in text("VENTUS_EMU_SET").iter().flat_map(|list| list.split(',')) {
-        let pair = setting.split_once('=').ok_or_else(|| Error::new(format!("`{setting}` is not KEY=VALUE")));
-        options =
-            pair.and_then(|(key, value)| options.set(key, value)).map_err(|error| error.within("VENTUS_EMU_SET"))?;
-    }
-    if let Some(limit) = text("VENTUS_EMU_MAX_INSTRUCTIONS") {
-        let refused = |_| Error::new(format!("VENTUS_EMU_MAX_INSTRUCTIONS: `{limit}` is not a count"));
-        options = options.max_instructions(limit.parse().map_err(refused)?);
-    }
-    Ok(options)
-}
-
-fn text(name: &str) -> Option<String> {
-    Some(std::env::var_os(name)?.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
-}
-
 /// It is made absolute, since the program may change its folder later.
 fn path(name: &str) -> Option<PathBuf> {
     std::path::absolute(std::env::var_os(name)?).ok()
-}
-
-/// The first is the default.
-fn choice<T: Copy>(name: &str, [first, second]: [(&str, T); 2]) -> Result<T, Error> {
-    let Some(value) = text(name) else { return Ok(first.1) };
-    let chosen = [first, second].into_iter().find(|(word, _)| word.eq_ignore_ascii_case(&value));
-    chosen
-        .map(|(_, meaning)| meaning)
-        .ok_or_else(|| Error::new(format!("{name} is `{value}`, but must be {} or {}", first.0, second.0)))
 }

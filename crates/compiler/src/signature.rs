@@ -26,6 +26,8 @@ pub struct Signature {
     pub objects: Vec<Object>,
     /// From `intel_reqd_sub_group_size`.
     pub sub_group_size: Option<u32>,
+    /// The attributes of its declaration, such as `vec_type_hint(int4)`.
+    pub attributes: Vec<String>,
     /// What whoever launches it should be told.
     pub warnings: Vec<String>,
     /// Why it cannot be launched, if so.
@@ -61,6 +63,9 @@ pub struct Parameter {
     pub name: String,
     /// As the source spells it.
     pub r#type: String,
+    /// Those of `const`, `restrict` and `volatile` that a pointer has, with spaces between them.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub qualifiers: String,
     pub passing: Passing,
     /// The type of the scalars in a value or a buffer, as `--arg` spells it. A struct or `void` has none.
     pub element: Option<String>,
@@ -112,16 +117,43 @@ impl Signature {
                 _ => (Passing::Value, ""),
             };
             let bytes = parameter.by_value.as_ref().unwrap_or(&parameter.ty).size() as usize;
-            Parameter { name, element: element_of(base), r#type: format!("{space}{spelled}"), passing, bytes }
+            let (r#type, qualifiers) = (format!("{space}{spelled}"), qualifier.to_owned());
+            Parameter { name, element: element_of(base), r#type, qualifiers, passing, bytes }
         });
         let numbers = |kind| kernel.attachments.get(kind).map(|&node| metadata.numbers(node));
         Self {
             parameters: parameters.collect(),
             local_size: numbers("reqd_work_group_size").and_then(|sizes| sizes.try_into().ok()),
             sub_group_size: numbers("intel_reqd_sub_group_size").and_then(|sizes| sizes.first().copied()),
+            attributes: attributes_of(kernel, metadata),
             ..Self::default()
         }
     }
+}
+
+fn attributes_of(kernel: &llvm::Function, metadata: &Metadata) -> Vec<String> {
+    let mut attributes = Vec::new();
+    for name in ["reqd_work_group_size", "work_group_size_hint", "intel_reqd_sub_group_size"] {
+        if let Some(&node) = kernel.attachments.get(name) {
+            let sizes: Vec<_> = metadata.numbers(node).iter().map(u32::to_string).collect();
+            attributes.push(format!("{name}({})", sizes.join(",")));
+        }
+    }
+    let hint = kernel.attachments.get("vec_type_hint").and_then(|&node| hinted_type(&metadata.words(node)));
+    attributes.extend(hint.map(|name| format!("vec_type_hint({name})")));
+    attributes
+}
+
+/// The node has a value of the type and then whether that is signed, as in `<4 x i32> undef, i32 1`.
+fn hinted_type(words: &[&str]) -> Option<String> {
+    let (count, scalar, signedness) = match *words {
+        [count, "x", scalar, .., signedness] => (count, scalar, signedness),
+        [scalar, .., signedness] => ("", scalar, signedness),
+        _ => return None,
+    };
+    let element = if signedness == "0" { scalar.replace('i', "u") } else { scalar.to_owned() };
+    let name = SCALARS.iter().find(|(_, known)| *known == element).map_or(scalar, |(name, _)| name);
+    Some(format!("{name}{count}"))
 }
 
 const SCALARS: [(&str, &str); 11] = [

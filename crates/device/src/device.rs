@@ -80,7 +80,7 @@ impl Device {
     pub fn build_with(&self, source: &str, options: &str) -> Result<Module, Error> {
         let mut flags = self.build_flags();
         flags.add_options(options)?;
-        Ok(Module { program: Arc::new(Program::build_text(Path::new(SOURCE_NAME), source, &flags)?) })
+        Ok(Module { program: Arc::new(Program::build_text(Path::new(SOURCE_NAME), source.as_bytes(), &flags)?) })
     }
 
     /// Reads an ELF file, or builds a source file: OpenCL C, LLVM IR or assembly.

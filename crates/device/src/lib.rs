@@ -24,6 +24,7 @@ mod running;
 
 mod start;
 
+pub mod environment;
 pub mod raw;
 
 pub use buffer::{Buffer, Data};

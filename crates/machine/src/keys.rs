@@ -126,6 +126,8 @@ keys! {
         scalar_registers: u32 = Range(1, 1 << 20), auto |machine| 256 * machine.warps_per_sm;
         /// Bytes of local memory in an SM, which its resident work-groups share.
         local_memory_bytes: u32 = Range(0, 1 << 28);
+        /// The clock in MHz, which turns cycles into the times that an OpenCL program measures. It changes no cycle.
+        clock_mhz: u32 = Range(1, 10_000);
     }
     "Dispatch" {
         /// Work-groups that wait in the dispatcher and are tried in turn.

@@ -102,10 +102,11 @@ impl Program {
     }
 
     /// Builds OpenCL C from a string. Messages call it `name`.
-    pub fn build_text(name: &Path, text: &str, flags: &BuildFlags) -> Result<Self, Error> {
+    pub fn build_text(name: &Path, text: &[u8], flags: &BuildFlags) -> Result<Self, Error> {
         let _float_mode = DefaultFloatMode::enter();
-        let Built { elf, warnings, inputs, .. } = toolchain::build_text(name, text.as_bytes(), flags)?;
-        Ok(Self { warnings, files: inputs, text: Some(text.to_owned()), ..Self::parse(name, elf)? })
+        let Built { elf, warnings, inputs, .. } = toolchain::build_text(name, text, flags)?;
+        let text = Some(String::from_utf8_lossy(text).into_owned());
+        Ok(Self { warnings, files: inputs, text, ..Self::parse(name, elf)? })
     }
 
     pub fn parse(path: &Path, file: Vec<u8>) -> Result<Self, Error> {
@@ -315,6 +316,11 @@ impl Program {
     /// The debug information is read when it is first needed.
     pub fn source_map(&self) -> &SourceMap {
         self.source_map.get_or_init(|| SourceMap::parse(&self.file))
+    }
+
+    /// The source, if it was given as a string.
+    pub fn own_text(&self) -> Option<&str> {
+        self.text.as_deref()
     }
 
     /// The text of one of its sources, if that can be found.

@@ -1,6 +1,6 @@
 //! What a run reports. It is also the JSON report, so fields are only ever added.
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use crate::mode::{LogFormat, Mode};
 
@@ -37,7 +37,7 @@ pub struct Report {
 }
 
 /// The shape, the counts and the output of one launch.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct LaunchReport {
     /// The launch's place in the job, counted from 1.
@@ -109,16 +109,16 @@ pub struct LogReport {
 }
 
 /// A fault, a wrong result or a note. The fields other than `kind` and `message` are present where they apply.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Finding {
     /// What sort of thing was found.
     pub kind: Kind,
     /// The address of the instruction.
-    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "hexadecimal")]
+    #[serde(default, skip_serializing_if = "Option::is_none", with = "hexadecimal")]
     pub pc: Option<u32>,
     /// The pc of the other access of a race, of the other barrier, or of the instruction that a bad value came from.
-    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "hexadecimal")]
+    #[serde(default, skip_serializing_if = "Option::is_none", with = "hexadecimal")]
     pub other_pc: Option<u32>,
     /// The file and line of `pc`, as `FILE:LINE`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -144,20 +144,23 @@ pub struct Finding {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instruction: Option<String>,
     /// The address that the instruction accessed.
-    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "hexadecimal")]
+    #[serde(default, skip_serializing_if = "Option::is_none", with = "hexadecimal")]
     pub address: Option<u32>,
     /// The line at which a log departs from the emulator, counted from 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<u64>,
     /// The emulator's value at that line.
-    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "hexadecimal")]
+    #[serde(default, skip_serializing_if = "Option::is_none", with = "hexadecimal")]
     pub expected: Option<u32>,
     /// The log's value at that line.
-    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "hexadecimal")]
+    #[serde(default, skip_serializing_if = "Option::is_none", with = "hexadecimal")]
     pub found: Option<u32>,
     /// The known difference between upstream's models that may explain a log's departure.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub known_difference: Option<String>,
+    /// In a report of `exec`, the number of the first launch that met it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub launch: Option<usize>,
     /// How many launches met it. For a finding of the checker, it is how many executed instructions did.
     pub count: u64,
     /// Whether the checker found it, so that the kernel ran on.
@@ -166,7 +169,7 @@ pub struct Finding {
 }
 
 /// The sorts of finding and note. The JSON report spells them in kebab case, such as `out-of-bounds`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Kind {
@@ -214,6 +217,8 @@ pub enum Kind {
     BuildWarning,
     /// `printf` filled its buffer.
     PrintCutShort,
+    /// The OpenCL platform could not build a program, or the machine could not take a launch.
+    Refused,
 }
 
 /// How a job ended.
@@ -285,6 +290,7 @@ impl Finding {
             expected: None,
             found: None,
             known_difference: None,
+            launch: None,
             count: 1,
             other_pc: None,
             source: None,
@@ -293,6 +299,17 @@ impl Finding {
     }
 }
 
-fn hexadecimal<S: Serializer>(value: &Option<u32>, serializer: S) -> Result<S::Ok, S::Error> {
-    value.map(|value| format!("{value:#010x}")).serialize(serializer)
+/// An optional word, spelled as `0x` and eight digits.
+mod hexadecimal {
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(value: &Option<u32>, serializer: S) -> Result<S::Ok, S::Error> {
+        value.map(|value| format!("{value:#010x}")).serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u32>, D::Error> {
+        let parse = |text: String| u32::from_str_radix(text.trim_start_matches("0x"), 16).map_err(D::Error::custom);
+        Option::deserialize(deserializer)?.map(parse).transpose()
+    }
 }

@@ -33,6 +33,13 @@ impl Reporter {
         std::mem::replace(&mut self.report, empty)
     }
 
+    /// Forgets the launches, findings and notes so far, which costs less than [`Self::take`].
+    pub fn clear(&mut self) {
+        self.report.launches.clear();
+        self.report.findings.clear();
+        self.report.notes.clear();
+    }
+
     /// The number of launches so far.
     pub fn launches(&self) -> usize {
         self.launches

@@ -38,6 +38,12 @@ impl<'a> Metadata<'a> {
         self.tokens(node).into_iter().filter_map(string).collect()
     }
 
+    /// The types, numbers and keywords of a list.
+    pub fn words(&self, node: u32) -> Vec<&'a str> {
+        let word = |token| if let Token::Word(text) = token { Some(text) } else { None };
+        self.tokens(node).into_iter().filter_map(word).collect()
+    }
+
     /// The integers of a list, or the nodes that it names.
     pub fn numbers(&self, node: impl ToString) -> Vec<u32> {
         let number = |token| if let Token::Word(text) | Token::Meta(text) = token { text.parse().ok() } else { None };

@@ -206,7 +206,8 @@ impl Build<'_> {
             let is_as_in_file = source.origin == Origin::File && contents == source.bytes;
             (operand, (!is_as_in_file).then(|| contents.to_vec()))
         };
-        if let Some(copy) = copy {
+        let headers = source.headers.iter().map(|(name, text)| (Path::new(".").join(name), text.clone()));
+        for (path, copy) in headers.chain(copy.map(|copy| (path, copy))) {
             let mut remapping = OsString::from(path);
             remapping.push(";");
             remapping.push(self.scratch.write("cl", copy)?);

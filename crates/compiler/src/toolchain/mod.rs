@@ -4,7 +4,7 @@ mod assembly;
 mod cache;
 mod diagnostics;
 pub mod direct;
-mod features;
+pub mod features;
 mod flags;
 mod front_end;
 mod inputs;
@@ -15,6 +15,7 @@ mod prelude;
 mod preprocessed;
 mod runner;
 mod scratch;
+pub mod separate;
 mod source;
 mod tool;
 
@@ -115,7 +116,7 @@ fn build_sources(sources: &[Source], flags: &BuildFlags, started: SystemTime) ->
     let linker = LINKER.find(clang.path.parent());
     let (cache, toolchain_key) = (Cache::of_user(), toolchain_key(&clang, linker.as_ref().ok())?);
     let mut key = toolchain_key.clone().with(format!("{flags:?}"));
-    for Source { path, bytes, origin } in sources {
+    for Source { path, bytes, origin, .. } in sources {
         key = key.with(format!("{path:?} {origin:?}")).with(bytes);
     }
     if let Some(built) = cache.get(&key).and_then(|entry| Built::from_cache_entry(&entry)) {
@@ -163,6 +164,7 @@ fn first_inputs(sources: &[Source], flags: &BuildFlags) -> Inputs {
     for source in sources {
         match source.origin {
             Origin::Memory => inputs.note_text(&source.text()),
+            Origin::Object => {}
             _ => inputs.files.extend([source.path.clone()]),
         }
     }

@@ -11,7 +11,7 @@ use ventus_base::{Error, files};
 use ventus_machine::Revision;
 
 use super::runner::Arguments;
-use super::source::Source;
+use super::source::{Origin, Source};
 use super::{Build, in_sources, ir_text, library};
 use crate::{Settings, Translation, demangle, extensions};
 
@@ -30,6 +30,7 @@ impl Build<'_> {
         let (mut modules, mut first_calls) = (Vec::new(), HashMap::new());
         for source in sources {
             let module = match source.kind().as_str() {
+                _ if source.origin == Origin::Object => source.text(),
                 "cl" => self.read_opencl(source, sources.len() == 1)?,
                 _ => self.read_spir(source)?,
             };

@@ -12,6 +12,8 @@ pub struct Source {
     /// These lack any byte-order mark. Only UTF-16, which clang refuses, is converted.
     pub bytes: Vec<u8>,
     pub origin: Origin,
+    /// The name and the contents of each file that it may include, and that is only in memory.
+    pub headers: Vec<(PathBuf, Vec<u8>)>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -21,6 +23,8 @@ pub enum Origin {
     ConvertedFile,
     /// It is OpenCL C that a host program gave.
     Memory,
+    /// It is the IR that clang has read from such a text.
+    Object,
 }
 
 impl Source {
@@ -38,7 +42,7 @@ impl Source {
             Some((encoding, mark)) if encoding == UTF_8 => (bytes[mark..].to_vec(), Origin::ConvertedFile),
             Some((encoding, _)) => (encoding.decode(&bytes).0.as_bytes().to_vec(), Origin::ConvertedFile),
         };
-        Self { path: path.to_owned(), bytes, origin }
+        Self { path: path.to_owned(), bytes, origin, headers: Vec::new() }
     }
 
     /// The ending that says which language it is in.

@@ -1,0 +1,16 @@
+//! An OpenCL program under `ventus-emu exec`.
+//!
+//! The platform runs inside each of the program's processes, and `exec` waits outside them. A [`Channel`] takes the
+//! [`Settings`] in, and brings a [`Record`] of each launch out. [`Results`] makes the report from those.
+
+mod capture;
+mod channel;
+mod record;
+mod results;
+mod settings;
+
+pub use capture::Capture;
+pub use channel::Channel;
+pub use record::{Record, placed};
+pub use results::{KernelTotals, Results};
+pub use settings::Settings;

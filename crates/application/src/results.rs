@@ -1,0 +1,171 @@
+//! Makes the report of a program from its journal. The launches stay there, since there may be millions.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::io;
+
+use serde::ser::{Error as _, SerializeMap, SerializeSeq};
+use serde::{Serialize, Serializer};
+use ventus_base::Error;
+use ventus_device::Options;
+use ventus_device::raw::Config;
+use ventus_report::{Finding, Kind, LaunchReport, Report, Reporter};
+
+use crate::channel::Channel;
+use crate::record::Record;
+
+/// As JSON, it is the report with its launches, and with `kernels` before them.
+pub struct Results<'a> {
+    /// It lists no launch.
+    pub report: Report,
+    /// The kernel with the most cycles comes first, and of those without any, the one with the most instructions.
+    pub kernels: Vec<KernelTotals>,
+    /// The first thing that an option asked for, and that the platform could not do.
+    pub failure: Option<String>,
+    channel: &'a Channel,
+    /// A child that the program has left behind may still add to the journal.
+    journal_bytes: u64,
+}
+
+/// The sums over all launches of the kernels that have one name.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct KernelTotals {
+    pub kernel: String,
+    pub launches: u64,
+    pub timed_launches: u64,
+    pub warp_instructions: u64,
+    pub thread_instructions: u64,
+    /// The cycles are those of the timed launches, if there are any.
+    pub cycles: Option<u64>,
+    pub cycles_are_estimate: bool,
+    pub host_seconds: f64,
+}
+
+impl KernelTotals {
+    fn of(launch: LaunchReport) -> Self {
+        Self {
+            kernel: launch.kernel,
+            launches: 1,
+            timed_launches: launch.cycles.is_some().into(),
+            warp_instructions: launch.warp_instructions,
+            thread_instructions: launch.thread_instructions,
+            cycles: launch.cycles,
+            cycles_are_estimate: launch.cycles_are_estimate,
+            host_seconds: launch.host_seconds,
+        }
+    }
+
+    pub fn named(kernel: &str) -> Self {
+        Self { kernel: kernel.to_owned(), ..Self::default() }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.launches += other.launches;
+        self.timed_launches += other.timed_launches;
+        self.warp_instructions += other.warp_instructions;
+        self.thread_instructions += other.thread_instructions;
+        self.cycles = self.cycles.into_iter().chain(other.cycles).reduce(|sum, more| sum + more);
+        self.cycles_are_estimate |= other.cycles_are_estimate;
+        self.host_seconds += other.host_seconds;
+    }
+}
+
+impl<'a> Results<'a> {
+    /// `options` are those that the program was run with.
+    pub fn read(channel: &'a Channel, options: &Options) -> Result<Self, Error> {
+        let unreadable = |cause: io::Error| Error::new(format!("the record of the launches cannot be read: {cause}"));
+        let empty = Reporter::new(Config::of(options).mode, Config::of(options).machine.base());
+        let (mut report, journal_bytes) = (empty.report().clone(), channel.journal_bytes().map_err(unreadable)?);
+        let mut kernels: BTreeMap<String, KernelTotals> = BTreeMap::new();
+        // All programs are linked for the same addresses, so only one kernel's findings may fold by their pc.
+        let mut reporters: BTreeMap<Option<String>, Reporter> = BTreeMap::new();
+        let mut fold = |finding: Finding, add: fn(&mut Reporter, Finding)| {
+            add(reporters.entry(finding.kernel.clone()).or_insert_with(|| empty.clone()), finding);
+        };
+        let (mut running, mut failure) = (BTreeMap::new(), None);
+        for record in channel.read(journal_bytes).map_err(unreadable)? {
+            match record.map_err(unreadable)? {
+                Record::Running { number, kernel } => _ = running.insert(number, kernel),
+                Record::Launch(launch) => {
+                    running.remove(&launch.number);
+                    let totals = KernelTotals::of(launch);
+                    kernels
+                        .entry(totals.kernel.clone())
+                        .or_insert_with_key(|name| KernelTotals::named(name))
+                        .add(&totals);
+                }
+                Record::Fault(fault) => fold(fault, Reporter::add_fault),
+                Record::Checked(finding) => fold(finding, Reporter::add_checked),
+                Record::Note(note) => fold(note, Reporter::note),
+                Record::Failure(why) => _ = failure.get_or_insert(why),
+                Record::Machine(keys) => report.machine = keys,
+            }
+        }
+        for mut reporter in reporters.into_values() {
+            let own = reporter.take();
+            report.findings.extend(own.findings);
+            report.notes.extend(own.notes);
+        }
+        report.findings.sort_by_key(|finding| finding.launch);
+        let ended: u64 = kernels.values().map(|totals| totals.launches).sum();
+        report.notes.extend(unfinished(running, channel.launches_begun()?.saturating_sub(ended as usize)));
+
+        let mut kernels = Vec::from_iter(kernels.into_values());
+        kernels.sort_by_key(|totals| Reverse((totals.cycles, totals.warp_instructions)));
+        Ok(Self { report, kernels, failure, channel, journal_bytes })
+    }
+}
+
+/// Notes the launches that began and have no record. Those that were `running` for a while are known by name.
+fn unfinished(running: BTreeMap<usize, String>, missing: usize) -> Vec<Finding> {
+    let nameless = missing.saturating_sub(running.len());
+    let mut notes = Vec::new();
+    for (number, kernel) in running {
+        let text = format!("launch {number}, of {kernel}, was still running when its process ended");
+        let mut note = Finding::new(Kind::Interrupted, text);
+        (note.kernel, note.launch) = (Some(kernel), Some(number));
+        notes.push(note);
+    }
+    if nameless > 0 {
+        let text = format!("the report lacks {nameless} of the launches that began, since no end was recorded");
+        notes.push(Finding::new(Kind::Interrupted, text));
+    }
+    notes
+}
+
+impl Serialize for Results<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let fields = serde_json::to_value(&self.report).map_err(S::Error::custom)?;
+        let mut map = serializer.serialize_map(None)?;
+        for (name, value) in fields.as_object().into_iter().flatten() {
+            if name == "launches" {
+                map.serialize_entry("kernels", &self.kernels)?;
+                map.serialize_entry(name, &Launches(self))?;
+            } else {
+                map.serialize_entry(name, value)?;
+            }
+        }
+        map.end()
+    }
+}
+
+/// The launches in the order in which they began. The journal has them in the order in which they ended.
+struct Launches<'a>(&'a Results<'a>);
+
+impl Serialize for Launches<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut list = serializer.serialize_seq(None)?;
+        let (mut early, mut next_number) = (BTreeMap::new(), 1);
+        for record in self.0.channel.read(self.0.journal_bytes).map_err(S::Error::custom)? {
+            if let Record::Launch(launch) = record.map_err(S::Error::custom)? {
+                early.insert(launch.number, launch);
+            }
+            while let Some(launch) = early.remove(&next_number) {
+                list.serialize_element(&launch)?;
+                next_number += 1;
+            }
+        }
+        early.values().try_for_each(|launch| list.serialize_element(launch))?;
+        list.end()
+    }
+}
