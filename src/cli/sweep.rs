@@ -90,6 +90,9 @@ pub fn sweep(arguments: &Arguments) -> Result<ExitCode, Error> {
         files.read(&file.path);
     }
     arguments.check_outputs(files)?;
+    if let Some(path) = jobs.iter().find_map(|(_, job)| job.output_paths().next()) {
+        tell("note", &format!("a sweep writes no buffer files, such as {}; `run` does", path.display()));
+    }
 
     let threads = Config::of(&options).thread_count()?;
     let plan = Plan::new(jobs, axes, options, arguments.shard.unwrap_or(Shard::WHOLE))?;

@@ -292,3 +292,11 @@ fn an_input_that_changes_during_a_sweep_is_an_error_and_no_refused_point() {
     let error = plan.run(&[1], 1, || false, |point| panic!("{point:?}")).unwrap_err();
     assert_has(&error.to_string(), &["large.bin", "has changed"]);
 }
+
+#[test]
+fn a_sweep_says_that_it_writes_no_buffer_file() {
+    let sandbox = Sandbox::new();
+    let ran = sandbox.succeeds("sweep vecadd.toml --set sms=1,2 --dump sum:4=first.hex");
+    assert_has(&ran.stderr, &["no buffer files", "first.hex"]);
+    assert!(!sandbox.path("first.hex").exists());
+}

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use ventus_base::Error;
-use ventus_base::output::Batch;
+use ventus_base::output::{Batch, Content, Plan};
 use ventus_device::{Options, raw};
 use ventus_exec::{Launch, Memory};
 use ventus_log::LogWriter;
@@ -17,6 +17,22 @@ use crate::driver_port::DriverPort;
 pub struct Records {
     pub logs: Option<(PathBuf, LogFormat)>,
     pub dumps: Option<PathBuf>,
+}
+
+impl Records {
+    /// Refuses a launch whose files could not all be written.
+    fn check(&self, name: &str) -> Result<(), Error> {
+        let mut plan = Plan::default();
+        if let Some((folder, _)) = &self.logs {
+            plan.write(&folder.join(name).with_extension("log"), Content::Log);
+        }
+        if let Some(folder) = &self.dumps {
+            for ending in ["metadata", "data"] {
+                plan.write(&folder.join(name).with_extension(ending), Content::Dump);
+            }
+        }
+        plan.check()
+    }
 }
 
 pub struct Driver {
@@ -47,6 +63,7 @@ impl Driver {
         let loaded = self.port.prepare(descriptor)?;
         let kernel = loaded.launch.kernel.replace(|c: char| !c.is_alphanumeric(), "_");
         let name = format!("{kernel}_{}", number_of(&kernel));
+        self.records.check(&name)?;
         if let Some(folder) = &self.records.dumps {
             write_dump(&loaded.launch, raw::memory(&self.port.device), &folder.join(&name))?;
         }
