@@ -18,6 +18,7 @@ fn operands_can_be_vectors_scalars_immediates_tied_and_named() {
         __asm__("vfmacc.vv %0, %1, %1" : "+vr"(f) : "vr"(2.0f));
         __asm__("vmv.v.i %0, 1\n vadd.vv %0, %0, %1" : "=&vr"(a) : "vr"(a));
         __asm__("vadd12.vi %0, %1, %2" : "=vr"(narrow) : "vr"(l), "I"(250));
+        __asm__("add %0, %z1, %z2" : "=r"(s) : "rJ"(s), "Jr"(0));
         __asm__ volatile("" ::: "memory");
         out[l] = a + b + s + (uint)f + narrow;"#;
     check(head, body, |l| (3 * l + 1) + (3 * l + 1000) + 7 + (l + 4) + (l + 250) % 256);

@@ -9,6 +9,7 @@ use crate::prepare::{CLOBBERS_START, VECTOR_CONSTRAINT};
 
 /// `zero`, `sp`, `gp`, `tp` and `s0`, which hold what the start-up code gave them.
 const RESERVED_SCALARS: [u8; 5] = [0, 2, 3, 4, 8];
+const IMMEDIATE_CONSTRAINTS: [char; 5] = ['i', 'n', 'I', 'J', 'K'];
 
 impl<'a> Lowering<'a, '_> {
     pub(super) fn assembly(&mut self, call: &'a Instruction<'a>) -> Lowered {
@@ -36,7 +37,9 @@ impl<'a> Lowering<'a, '_> {
                 AssemblyOperand { is_output: true, is_vector, words: start..output_words, tied_to: None }
             } else {
                 let argument = arguments.next().ok_or("an input of inline assembly has no value")?;
-                if let "i" | "n" | "I" | "J" | "K" = constraint {
+                // Where a register would do as well as a constant, as with `rJ`, the register is taken.
+                let constraint = constraint.trim_matches(IMMEDIATE_CONSTRAINTS);
+                if constraint.is_empty() {
                     meanings.push(Piece::Text(immediate(argument)?));
                     continue;
                 }
