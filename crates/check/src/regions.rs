@@ -90,11 +90,16 @@ impl Regions {
             })
         };
         let constant = program.iter().flat_map(|program| &program.sections).filter(|section| !section.writable);
-        let arguments = call.iter().flat_map(|call| call.local_buffers(launch.warps_per_group));
+        let arguments = call
+            .iter()
+            .flat_map(|call| call.local_buffers(launch.warps_per_group).into_iter().zip(call.local_alignments()));
         let dumped =
             launch.local_contents.iter().map(|(base, bytes)| Region::new("a local buffer", *base, bytes.len() as u32));
         let local = of_storage(Storage::Local, launch.warps_per_group * STACK_BYTES_PER_WARP)
-            .chain(arguments.map(|(name, start, bytes)| Region::new(&name, start, bytes)))
+            .chain(
+                arguments
+                    .map(|((name, start, bytes), alignment)| Region { alignment, ..Region::new(&name, start, bytes) }),
+            )
             .chain(dumped);
         Self {
             is_compiled: signature.is_some(),

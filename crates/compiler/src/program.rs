@@ -7,13 +7,10 @@ use super::Settings;
 use super::data::Data;
 use super::ir::Line;
 use super::llvm::{Function, LOCAL_SPACE, Module, Type};
-use super::signature::{Object, Storage};
+use super::signature::{LOCAL_ROW_BYTES, Object, Storage};
 
 /// Lies between two objects, so that checking can tell an overrun.
 pub const GAP_BYTES: u64 = 16;
-/// Local memory serves a row at a time, so a warp's 32 words should not straddle two. A group's local memory
-/// starts at a row, so only the running code can align a variable to more.
-pub const LOCAL_ROW_BYTES: u32 = 128;
 const MAX_PRIVATE_BYTES: u64 = 256 << 10;
 /// The private memory of a launch starts at a page.
 const MAX_PRIVATE_ALIGNMENT: u32 = 4096;

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::llvm::{self, LOCAL_SPACE, Metadata, Type};
 
+/// Local memory serves a row at a time, so a warp's 32 words should not straddle two. A group's local memory
+/// starts at a row, so only the running code can align an object to more.
+pub const LOCAL_ROW_BYTES: u32 = 128;
 /// The kernel's name follows.
 pub const SECTION_PREFIX: &str = ".ventus.signature.";
 
@@ -71,6 +74,9 @@ pub struct Parameter {
     pub element: Option<String>,
     /// In the argument buffer.
     pub bytes: usize,
+    /// If there is one, the kernel moves this local pointer up to the first address that is so aligned.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub alignment: Option<u32>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -118,7 +124,8 @@ impl Signature {
             };
             let bytes = parameter.by_value.as_ref().unwrap_or(&parameter.ty).size() as usize;
             let (r#type, qualifiers) = (format!("{space}{spelled}"), qualifier.to_owned());
-            Parameter { name, element: element_of(base), r#type, qualifiers, passing, bytes }
+            let alignment = Some(parameter.alignment).filter(|&it| passing == Passing::Local && it > LOCAL_ROW_BYTES);
+            Parameter { name, element: element_of(base), r#type, qualifiers, passing, bytes, alignment }
         });
         let numbers = |kind| kernel.attachments.get(kind).map(|&node| metadata.numbers(node));
         Self {

@@ -68,6 +68,12 @@ impl Invocation {
         self.arguments.iter().enumerate().filter_map(size)
     }
 
+    /// For each `__local` argument, the alignment to which the kernel itself raises its address, or else 1.
+    pub fn local_alignments(&self) -> impl Iterator<Item = u32> {
+        let alignment = |index: usize| self.kernel.signature.as_ref()?.parameters.get(index)?.alignment;
+        self.local_sizes().map(move |(index, _)| alignment(index).unwrap_or(1).max(1))
+    }
+
     fn declared(&self) -> Resources {
         self.kernel.resources.unwrap_or(Resources { local_bytes: 0, ..POCL_RESOURCES })
     }
@@ -87,9 +93,9 @@ impl Invocation {
     fn by_signature(&self, signature: &Signature, warps: u32) -> Footprint {
         let stacks = warps * STACK_BYTES_PER_WARP;
         let mut end = stacks.saturating_add(signature.local_bytes);
-        let offsets = self.local_sizes().map(|(_, size)| {
+        let offsets = self.local_sizes().zip(self.local_alignments()).map(|((_, size), alignment)| {
             let offset = aligned(end.saturating_add((end > stacks).into()));
-            end = offset.saturating_add(size);
+            end = offset.saturating_add(size).saturating_add(alignment.saturating_sub(ALIGNMENT));
             offset
         });
         let offsets = offsets.collect();

@@ -37,6 +37,17 @@ fn objects_of_every_space_are_aligned_in_every_group() {
 }
 
 #[test]
+fn a_local_argument_is_aligned_as_its_type_says() {
+    let source = "typedef struct __attribute__((aligned(512))) { uint words[128]; } Wide;
+        kernel void k(local uint *before, local Wide *wide, local uint *after, global uint *out, uint n) {
+            uint l = get_local_id(0); volatile size_t address = (size_t)wide;
+            before[l] = 1; wide->words[l] = 2; wide->words[96 + l] = 3; after[l] = 4; barrier(CLK_LOCAL_MEM_FENCE);
+            out[get_global_id(0)] = address % 512 + before[l] + wide->words[l] + wide->words[96 + l] + after[l];
+        }";
+    check_launch(source, "--global 384 --local 32 --arg local:128 --arg local:512 --arg local:128", &[10; 384]);
+}
+
+#[test]
 fn the_checker_knows_where_an_aligned_local_array_ends() {
     if has_compiler() {
         let body = "volatile local int wide[4] __attribute__((aligned(2048))); if (l == 0) wide[n + 1] = 1;";

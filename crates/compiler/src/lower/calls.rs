@@ -56,8 +56,9 @@ impl<'a> Lowering<'a, '_> {
         // Upstream's driver of 2024 passes an address, which all groups share. Later ones, and ours, pass an offset.
         let (base, is_offset) =
             (self.b.value(Op::Csr(csr::LOCAL_BASE), &[]), self.b.int(Ltu, words[0], LOCAL_WINDOW.start));
-        let start = self.b.int(Mul, base, is_offset);
-        vec![self.b.int(Add, start, words[0])]
+        let origin = self.b.int(Mul, base, is_offset);
+        let start = self.b.int(Add, origin, words[0]);
+        vec![self.aligned_in_local_memory(start, parameter.alignment)]
     }
 
     pub(super) fn call(&mut self, call: &'a Instruction<'a>) -> Lowered {

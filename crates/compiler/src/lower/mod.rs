@@ -25,7 +25,8 @@ use std::collections::HashMap;
 use super::ir::{BlockId, Builder, Exit, Function, Op, Operand, Words, reverse_postorder};
 use super::llvm::{self, Instruction, LOCAL_SPACE, Module, Type, Typed, Value};
 use super::prepare::{END_ROUND, NEVER};
-use super::program::{LOCAL_ROW_BYTES, Program};
+use super::program::Program;
+use super::signature::LOCAL_ROW_BYTES;
 use frame::Frame;
 use ventus_base::Error;
 use ventus_isa::{IntOp, csr};
@@ -246,13 +247,18 @@ impl<'a> Lowering<'a, '_> {
         if variable.space == LOCAL_SPACE {
             let base = self.b.value(Op::Register(STATIC_LOCAL_BASE), &[]);
             let start = self.b.int(IntOp::Add, base, self.program.local_offset(name));
-            if variable.alignment <= LOCAL_ROW_BYTES {
-                return Ok(start);
-            }
-            let raised = self.b.int(IntOp::Add, start, variable.alignment - 1);
-            return Ok(self.b.int(IntOp::And, raised, variable.alignment.wrapping_neg()));
+            return Ok(self.aligned_in_local_memory(start, variable.alignment));
         }
         Ok(self.b.value(Op::Address(self.program.data.symbol_for(name, self.module)?), &[]))
+    }
+
+    /// The address of an object whose room begins at `start`.
+    fn aligned_in_local_memory(&mut self, start: Operand, alignment: u32) -> Operand {
+        if alignment <= LOCAL_ROW_BYTES {
+            return start;
+        }
+        let raised = self.b.int(IntOp::Add, start, alignment - 1);
+        self.b.int(IntOp::And, raised, alignment.wrapping_neg())
     }
 }
 
