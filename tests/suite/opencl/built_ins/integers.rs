@@ -46,6 +46,8 @@ pub fn cases_for(ty: Scalar) -> Vec<Case> {
     if bits == 32 {
         cases.push(case("mul24(x >> 8, y >> 8)", ty, ty, |[x, y, _]| Some((x >> 8) * (y >> 8))));
         cases.push(case("mad24(x >> 8, y >> 8, z)", ty, ty, |[x, y, z]| Some((x >> 8) * (y >> 8) + z)));
+        // The manual promises the ordinary product of larger factors too.
+        cases.push(case("mad24(x, y, mul24(y, z))", ty, ty, |[x, y, z]| Some(x * y + y * z)));
     }
     cases
 }

@@ -93,6 +93,22 @@ impl Input {
         Step { code, expected: (0..ITEMS).rev().flat_map(moved).collect() }
     }
 
+    /// A group copies every second vector to local memory, and then out. It takes three elements as four.
+    fn copies(&self, length: usize) -> Step {
+        let (count, stride) = (ITEMS + 3, length.next_power_of_two());
+        let vector = if length == 1 { "T".to_owned() } else { format!("{}{length}", self.ty.name) };
+        let code = format!(
+            "event_t event = async_work_group_strided_copy((local {vector} *)shared, (global {vector} *)in, {count}, 2, 0);
+             wait_group_events(1, &event);
+             event = async_work_group_copy((global {vector} *)out, (local {vector} *)shared, {count}, 0);
+             wait_group_events(1, &event);"
+        );
+        Step {
+            code,
+            expected: (0..count).flat_map(|index| self.elements(2 * index * stride, stride)).copied().collect(),
+        }
+    }
+
     fn check(&self, steps: &[Step], options: &'static str) {
         let mut source = format!("typedef {} T;\n", self.ty.name);
         for (index, step) in steps.iter().enumerate() {
@@ -131,6 +147,7 @@ fn check_steps(rarity: usize) {
         if ty.kind == Kind::Signed {
             steps.extend([1].into_iter().chain(LENGTHS).map(|length| input.top_bits(length)));
         }
+        steps.extend([1].into_iter().chain(LENGTHS).map(|length| input.copies(length)));
         for is_generic in [false, true] {
             steps.extend(LENGTHS.map(|length| input.journey(length, is_generic)));
         }

@@ -28,6 +28,13 @@ fn operators() -> Vec<Requirement> {
         equal("x * (T)0.1f + 3", |a| half(half(a.x * half(0.1)) + 3.0)),
         equal("x * 0.1f", |a| (a.x as f32 * 0.1).into()),
         equal("({ x = 1.5h, y = 0x1.004p0h, z = -1.5h; x * y + z; })", |_| half(1.5 * 1025.0 / 1024.0) - 1.5),
+        equal("(x *= y, x -= z, x /= 3, x += 0.1f)", |a| {
+            half((half(half(half(a.x * a.y) - a.z) / 3.0) as f32 + 0.1).into())
+        }),
+        equal("({ T2 a = (T2)(x, y), b = (T2)(z, w); (a < b ? a / b : -a)[n & 1]; })", |a| {
+            let (a, b) = if a.n & 1 == 1 { (a.y, a.w) } else { (a.x, a.z) };
+            if a < b { half(a / b) } else { -a }
+        }),
         equal("++x", |a| half(a.x + 1.0)),
         equal("({ for (k = 0; k < (n & 3); k++) x = x * y - z; x; })", |a| {
             (0..a.n & 3).fold(a.x, |x, _| half(half(x * a.y) - a.z))

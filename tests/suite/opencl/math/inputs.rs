@@ -19,6 +19,42 @@ pub struct Arguments {
 
 const SPECIAL_INTEGERS: [i32; 12] = [0, 1, -1, 2, -2, 3, -3, 4, i32::MAX, i32::MIN, (1 << 24) + 1, -(1 << 24) - 1];
 
+/// The magnitudes at which each function of one float was furthest off, among 15 million arguments or more.
+const HARDEST_FLOATS: [u32; 32] = [
+    0x4179_c781,
+    0x42fc_f986,
+    0x41d2_eca6,
+    0x4187_e227,
+    0x3fc8_a2d6,
+    0x3fb5_0000,
+    0x3faa_5412,
+    0x3eff_9017,
+    0x4039_2d1e,
+    0x3e80_cab3,
+    0x5d7c_5f85,
+    0x46fa_4f92,
+    0x4ba4_9f8b,
+    0x3da3_ef07,
+    0x3fb5_b6da,
+    0x4030_23a5,
+    0x3f12_cf49,
+    0x3f0f_92ac,
+    0x3f94_12bc,
+    0x3f13_22d1,
+    0x3f6d_e9ac,
+    0x3f5f_e2ff,
+    0x410b_18cd,
+    0x40ff_cb3c,
+    0x3c7c_79f2,
+    0x3ed2_3b18,
+    0x3f8d_516a,
+    0x3e4c_5c8e,
+    0x3f76_2430,
+    0x40cc_1eb8,
+    0x407f_a272,
+    0x4052_a1eb,
+];
+
 /// Every pair of special values, each landmark with its neighbours, and `count` random cases, in random order.
 pub fn cases(format: Format, count: usize, seed: u64) -> Vec<Arguments> {
     let mut source = Source { format, random: Rng::with_seed(seed), specials: special_values(format) };
@@ -43,6 +79,13 @@ pub fn cases(format: Format, count: usize, seed: u64) -> Vec<Arguments> {
         // Rounding this fused multiply-add to a float first makes a false tie.
         let [x, y, z] = [0x3e00, 0x3c01, 0x8001].map(|bits| half::f16::from_bits(bits).to_f64());
         cases.push(Arguments { y, z, ..source.case_for(x) });
+    }
+    // A power is least accurate where it nearly overflows or underflows, and its base is far from a power of two.
+    for _ in 0..count / 16 {
+        let x = format.round(FRAC_1_SQRT_2 * f64::from(source.random.u8(1..=2)) * source.between(0.98, 1.02));
+        let exponent = f64::from(format.max_exponent()) * source.between(0.9, 1.0) / x.log2();
+        let y = source.signed(exponent);
+        cases.push(Arguments { y, n: y as i32, ..source.case_for(x) });
     }
     let total = (cases.len() + count).next_multiple_of(64);
     while cases.len() < total {
@@ -80,6 +123,9 @@ fn landmarks(format: Format) -> Vec<f64> {
     // The gamma function overflows at the first three, and the others are the nearest to a multiple of pi / 2.
     all.extend([9.225, 35.040_096, 171.624_376_956_302_7]);
     all.extend([libm::ldexp(16_367_173.0, 72), libm::ldexp(6_381_956_970_095_103.0, 797)]);
+    if format == Format::Float {
+        all.extend(HARDEST_FLOATS.map(|bits| f64::from(f32::from_bits(bits))));
+    }
     all.retain(|x| *x <= format.largest());
     all
 }

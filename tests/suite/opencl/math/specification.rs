@@ -298,6 +298,7 @@ fn geometric() -> Vec<Requirement> {
             |a| a.x * a.x - a.y * a.w,
         ),
         rounded("cross((T4)(x, y, z, w), (T4)(w, x, y, z)).w", |_| 0.0),
+        rounded("cross((T3)(x, y, z), (T3)(x, y, z)).x", |_| 0.0).within(|a| largest_square(a) < a.format.largest()),
         rounded("length(x)", |a| a.x.abs()),
         vector("length((T2)(x, y))", [1.25, 3.75, 7.5], |a| length(&[a.x, a.y])),
         vector("length((T3)(x, y, z))", [1.75, 4.25, 8.5], |a| length(&[a.x, a.y, a.z])),
