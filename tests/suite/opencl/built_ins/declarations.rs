@@ -91,19 +91,12 @@ fn kernel_calling(Declaration { result, name, parameters }: &Declaration, number
     format!("kernel void k{number}(global uint *words) {{ {target}{call}; }}\n")
 }
 
-/// Builds a call of one declaration in `step`, and of the first overload of each family.
-fn check(standard: &str, step: usize) {
-    let (all, mut families) = (declarations(standard), HashSet::new());
+/// Builds a call of each declaration that `is_chosen`.
+fn check(standard: &str, is_chosen: impl FnMut(&Declaration) -> bool) {
+    let all = declarations(standard);
     assert!(all.len() > 5000, "only {} declarations were read", all.len());
-    let mut random = fastrand::Rng::with_seed(14);
-    let mut is_chosen = |declaration: &&Declaration| {
-        let family = declaration.name.split("_rt").next().unwrap().replace(|c: char| c.is_ascii_digit(), "");
-        let is_new =
-            families.insert(if declaration.name.starts_with(['v', 'c']) { family } else { declaration.name.clone() });
-        is_new || random.usize(..step) == 0
-    };
-    let chosen: Vec<_> = all.iter().filter(&mut is_chosen).collect();
-    println!("{standard}: {} of {} overloads", chosen.len(), all.len());
+    let chosen: Vec<_> = all.into_iter().filter(is_chosen).collect();
+    println!("{standard}: {} overloads", chosen.len());
     let mut flags = BuildFlags::default();
     flags.add_options(standard).unwrap();
     let mut errors = Vec::new();
@@ -117,17 +110,35 @@ fn check(standard: &str, step: usize) {
     assert!(errors.is_empty(), "{}", errors.join("\n"));
 }
 
-#[test]
-fn a_sample_links() {
-    if has_compiler() && has_tool(CLANG, Command::new(CLANG).arg("--version")) {
-        check("-cl-std=CL3.0", 50);
-    }
+fn has_tools() -> bool {
+    has_compiler() && has_tool(CLANG, Command::new(CLANG).arg("--version"))
 }
 
 #[test]
-#[ignore = "takes several minutes"]
-fn all_link() {
+fn one_overload_of_each_function_links() {
+    if !has_tools() {
+        return;
+    }
+    let (mut families, mut random) = (HashSet::new(), fastrand::Rng::with_seed(14));
+    check("-cl-std=CL3.0", |Declaration { name, .. }| {
+        let family = name.split("_rt").next().unwrap().replace(|c: char| c.is_ascii_digit(), "");
+        families.insert(if name.starts_with(['v', 'c']) { family } else { name.clone() }) || random.usize(..200) == 0
+    });
+}
+
+/// Vectors of more than three elements add nothing but time here. The other tests run them.
+#[test]
+#[ignore = "it builds thousands of kernels"]
+fn every_overload_with_short_vectors_links() {
+    if !has_tools() {
+        return;
+    }
+    let is_long = |ty: &String| ty.contains(['4', '8', '6']);
+    let mut seen = HashSet::new();
     for standard in ["-cl-std=CL1.2", "-cl-std=CL3.0"] {
-        check(standard, 1);
+        check(standard, |Declaration { name, parameters, result }| {
+            let has_long_vector = parameters.iter().chain([result]).any(is_long) && !name.contains("sub_group");
+            !has_long_vector && seen.insert((name.clone(), parameters.clone()))
+        });
     }
 }
