@@ -132,6 +132,7 @@ fn what_cannot_be_built_is_refused_with_its_line_and_a_remedy() {
             &["limit of 256 KiB"],
         ),
         ("kernel void k(global half *x) {\nx[0] = 1; }", "", &["cl_khr_fp16 : enable"]),
+        ("kernel void k(global float *x) {\nhalf h = *x; }", "", &["cl_khr_fp16 : enable"]),
         ("extern constant int nowhere;\nkernel void k(global int *x) { *x = nowhere; }", "", &["`nowhere`"]),
         ("kernel void k(global int *x) {\n*x = 1 +; }", "", &["expected expression"]),
     ] {
@@ -294,6 +295,8 @@ fn every_option_of_cl_build_program_is_taken() {
     assert_has(&sandbox.succeeds("build k.cl").stderr, &["warning: k.cl:2"]);
     assert_eq!(sandbox.succeeds("build k.cl -w").stderr, "");
     sandbox.refuses("build k.cl -Werror", &["k.cl:2", "result unused"]);
+    assert_eq!(sandbox.succeeds("build warps.cl -w").stderr, "");
+    sandbox.refuses("build k.cl -D ''", &["-D lacks its value"]);
 }
 
 #[test]

@@ -53,11 +53,14 @@ const LARGE_PROGRAM_BYTES: usize = 32 << 10;
 const KERNEL_MARK: &str = "__used__";
 
 /// What to do about clang's errors that contain these words.
-const REMEDIES: [(&str, &str); 3] = [
+const REMEDIES: [(&str, &str); 5] = [
     ("can only be declared in the outermost scope", "move the __local declaration to the top of the kernel"),
     ("cannot be declared in local address space", "declare it at the top of the kernel, and pass a __local pointer"),
-    ("cl_khr_fp16", "start the source with #pragma OPENCL EXTENSION cl_khr_fp16 : enable"),
+    ("cl_khr_fp16", ENABLE_HALF),
+    ("half' is not allowed", ENABLE_HALF),
+    ("variable of type '__private half[", ENABLE_HALF),
 ];
+const ENABLE_HALF: &str = "start the source with #pragma OPENCL EXTENSION cl_khr_fp16 : enable";
 
 /// How a source is read. Names and features beyond its language version are added only when it fails without them,
 /// because a valid program may use those names for its own ends.

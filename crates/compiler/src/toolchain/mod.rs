@@ -111,6 +111,9 @@ pub fn build_text(name: &Path, text: &[u8], flags: &BuildFlags) -> Result<Built,
 /// The sources were read after the time `started`.
 fn build_sources(sources: &[Source], flags: &BuildFlags, started: SystemTime) -> Result<Built, Error> {
     let _span = info_span!("build", source = %sources[0].path.display()).entered();
+    if flags.defines.iter().any(String::is_empty) {
+        return Err(Error::new("the build option -D lacks its value"));
+    }
     let lookup_span = debug_span!("look_up").entered();
     let clang = if sources.iter().all(|source| source.kind() == "s") { &ASSEMBLER } else { &COMPILER }.find(None)?;
     let linker = LINKER.find(clang.path.parent());
@@ -195,7 +198,10 @@ impl<'a> Build<'a> {
                 self.link(&objects, &sources[0].path)?
             }
         };
-        let kernel_warnings = translation.map(|translation| translation.kernel_warnings).unwrap_or_default();
+        let kernel_warnings = match translation {
+            Some(translation) if !self.flags.has_option("-w") => translation.kernel_warnings,
+            _ => Vec::new(),
+        };
         let mut warnings = std::mem::take(&mut self.clang.warnings);
         warnings.extend(self.linker.iter().flat_map(|linker| &linker.warnings).cloned());
         Ok(Built { elf, warnings, kernel_warnings, inputs: self.inputs.files.iter().cloned().collect() })
