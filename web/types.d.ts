@@ -160,7 +160,16 @@ export interface ProfilePage {
   legend: Legend;
   launch_count: number;
   total_cycles: number;
-  launches: { number: number; kernel: string; cycles: number; stalls: Stalls; detail: Launch | null }[];
+  /** An application's page has a row for each kernel, with the sums of its launches and the detail of one. */
+  lists_kernels?: true;
+  launches: {
+    number: number;
+    kernel: string;
+    launches?: number;
+    cycles: number;
+    stalls: Stalls;
+    detail: Launch | null;
+  }[];
 }
 
 export interface Point {

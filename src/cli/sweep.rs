@@ -15,7 +15,7 @@ use ventus_sweep::{Axis, Journal, Plan, Point, Results, Shard, Status};
 use ventus_validate::Export;
 
 use super::columns::{Align, columns};
-use super::inputs::{Engine, InputKind, Inputs, key_and_value};
+use super::inputs::{Engine, InputKind, Inputs};
 use super::run::{Json, write_json};
 use super::signals::StoppableRun;
 use super::summary::MAX_NOTES_OF_A_KIND;
@@ -52,7 +52,18 @@ pub struct Arguments {
     engine: Engine,
 }
 
+pub struct Outputs<'a> {
+    pub json: &'a Json,
+    pub csv: Option<&'a Path>,
+    pub html: Option<&'a Path>,
+}
+
 impl Arguments {
+    fn conclude(&self, results: &Results) -> Result<ExitCode, Error> {
+        let outputs = Outputs { json: &self.json, csv: self.csv.as_deref(), html: self.html.as_deref() };
+        conclude(results, outputs, self.shard.is_none_or(|shard| shard == Shard::WHOLE))
+    }
+
     fn outputs(&self) -> impl Iterator<Item = &Path> {
         [self.json.file(), self.csv.as_deref(), self.html.as_deref()].into_iter().flatten()
     }
@@ -77,11 +88,7 @@ pub fn sweep(arguments: &Arguments) -> Result<ExitCode, Error> {
             "a sweep makes many runs, and --log holds one; give it to `run` with that point's --set",
         ));
     }
-    let axis = |setting: &String| {
-        let (key, list) = key_and_value(setting)?;
-        Axis::parse(key, list).map_err(|error| error.within(format_args!("--set {setting}")))
-    };
-    let axes = arguments.engine.device.set.iter().map(axis).collect::<Result<_, _>>()?;
+    let axes = axes_of("--set", &arguments.engine.device.set)?;
     let options = arguments.engine.device.options_with(&[])?;
     let jobs = jobs(arguments, &options)?;
     let mut files = file_plan_of(&options);
@@ -121,11 +128,21 @@ pub fn sweep(arguments: &Arguments) -> Result<ExitCode, Error> {
         tell("error", &message);
         return Ok(Verdict::Interrupted.exit_status().into());
     }
-    let status = conclude(arguments, &Results::new(&plan, points))?;
+    let status = arguments.conclude(&Results::new(&plan, points))?;
     if let Some(journal) = journal {
         journal.remove();
     }
     Ok(status)
+}
+
+/// Each of the `settings` of this option is `KEY=A,B,C`.
+pub fn axes_of(option: &str, settings: &[String]) -> Result<Vec<Axis>, Error> {
+    let axis = |setting: &String| {
+        let parts = setting.split_once('=').ok_or_else(|| Error::new("expected KEY=VALUE"));
+        let axis = parts.and_then(|(key, list)| Axis::parse(key, list));
+        axis.map_err(|error| error.within(format_args!("{option} {setting}")))
+    };
+    settings.iter().map(axis).collect()
 }
 
 /// Runs the points that `points` lacks, and adds each to it and to the journal, until all have run or Ctrl-C comes.
@@ -167,7 +184,7 @@ fn merge(arguments: &Arguments) -> Result<ExitCode, Error> {
     if paths.iter().all(|path| Results::is_journal(path)) {
         tell("note", "a journal holds only the points that had finished, so the sweep may have more");
     }
-    conclude(arguments, &results)
+    arguments.conclude(&results)
 }
 
 /// Opens the jobs of the sweep, and returns each with its name.
@@ -183,21 +200,20 @@ fn jobs(arguments: &Arguments, options: &Options) -> Result<Vec<(String, Job)>, 
     paths.chunks(if go_together && !arguments.each { paths.len() } else { 1 }).map(job).collect()
 }
 
-fn conclude(arguments: &Arguments, results: &Results) -> Result<ExitCode, Error> {
+/// Writes the results to the outputs, and gives the exit status. `is_whole` says that they are not one shard's.
+pub fn conclude(results: &Results, outputs: Outputs, is_whole: bool) -> Result<ExitCode, Error> {
     let mut unsaved = Batch::default();
-    if let Some(path) = &arguments.csv {
+    if let Some(path) = outputs.csv {
         unsaved.write(path, |file| results.write_csv(file))?;
     }
-    if let Some(path) = &arguments.html {
+    if let Some(path) = outputs.html {
         unsaved.write(path, |file| file.write_all(results.page().as_bytes()))?;
     }
     let table = results.table();
     let align = |column: usize| if column == 0 && table.has_inputs { Align::Left } else { Align::Right };
     let mut text = columns(&table.rows, align);
-    text.extend(
-        [&arguments.csv, &arguments.html].into_iter().flatten().map(|path| format!("wrote {}\n", path.display())),
-    );
-    arguments.json.deliver(|output| write_json(results, output), text.as_bytes(), unsaved)?;
+    text.extend([outputs.csv, outputs.html].into_iter().flatten().map(|path| format!("wrote {}\n", path.display())));
+    outputs.json.deliver(|output| write_json(results, output), text.as_bytes(), unsaved)?;
     tell_notes(results);
 
     let worst = results.points.iter().find(|point| point.status == results.status());
@@ -211,9 +227,7 @@ fn conclude(arguments: &Arguments, results: &Results) -> Result<ExitCode, Error>
             (Verdict::Mismatch.exit_status(), message)
         }
         // A shard may well have only such points, and the merge judges the whole.
-        (Status::Refused, _) if arguments.shard.is_none_or(|shard| shard == Shard::WHOLE) => {
-            (BAD_INPUT, "no point can run".to_owned())
-        }
+        (Status::Refused, _) if is_whole => (BAD_INPUT, "no point can run".to_owned()),
         (Status::Refused | Status::Ok, _) => return Ok(ExitCode::SUCCESS),
     };
     tell("error", &format!("{message}: {}", worst.and_then(Point::problem).unwrap_or_default()));

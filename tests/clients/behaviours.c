@@ -57,6 +57,16 @@ static void forks(void) {
     OK(launch(kernel, buffer, 3, NULL));
 }
 
+/* It closes every descriptor but the standard ones, and so gives the journal's to a file of its own. */
+static void closes_files(void) {
+    cl_kernel kernel = kernel_of("kernel void count(global int *x) { atomic_inc(x); }", "");
+    OK(launch(kernel, ramp(1), 1, NULL));
+    for (int descriptor = 3; descriptor < 64; descriptor++) close(descriptor);
+    for (int i = 0; i < 8; i++) CHECK(fopen("own.txt", "a"));
+    OK(launch(kernel, ramp(1), 1, NULL));
+    OK(launch(kernel, ramp(1), 1, NULL));
+}
+
 static void hangs(void) {
     cl_kernel kernel = kernel_of("kernel void spin(global volatile long *x) { while (++*x > 0); }", "");
     alarm(1);
@@ -89,6 +99,7 @@ static void launches_many(void) {
 int main(int count, char **arguments) {
     const struct Case cases[] = {
         CASE(prints), CASE(overruns), CASE(races), CASE(crashes), CASE(forks), CASE(hangs), CASE(launches_many),
+        CASE(closes_files),
     };
     return run_case(cases, COUNT(cases), arguments[count - 1]);
 }

@@ -73,7 +73,7 @@ static void arguments(void) {
                                  "__attribute__((vec_type_hint(uint4))) __attribute__((reqd_work_group_size(2, 1, 1)))"
                                  "kernel void k(global volatile int *restrict x, float3 v, Pair p, constant int *c) {"
                                  "    x[get_global_id(0)] = v.z + p.l + (c == 0);"
-                                 "}", "");
+                                 "}", "-cl-kernel-arg-info");
     HAS_TEXT("vec_type_hint(uint4)", clGetKernelInfo, kernel, CL_KERNEL_ATTRIBUTES);
     HAS_TEXT("Pair", clGetKernelArgInfo, kernel, 2, CL_KERNEL_ARG_TYPE_NAME);
     EQUAL(INFO(cl_bitfield, clGetKernelArgInfo, kernel, 0, CL_KERNEL_ARG_TYPE_QUALIFIER),

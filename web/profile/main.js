@@ -23,10 +23,11 @@ function shape(extents) {
     .join(" × ");
 }
 
-function launchesSection() {
+/** @param {string} heading That of the first column. */
+function launchList(heading) {
   const longest = greatest(page.launches.map(({ cycles }) => cycles));
   const rows = page.launches.map((launch) => [
-    String(launch.number),
+    launch.launches ? count(launch.launches) : String(launch.number),
     launch.detail
       ? html("button", { class: "link mono", click: () => show(detailed.indexOf(launch)) }, launch.kernel)
       : span("mono", launch.kernel),
@@ -34,18 +35,28 @@ function launchesSection() {
     count(launch.cycles),
     percent(launch.cycles / page.total_cycles),
   ]);
+  return card(
+    counted(page.total_cycles, "cycle"),
+    null,
+    div("tall", table([heading, "Kernel", "Causes", "Cycles", "Share"], rows, 3)),
+  );
+}
+
+/** @param {number} shown The number of the launch that the page explains. */
+function kernelsSection(shown) {
+  const launches = counted(page.launch_count, "timed launch", "timed launches");
+  const below = `The sections below explain launch ${shown}, which is among the longest of its kernel.`;
+  return section("Kernels", `The program made ${launches}. ${below}`, launchList("Launches"));
+}
+
+function launchesSection() {
   const listed = page.launches.length < page.launch_count ? ` The longest ${page.launches.length} are listed.` : "";
   const others =
     detailed.length < page.launch_count ? " To see one that has no link, profile again with --launch N." : "";
-  const list = card(
-    counted(page.total_cycles, "cycle"),
-    null,
-    div("tall", table(["", "Kernel", "Causes", "Cycles", "Share"], rows, 3)),
-  );
   return section(
     "Launches",
     `The job has ${counted(page.launch_count, "launch", "launches")}.${listed}${others}`,
-    list,
+    launchList(""),
   );
 }
 
@@ -62,6 +73,7 @@ function show(index) {
 
   const code = codeSection(launch, legend);
   const sections = [
+    page.lists_kernels && kernelsSection(detailed[index].number),
     summarySection(launch, legend, code.show),
     launch.baseline && changesSection(launch.baseline),
     code.element,
@@ -69,10 +81,12 @@ function show(index) {
     memorySection(launch, machine),
     unitsSection(launch),
     rooflineSection(launch),
-    page.launch_count > 1 && launchesSection(),
+    !page.lists_kernels && page.launch_count > 1 && launchesSection(),
   ].filter((part) => !!part);
   const links = sections.map((part) => html("a", { href: `#${part.id}` }, part.querySelector("h2")?.textContent));
-  const names = detailed.map(({ number, kernel, cycles }) => `${number}. ${kernel}, ${counted(cycles, "cycle")}`);
+  const names = detailed.map(
+    ({ number, kernel, detail }) => `${number}. ${kernel}, ${counted(detail?.cycles ?? 0, "cycle")}`,
+  );
   const facts = [
     `${shape(launch.groups)} ${launch.groups.every((extent) => extent === 1) ? "group" : "groups"} of ${shape(launch.local_size)}`,
     String(machine.revision),

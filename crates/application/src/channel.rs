@@ -2,7 +2,9 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use ventus_base::output::unwritable;
 use ventus_base::{Error, files};
@@ -18,6 +20,8 @@ const COUNTER: &str = "counter";
 pub struct Channel {
     folder: PathBuf,
     pub settings: Settings,
+    /// The journal as this process has opened it, with the device and the inode that it had then.
+    open_journal: Mutex<Option<(File, (u64, u64))>>,
 }
 
 impl Channel {
@@ -31,7 +35,7 @@ impl Channel {
             let path = folder.join(name);
             fs::write(&path, contents).map_err(|cause| unwritable(&path, &cause))?;
         }
-        Ok(Self { folder: folder.to_owned(), settings })
+        Ok(Self { folder: folder.to_owned(), settings, open_journal: Mutex::default() })
     }
 
     /// There is none unless the process runs under `exec`.
@@ -39,7 +43,7 @@ impl Channel {
         let Some(folder) = std::env::var_os(Self::VARIABLE).map(PathBuf::from) else { return Ok(None) };
         let path = folder.join(SETTINGS);
         let settings = serde_json::from_str(&files::read_text(&path)?).map_err(|cause| Error::in_file(&path, cause))?;
-        Ok(Some(Self { folder, settings }))
+        Ok(Some(Self { folder, settings, open_journal: Mutex::default() }))
     }
 
     /// The file holds one `u64`, the number of launches that have begun. Each process maps it, and adds to it.
@@ -52,20 +56,31 @@ impl Channel {
         Ok(bytes.first_chunk().map_or(0, |word| u64::from_ne_bytes(*word) as usize))
     }
 
-    /// One write takes all the records, so those of several processes never mix. The file is opened each time, since a
-    /// program may close descriptors that it does not know, and then use their numbers for its own files.
+    /// One write takes all the records, so those of several processes never mix.
     pub fn write(&self, records: &[Record]) -> Result<(), Error> {
-        let path = self.folder.join(JOURNAL);
-        let append = || {
-            let mut lines = Vec::with_capacity(1024);
-            for record in records {
-                // The line end comes first, in case the write before was cut short.
-                lines.push(b'\n');
-                serde_json::to_writer(&mut lines, record)?;
+        let mut lines = Vec::with_capacity(512);
+        for record in records {
+            // The line end comes first, in case the write before was cut short.
+            lines.push(b'\n');
+            serde_json::to_writer(&mut lines, record).map_err(Error::new)?;
+        }
+        self.append(&lines).map_err(|cause| unwritable(&self.folder.join(JOURNAL), &cause))
+    }
+
+    fn append(&self, bytes: &[u8]) -> io::Result<()> {
+        let identity_of = |file: &File| file.metadata().map(|found| (found.dev(), found.ino()));
+        let mut open = self.open_journal.lock().unwrap_or_else(PoisonError::into_inner);
+        // A program may close descriptors that it does not know, and then use their numbers for files of its own.
+        std::mem::forget(open.take_if(|(file, identity)| identity_of(file).ok() != Some(*identity)));
+        let (file, _) = match &mut *open {
+            Some(journal) => journal,
+            none => {
+                let file = File::options().append(true).open(self.folder.join(JOURNAL))?;
+                let identity = identity_of(&file)?;
+                none.insert((file, identity))
             }
-            File::options().append(true).open(&path)?.write_all(&lines)
         };
-        append().map_err(|cause| unwritable(&path, &cause))
+        file.write_all(bytes)
     }
 
     pub(crate) fn journal_bytes(&self) -> io::Result<u64> {

@@ -5,12 +5,14 @@
 
 mod capture;
 mod channel;
+mod profiles;
 mod record;
 mod results;
 mod settings;
 
 pub use capture::Capture;
 pub use channel::Channel;
-pub use record::{Record, placed};
+pub use profiles::Profiles;
+pub use record::{Profiled, Record, placed};
 pub use results::{KernelTotals, Results};
-pub use settings::Settings;
+pub use settings::{Profiling, Settings};

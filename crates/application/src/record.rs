@@ -1,6 +1,7 @@
 //! What the platform tells `exec`.
 
 use serde::{Deserialize, Serialize};
+use ventus_profile::ProfileSums;
 use ventus_program::Invocation;
 use ventus_report::{Finding, LaunchReport};
 
@@ -15,15 +16,34 @@ pub enum Record {
     },
     /// A launch has ended, well or not.
     Launch(LaunchReport),
+    Profile(Box<Profiled>),
     /// This ended a launch, or kept it from starting.
     Fault(Finding),
     /// The checker found this, and the kernel ran on.
     Checked(Finding),
-    Note(Finding),
+    /// The notes of a launch.
+    Notes {
+        number: usize,
+        notes: Vec<Finding>,
+    },
+    /// A launch has had the same notes as the one with this number.
+    SameNotes(usize),
+    /// A call was refused for this reason.
+    Refusal(String),
     /// The platform could not do what an option of `exec` asks.
     Failure(String),
     /// The machine has changed, and these are its keys.
     Machine(serde_json::Map<String, serde_json::Value>),
+}
+
+/// What the profiler made of one launch.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Profiled {
+    pub number: usize,
+    pub kernel: String,
+    pub cycles: u64,
+    pub sums: ProfileSums,
+    pub detail: Option<serde_json::Value>,
 }
 
 /// Adds the launch to a finding, and its source line. The line is quoted, since the user has no file to look it up in.

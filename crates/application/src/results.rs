@@ -12,6 +12,7 @@ use ventus_device::raw::Config;
 use ventus_report::{Finding, Kind, LaunchReport, Report, Reporter};
 
 use crate::channel::Channel;
+use crate::profiles::Profiles;
 use crate::record::Record;
 
 /// As JSON, it is the report with its launches, and with `kernels` before them.
@@ -20,6 +21,7 @@ pub struct Results<'a> {
     pub report: Report,
     /// The kernel with the most cycles comes first, and of those without any, the one with the most instructions.
     pub kernels: Vec<KernelTotals>,
+    pub profiles: Profiles,
     /// The first thing that an option asked for, and that the platform could not do.
     pub failure: Option<String>,
     channel: &'a Channel,
@@ -73,7 +75,6 @@ impl KernelTotals {
 impl<'a> Results<'a> {
     /// `options` are those that the program was run with.
     pub fn read(channel: &'a Channel, options: &Options) -> Result<Self, Error> {
-        let unreadable = |cause: io::Error| Error::new(format!("the record of the launches cannot be read: {cause}"));
         let empty = Reporter::new(Config::of(options).mode, Config::of(options).machine.base());
         let (mut report, journal_bytes) = (empty.report().clone(), channel.journal_bytes().map_err(unreadable)?);
         let mut kernels: BTreeMap<String, KernelTotals> = BTreeMap::new();
@@ -82,7 +83,9 @@ impl<'a> Results<'a> {
         let mut fold = |finding: Finding, add: fn(&mut Reporter, Finding)| {
             add(reporters.entry(finding.kernel.clone()).or_insert_with(|| empty.clone()), finding);
         };
-        let (mut running, mut failure) = (BTreeMap::new(), None);
+        let (mut running, mut profiles, mut failure) = (BTreeMap::new(), Profiles::default(), None);
+        // The notes of a launch, by its number, with how many launches had them.
+        let mut noted: BTreeMap<usize, (Vec<Finding>, u64)> = BTreeMap::new();
         for record in channel.read(journal_bytes).map_err(unreadable)? {
             match record.map_err(unreadable)? {
                 Record::Running { number, kernel } => _ = running.insert(number, kernel),
@@ -94,11 +97,20 @@ impl<'a> Results<'a> {
                         .or_insert_with_key(|name| KernelTotals::named(name))
                         .add(&totals);
                 }
+                Record::Profile(launch) => profiles.add(*launch),
                 Record::Fault(fault) => fold(fault, Reporter::add_fault),
                 Record::Checked(finding) => fold(finding, Reporter::add_checked),
-                Record::Note(note) => fold(note, Reporter::note),
+                Record::Notes { number, notes } => _ = noted.insert(number, (notes, 1)),
+                Record::SameNotes(number) => _ = noted.entry(number).and_modify(|(_, launches)| *launches += 1),
+                Record::Refusal(why) => fold(Finding::new(Kind::Refused, why), Reporter::note),
                 Record::Failure(why) => _ = failure.get_or_insert(why),
                 Record::Machine(keys) => report.machine = keys,
+            }
+        }
+        for (notes, launches) in noted.into_values() {
+            for mut note in notes {
+                note.count *= launches;
+                fold(note, Reporter::note);
             }
         }
         for mut reporter in reporters.into_values() {
@@ -112,8 +124,30 @@ impl<'a> Results<'a> {
 
         let mut kernels = Vec::from_iter(kernels.into_values());
         kernels.sort_by_key(|totals| Reverse((totals.cycles, totals.warp_instructions)));
-        Ok(Self { report, kernels, failure, channel, journal_bytes })
+        Ok(Self { report, kernels, profiles, failure, channel, journal_bytes })
     }
+
+    /// The launches in the order in which they began. The journal has them in the order in which they ended.
+    pub fn launches(&self) -> Result<impl Iterator<Item = Result<LaunchReport, Error>>, Error> {
+        let mut records = self.channel.read(self.journal_bytes).map_err(unreadable)?.fuse();
+        let (mut early, mut number) = (BTreeMap::new(), 0);
+        Ok(std::iter::from_fn(move || {
+            number += 1;
+            while !early.contains_key(&number) {
+                match records.next() {
+                    Some(Ok(Record::Launch(launch))) => _ = early.insert(launch.number, launch),
+                    Some(Ok(_)) => {}
+                    Some(Err(cause)) => return Some(Err(unreadable(cause))),
+                    None => break,
+                }
+            }
+            early.pop_first().map(|(_, launch)| Ok(launch))
+        }))
+    }
+}
+
+fn unreadable(cause: io::Error) -> Error {
+    Error::new(format!("the record of the launches cannot be read: {cause}"))
 }
 
 /// Notes the launches that began and have no record. Those that were `running` for a while are known by name.
@@ -149,23 +183,15 @@ impl Serialize for Results<'_> {
     }
 }
 
-/// The launches in the order in which they began. The journal has them in the order in which they ended.
+/// The list of launches, which is written as it is read.
 struct Launches<'a>(&'a Results<'a>);
 
 impl Serialize for Launches<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut list = serializer.serialize_seq(None)?;
-        let (mut early, mut next_number) = (BTreeMap::new(), 1);
-        for record in self.0.channel.read(self.0.journal_bytes).map_err(S::Error::custom)? {
-            if let Record::Launch(launch) = record.map_err(S::Error::custom)? {
-                early.insert(launch.number, launch);
-            }
-            while let Some(launch) = early.remove(&next_number) {
-                list.serialize_element(&launch)?;
-                next_number += 1;
-            }
+        for launch in self.0.launches().map_err(S::Error::custom)? {
+            list.serialize_element(&launch.map_err(S::Error::custom)?)?;
         }
-        early.values().try_for_each(|launch| list.serialize_element(launch))?;
         list.end()
     }
 }

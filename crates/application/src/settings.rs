@@ -20,6 +20,17 @@ pub struct Settings {
     pub build_options: String,
     /// The list that `--capture` was given, and the absolute path of the folder.
     pub capture: Option<(String, PathBuf)>,
+    pub profiling: Profiling,
+}
+
+/// What is recorded of each timed launch besides its cycles.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Profiling {
+    #[default]
+    Nothing,
+    Sums,
+    /// The sums, and for the longer launches of each kernel all that a page shows.
+    Pages,
 }
 
 impl Settings {

@@ -74,6 +74,16 @@ impl MachineSpec {
 
     /// The machine for a launch, and a sentence for each key that had to adapt.
     pub fn resolve(&self, needs: &Needs) -> Result<(Machine, Vec<String>), Error> {
+        // Nearly every launch fits as it is, and an application may make millions.
+        let Machine { lanes, warps_per_sm, vector_registers, scalar_registers, local_memory_bytes, .. } = self.machine;
+        if needs.lanes == lanes
+            && needs.warps <= warps_per_sm
+            && needs.vector_registers <= vector_registers
+            && needs.scalar_registers <= scalar_registers
+            && needs.local_bytes <= local_memory_bytes
+        {
+            return Ok((self.machine.clone(), Vec::new()));
+        }
         let mut spec = self.clone();
         let mut changes = Vec::new();
         for (name, needed, what) in [

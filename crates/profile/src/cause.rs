@@ -1,8 +1,9 @@
 //! What a resident warp can spend a cycle on.
 
+use std::collections::HashMap;
 use std::ops::{AddAssign, Index, IndexMut};
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 macro_rules! named {
     ($(#[$doc:meta])* $name:ident { $($variant:ident $key:literal $label:literal)* }) => {
@@ -109,6 +110,13 @@ impl Stalls {
     pub fn serialize_sparse<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let shown = Cause::ALL.into_iter().filter(|&cause| self[cause] > 0 || cause == Cause::Issued);
         serializer.collect_map(shown.map(|cause| (cause.key(), self[cause])))
+    }
+}
+
+impl<'de> Deserialize<'de> for Stalls {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let by_key = HashMap::<String, u64>::deserialize(deserializer)?;
+        Ok(Self(Cause::ALL.map(|cause| by_key.get(cause.key()).copied().unwrap_or(0))))
     }
 }
 

@@ -4,6 +4,7 @@
 //! over time. `launch` turns the counts into figures, and `rules` turns the figures into advice.
 
 mod advice;
+mod application;
 mod baseline;
 mod cause;
 mod comparison;
@@ -20,12 +21,14 @@ mod rules;
 mod sites;
 mod sources;
 mod span;
+mod sums;
 mod throughput;
 mod trace;
 mod wait;
 pub mod words;
 
 pub use advice::{Advice, Problem};
+pub use application::{KernelRow, RecordedLaunch, page_of_kernels};
 pub use baseline::Baseline;
 pub use cause::{Cause, Family, Stalls};
 pub use comparison::Comparison;
@@ -35,4 +38,5 @@ pub use launch::{LaunchProfile, LineRow, PcRow};
 pub use page::legend;
 pub use profile::Profile;
 pub use profiler::{ProfileOptions, Profiler};
+pub use sums::ProfileSums;
 pub use trace::{CycleRange, Selection, Window};

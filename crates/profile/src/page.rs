@@ -42,7 +42,7 @@ impl Profile {
     }
 }
 
-fn detail_json(detail: &Detail) -> Option<Value> {
+pub(crate) fn detail_json(detail: &Detail) -> Option<Value> {
     let (profile, timeline) = (&*detail.profile, detail.timeline.as_ref()?);
     let mut json = json!(profile);
     json["timeline"] = timeline.to_json(&profile.row_of_site);

@@ -112,10 +112,7 @@ impl<'a> Profiler<'a> {
                 Traces { view, timeline: timeline.as_mut(), perfetto, vcd }.begin_launch(&launch, &machine, &source);
         }
 
-        let mut recorder = Recorder::new(&machine, &launch, raw::memory(raw::device(&running)).buffers(), traces);
-        raw::run_observed(&mut running, Until::End, &mut recorder)?;
-        let end = raw::now(&running).expect("the launch is timed");
-        let recording = raw::with_execution(&mut running, |execution| recorder.finish(end, execution));
+        let recording = Recorder::record(&mut running, traces)?;
         // A fault is in the device's report too, which is where a job gives it.
         let _ = running.finish();
         let report = self.report().launches.last().expect("a launch has just ended").clone();

@@ -1,5 +1,6 @@
 //! Runs jobs on many shapes of machine. `docs/sweeps.md` has the overview.
 
+mod application;
 mod axis;
 mod fingerprint;
 mod journal;

@@ -9,13 +9,13 @@ use serde_json::{Map, Value};
 use ventus_base::Error;
 use ventus_exec::Progress;
 use ventus_job::Job;
-use ventus_profile::{ProfileOptions, Profiler};
+use ventus_profile::{ProfileOptions, ProfileSums, Profiler};
 use ventus_report::Report;
 
 use crate::axis::value_text;
 use crate::plan::Plan;
 use crate::point::Point;
-use crate::totals::{ProfileSums, Totals};
+use crate::totals::Totals;
 
 impl Plan {
     /// Runs the points with these indices, and gives each to `done` as it ends. Once `is_interrupted` says so, or
@@ -77,7 +77,7 @@ impl Plan {
         let report = if job.timed_launches(&options)?.concat().contains(&true) {
             let mut profiler = Profiler::start(job, &options, &ProfileOptions::default())?;
             while let Some(launch) = profiler.next_launch(monitor)? {
-                sums.add(&launch);
+                sums += ProfileSums::of(&launch);
             }
             profiler.finish()?.report
         } else {

@@ -42,7 +42,7 @@ impl Results {
         for (point, speedup) in self.points.iter().zip(self.speedups()) {
             let mut row: Vec<_> =
                 has_inputs.then(|| point.input.clone()).into_iter().chain(self.settings(point)).collect();
-            row.extend(has_local_sizes.then(|| point.local_sizes()));
+            row.extend(has_local_sizes.then(|| shortened(&point.local_sizes())));
             let mut instructions = None;
             match &point.totals {
                 Some(totals @ Totals { cycles: Some(cycles), .. }) => row.extend([
@@ -99,5 +99,14 @@ fn escape_formula(text: String) -> String {
         format!("'{text}")
     } else {
         text
+    }
+}
+
+/// An application may change its local size a million times.
+fn shortened(local_sizes: &str) -> String {
+    const SHOWN: usize = 4;
+    match local_sizes.match_indices(' ').nth(SHOWN - 1) {
+        Some((end, _)) => format!("{} ...", &local_sizes[..end]),
+        None => local_sizes.to_owned(),
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use ventus_profile::{Global, L2AndDram, LaunchProfile, Stalls, ratio};
+use ventus_profile::{ProfileSums, ratio};
 use ventus_report::Report;
 
 /// The figures of all of a point's launches together. In functional mode only the instructions are known.
@@ -16,25 +16,6 @@ pub struct Totals {
     pub l2_hit_rate: Option<f64>,
     pub dram_bytes: Option<u64>,
     pub stalls: Option<Value>,
-}
-
-/// The counts of the launches that have been profiled so far.
-#[derive(Default)]
-pub(crate) struct ProfileSums {
-    global: Global,
-    l2_and_dram: L2AndDram,
-    stalls: Stalls,
-    /// This is the sum of each launch's cycles times its occupancy.
-    occupied_cycles: f64,
-}
-
-impl ProfileSums {
-    pub fn add(&mut self, launch: &LaunchProfile) {
-        self.global += launch.memory.global;
-        self.l2_and_dram += launch.memory.l2_and_dram;
-        self.stalls += launch.stalls;
-        self.occupied_cycles += launch.occupancy.achieved * launch.cycles as f64;
-    }
 }
 
 impl Totals {

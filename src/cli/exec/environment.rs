@@ -12,8 +12,6 @@ use ventus_device::raw::Config;
 use ventus_device::{Options, environment};
 use ventus_report::Mode;
 
-use crate::cli::inputs::DeviceOptions;
-
 /// Where the library may lie, from this program's folder: as cargo builds the two, and as `make install` places them.
 const LIBRARY_FOLDERS: [&str; 2] = [".", "../lib/ventus-emu"];
 /// Both ocl-icd's loader and Khronos's take their platforms from the `.icd` files in the folder that this names.
@@ -37,29 +35,32 @@ pub fn find_library() -> Result<PathBuf, Error> {
 }
 
 /// `folder` is the channel's.
-pub fn prepare(
-    program: &mut Command,
-    library: &Path,
-    folder: &Path,
-    given: &DeviceOptions,
-    options: &Options,
-) -> Result<(), Error> {
+pub fn offer_platform(program: &mut Command, library: &Path, folder: &Path) -> Result<(), Error> {
     let line = [library.as_os_str().as_encoded_bytes(), b"\n"].concat();
     write_whole(&folder.join("ventus-emu.icd"), |file| file.write_all(&line))?;
     program.env(VENDORS, folder).env(Channel::VARIABLE, folder);
     for variable in OTHER_CHOICES {
         program.env_remove(variable);
     }
+    Ok(())
+}
 
+/// `options` are those that the machine's `name` and the settings in `set` have given.
+pub fn choose_machine(
+    program: &mut Command,
+    name: Option<&str>,
+    set: &[String],
+    options: &Options,
+) -> Result<(), Error> {
     let config = Config::of(options);
     // The program may change its folder before it asks for a platform.
     let machine = match config.machine.files().first() {
         Some(file) => std::path::absolute(file).map_err(|cause| Error::in_file(file, cause))?.into(),
-        None => OsString::from(given.machine.clone().unwrap_or_default()),
+        None => OsString::from(name.unwrap_or_default()),
     };
     // Each is set even if it is blank, so that the options alone decide.
     program.env(environment::MODE, if config.mode == Mode::Functional { "functional" } else { "timed" });
-    program.env(environment::MACHINE, machine).env(environment::SET, given.set.join(","));
+    program.env(environment::MACHINE, machine).env(environment::SET, set.join(","));
     program
         .env(environment::MAX_INSTRUCTIONS, config.max_instructions.map(|limit| limit.to_string()).unwrap_or_default());
     Ok(())

@@ -1,27 +1,28 @@
 //! The `exec` command.
 
 mod environment;
+mod launcher;
 mod process;
+mod sweep;
 mod text;
 
 use std::ffi::OsString;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
-use std::{fs, io};
+use std::process::ExitCode;
 
-use ventus_application::{Channel, Results, Settings};
+use ventus_application::{Profiling, Results, Settings};
 use ventus_base::Error;
 use ventus_base::output::{Batch, Content, Plan, unwritable};
-use ventus_base::temporary::Folder;
 use ventus_compiler::toolchain::BuildFlags;
 use ventus_device::Options;
 use ventus_device::raw::{Choice, Config};
-use ventus_report::Verdict;
+use ventus_report::{Mode, Verdict};
 
 use super::inputs::DeviceOptions;
 use super::run::{Json, status_of, write_json};
 use super::{summary, tell};
-use process::Supervisor;
+use launcher::Launcher;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -30,6 +31,15 @@ pub struct Arguments {
     command: Vec<OsString>,
     #[command(flatten)]
     json: Json,
+    /// Write a profile that starts from the program's kernels, or with --sweep a page of plots. It works offline
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Run the program once for each of these values of a key, and for every combination if several are given
+    #[arg(long, value_name = "KEY=A,B,C", conflicts_with = "capture")]
+    sweep: Vec<String>,
+    /// Write the points of --sweep as CSV
+    #[arg(long, value_name = "FILE", requires = "sweep")]
+    csv: Option<PathBuf>,
     /// Add these to the program's own options in every build, as in "-O0 -DN=4"
     #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
     build_options: Option<String>,
@@ -47,27 +57,17 @@ pub struct Arguments {
 }
 
 pub fn exec(arguments: &Arguments) -> Result<ExitCode, Error> {
-    let Arguments { command, json, device, .. } = arguments;
-    let options = device.options_with(&device.set)?;
-    let library = environment::find_library()?;
-    check_report_file(arguments, &options)?;
-    let settings = arguments.settings(&options)?;
-
-    // From here on a signal goes to the program, so nothing can end this process before the folder is removed.
-    let mut supervisor = Supervisor::new()?;
-    let folder = Folder::new()?;
-    let folder_path = std::path::absolute(folder.path()).map_err(|cause| Error::in_file(folder.path(), cause))?;
-    let channel = Channel::create(&folder_path, settings)?;
-    let mut program = Command::new(&command[0]);
-    program.args(&command[1..]);
-    environment::prepare(&mut program, &library, &folder_path, device, &options)?;
-    if json.replaces_text() {
-        program.stdout(io::stderr());
+    let options = arguments.device.options_with(&arguments.device.set)?;
+    arguments.check_outputs(&options)?;
+    if !arguments.sweep.is_empty() {
+        return sweep::sweep(arguments, &options);
     }
-    let status = supervisor.run(&mut program)?;
-
-    let reported = Results::read(&channel, &options).and_then(|results| report(arguments, &results));
-    drop(folder);
+    if arguments.html.is_some() && Config::of(&options).mode == Mode::Functional {
+        return Err(Error::new("--html needs the timing model, so it takes no --mode functional"));
+    }
+    let profiling = if arguments.html.is_some() { Profiling::Pages } else { Profiling::Nothing };
+    let mut launcher = Launcher::new(arguments, &options, profiling)?;
+    let (status, reported) = launcher.run(&arguments.device.set, |results| report(arguments, results))?;
     if status.success() {
         return reported;
     }
@@ -81,37 +81,49 @@ pub fn exec(arguments: &Arguments) -> Result<ExitCode, Error> {
 fn report(arguments: &Arguments, results: &Results) -> Result<ExitCode, Error> {
     text::tell_summary(results);
     summary::tell_findings(&results.report);
-    arguments.json.deliver(|output| write_json(results, output), &[], Batch::default())?;
-    if let Some(why) = &results.failure {
-        return Err(Error::new(why));
-    }
-    if results.report.verdict() == Verdict::Success {
-        // A mistyped name would otherwise pass for a program that has nothing to time or to capture.
-        let launches = results.kernels.iter().map(|totals| totals.launches as usize).sum();
-        let kernels = results.kernels.iter().map(|totals| totals.kernel.as_str()).collect();
-        for (option, list) in [("--timed", &arguments.device.timed), ("--capture", &arguments.capture)] {
-            if let Some(list) = list {
-                list.parse::<Choice>()?.check(launches, &kernels).map_err(|error| error.within(option))?;
-            }
+    let mut unsaved = Batch::default();
+    if let Some(path) = &arguments.html {
+        match results.profiles.page(&results.report, &results.kernels) {
+            Some(page) => unsaved.write(path, |file| file.write_all(page.as_bytes()))?,
+            None => tell("note", &format!("no launch was timed, so {} is not written", path.display())),
         }
     }
+    arguments.json.deliver(|output| write_json(results, output), &[], unsaved)?;
+    arguments.check_heeded(results)?;
     Ok(status_of(&results.report))
 }
 
-/// Any word of the command may name a file that the program reads.
-fn check_report_file(arguments: &Arguments, options: &Options) -> Result<(), Error> {
-    let Some(path) = arguments.json.file() else { return Ok(()) };
-    let mut plan = Plan::default();
-    let words = arguments.command.iter().map(Path::new).filter(|word| word.is_file());
-    for input in words.chain(Config::of(options).machine.files().iter().map(PathBuf::as_path)) {
-        plan.read(input);
-    }
-    plan.write(path, Content::Report);
-    plan.check()
-}
-
 impl Arguments {
-    fn settings(&self, options: &Options) -> Result<Settings, Error> {
+    /// Any word of the command may name a file that the program reads.
+    fn check_outputs(&self, options: &Options) -> Result<(), Error> {
+        let mut plan = Plan::default();
+        let words = self.command.iter().map(Path::new).filter(|word| word.is_file());
+        for input in words.chain(Config::of(options).machine.files().iter().map(PathBuf::as_path)) {
+            plan.read(input);
+        }
+        for output in [self.json.file(), self.html.as_deref(), self.csv.as_deref()].into_iter().flatten() {
+            plan.write(output, Content::Report);
+        }
+        plan.check()
+    }
+
+    /// Fails if an option had no effect. A mistyped kernel would otherwise pass for one that has nothing to show.
+    fn check_heeded(&self, results: &Results) -> Result<(), Error> {
+        if let Some(why) = &results.failure {
+            return Err(Error::new(why));
+        }
+        let launches = results.kernels.iter().map(|totals| totals.launches as usize).sum();
+        let kernels = results.kernels.iter().map(|totals| totals.kernel.as_str()).collect();
+        for (option, list) in [("--timed", &self.device.timed), ("--capture", &self.capture)] {
+            // After a fault, the program may not have come as far as the launch.
+            if let Some(list) = list.as_ref().filter(|_| results.report.verdict() == Verdict::Success) {
+                list.parse::<Choice>()?.check(launches, &kernels).map_err(|error| error.within(option))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn settings(&self, options: &Options, profiling: Profiling) -> Result<Settings, Error> {
         let mut build_options = self.build_options.clone().unwrap_or_default();
         BuildFlags::default().add_options(&build_options).map_err(|error| error.within("--build-options"))?;
         if self.beyond_rtl {
@@ -126,7 +138,7 @@ impl Arguments {
         };
         let Config { checks, shuffle, threads, .. } = *Config::of(options);
         let (timed, threads) = (self.device.timed.clone(), threads.map_or(0, usize::from));
-        Ok(Settings { timed, checks, shuffle, threads, build_options, capture })
+        Ok(Settings { timed, checks, shuffle, threads, build_options, capture, profiling })
     }
 }
 

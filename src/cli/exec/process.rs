@@ -17,14 +17,24 @@ use ventus_base::Error;
 use crate::cli::signals::{ENDING_SIGNALS, is_ignored};
 
 /// While one exists, the signals that would end this process are kept for the program.
-pub struct Supervisor(SignalsInfo<WithRawSiginfo>);
+pub struct Supervisor {
+    signals: SignalsInfo<WithRawSiginfo>,
+    was_signalled: bool,
+}
 
 impl Supervisor {
     pub fn new() -> Result<Self, Error> {
         // A signal that is ignored now stays so for the program, which inherits that.
         let passed_on = ENDING_SIGNALS.into_iter().chain([SIGINT]).filter(|&signal| !is_ignored(signal));
         let signals = SignalsInfo::new(passed_on.chain([SIGCHLD]));
-        signals.map(Self).map_err(|cause| Error::new(format!("cannot watch for signals: {cause}")))
+        let signals = signals.map_err(|cause| Error::new(format!("cannot watch for signals: {cause}")))?;
+        Ok(Self { signals, was_signalled: false })
+    }
+
+    /// Whether any signal has asked this process to end.
+    pub fn was_signalled(&mut self) -> bool {
+        self.was_signalled |= self.signals.pending().any(|received| received.si_signo != SIGCHLD);
+        self.was_signalled
     }
 
     pub fn run(&mut self, program: &mut Command) -> Result<ExitStatus, Error> {
@@ -37,10 +47,11 @@ impl Supervisor {
             if let Some(status) = child.try_wait().map_err(failed)? {
                 return Ok(status);
             }
-            for received in self.0.wait() {
+            for received in self.signals.wait().filter(|received| received.si_signo != SIGCHLD) {
+                self.was_signalled = true;
                 // The terminal sends these to the program too. A code above 0 shows that no process sent it.
                 let is_from_terminal = matches!(received.si_signo, SIGINT | SIGQUIT) && received.si_code > 0;
-                if received.si_signo != SIGCHLD && !is_from_terminal {
+                if !is_from_terminal {
                     // SAFETY: no memory is involved, and the id is the program's until it has been waited for.
                     unsafe { libc::kill(child.id() as libc::pid_t, received.si_signo) };
                 }

@@ -47,6 +47,16 @@ fn with_behaviours() -> Option<Sandbox> {
     with_client("tests/clients/behaviours.c")
 }
 
+impl Sandbox {
+    /// The JSON report of an `exec` that must end with `status`.
+    #[track_caller]
+    fn json_of_exec(&self, options: &str, program: &str, status: i32) -> serde_json::Value {
+        let ran = self.run(&format!("exec {options} --json - -- {program}"));
+        assert_eq!(ran.status, status, "{options}: {ran:?}");
+        serde_json::from_str(&ran.stdout).unwrap()
+    }
+}
+
 /// One field of each item of a list in a report.
 fn column(list: &serde_json::Value, field: &str) -> serde_json::Value {
     list.as_array().unwrap().iter().map(|item| item[field].clone()).collect()

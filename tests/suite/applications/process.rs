@@ -39,6 +39,14 @@ fn a_signal_goes_to_the_program_and_leaves_no_file() {
 }
 
 #[test]
+fn a_program_may_close_the_journal_and_reuse_its_descriptor() {
+    let Some(sandbox) = with_behaviours() else { return };
+    let report = sandbox.json_of_exec("", "./client closes_files", 0);
+    assert_eq!((column(&report["launches"], "number"), sandbox.text("own.txt")), (json!([1, 2, 3]), String::new()));
+    assert_eq!(column(&report["notes"], "count"), json!([3, 3]));
+}
+
+#[test]
 fn the_report_survives_a_crash() {
     let Some(sandbox) = with_behaviours() else { return };
     let output = sandbox.command("exec --json - -- ./client crashes").output().unwrap();

@@ -54,13 +54,17 @@ impl Gpu {
         let capture = capture.map(|(_, folder)| Capture::begin(folder, number, invocation, buffer_sizes, &running));
 
         let mut started = Some(Instant::now());
-        let running = running.monitor(move |_| {
+        let mut running = running.monitor(move |_| {
             if started.take_if(|started| started.elapsed() >= LONG_LAUNCH).is_some() {
                 self.reports.add(&[Record::Running { number, kernel: launch.kernel.clone() }]);
             }
             ControlFlow::Continue(())
         });
+        let recorded = self.profiler.run(&mut running)?;
         let ended = running.finish();
+        if let Some((recorded, launch)) = recorded.zip(last_launch(device, number)) {
+            self.reports.add(&[self.profiler.record(recorded, launch)]);
+        }
         let complete = |capture: Capture| if ended.is_ok() { capture.expect_results(device) } else { Ok(()) };
         if let Some(Err(error)) = capture.map(|capture| capture.and_then(complete)) {
             self.reports.add(&[Record::Failure(format!("launch {number} was not captured: {error}"))]);
@@ -73,10 +77,8 @@ impl Gpu {
         let place = |finding: &Finding| placed(finding.clone(), invocation, number);
         let mut records = Vec::from_iter(self.reports.change_of_machine(raw::machine(device), report));
         let mut checked = &report.findings[..];
-        match (report.launches.last(), error) {
+        match (last_launch(device, number), error) {
             (Some(launch), _) => {
-                let mut launch = launch.clone();
-                launch.number = number;
                 records.push(Record::Launch(launch));
                 // What ended a launch is the last of its findings.
                 records.extend(error.and_then(|_| checked.split_off_last()).map(place).map(Record::Fault));
@@ -88,11 +90,19 @@ impl Gpu {
             (None, None) => unreachable!("a launch that ended well is in the report"),
         }
         records.extend(checked.iter().map(place).map(Record::Checked));
-        for note in &report.notes {
-            records.push(Record::Note(if note.kind == Kind::SameValueRace { place(note) } else { note.clone() }));
+        if !report.notes.is_empty() {
+            let word = |note: &Finding| if note.kind == Kind::SameValueRace { place(note) } else { note.clone() };
+            records.push(self.reports.notes(&invocation.kernel.name, number, &report.notes, word));
         }
         records
     }
+}
+
+/// The device's own number counts only this process's launches.
+fn last_launch(device: &Device, number: usize) -> Option<LaunchReport> {
+    let mut launch = device.report().launches.last()?.clone();
+    launch.number = number;
+    Some(launch)
 }
 
 /// What the program itself has printed so far comes first.

@@ -3,6 +3,7 @@
 mod clock;
 mod launch;
 pub mod limits;
+mod profiler;
 mod reports;
 
 use std::path::PathBuf;
@@ -16,6 +17,7 @@ use ventus_machine::{Machine, MachineSpec, Revision};
 
 use clock::Clock;
 pub use launch::Planned;
+use profiler::Profiler;
 use reports::Reports;
 
 use crate::boundary::{locked, tell_error};
@@ -30,6 +32,7 @@ pub struct Gpu {
     capture: Option<(Choice, PathBuf)>,
     /// These follow the program's own options in every build.
     pub build_options: String,
+    profiler: Profiler,
     pub clock: Clock,
     pub reports: Reports,
 }
@@ -45,6 +48,7 @@ impl Gpu {
             clock: Clock::new(config.mode, config.machine.base()),
             reports: Reports::new(channel, config.machine.base())?,
             capture: settings.capture.map(|(list, folder)| list.parse().map(|choice| (choice, folder))).transpose()?,
+            profiler: Profiler::new(settings.profiling),
             build_options: settings.build_options,
             config,
         })

@@ -1,5 +1,6 @@
 //! Where the results of launches go: to the journal of `exec`, or else, if they are errors, to standard error.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, Once};
@@ -8,7 +9,7 @@ use memmap2::{MmapOptions, MmapRaw};
 use ventus_application::{Channel, Record};
 use ventus_base::Error;
 use ventus_machine::Machine;
-use ventus_report::{Finding, Kind, Report};
+use ventus_report::{Finding, Report};
 
 use crate::boundary::{locked, tell_error};
 
@@ -18,6 +19,8 @@ pub struct Reports {
     counter: MmapRaw,
     /// The machine that the journal has been told of.
     machine: Mutex<Machine>,
+    /// For each kernel, the last launch whose notes were written out, and those notes.
+    noted: Mutex<HashMap<String, (usize, Vec<Finding>)>>,
 }
 
 impl Reports {
@@ -31,7 +34,7 @@ impl Reports {
             None => options.map_anon().map(MmapRaw::from),
         };
         let counter = counter.map_err(|cause| Error::new(format!("cannot map the count of launches: {cause}")))?;
-        Ok(Self { channel, counter, machine: Mutex::new(machine.clone()) })
+        Ok(Self { channel, counter, machine: Mutex::new(machine.clone()), noted: Mutex::default() })
     }
 
     pub fn next_launch_number(&self) -> usize {
@@ -56,7 +59,17 @@ impl Reports {
     }
 
     pub fn refused(&self, why: &str) {
-        self.add(&[Record::Note(Finding::new(Kind::Refused, why.to_owned()))]);
+        self.add(&[Record::Refusal(why.to_owned())]);
+    }
+
+    /// Most launches of a kernel have the same notes, which may be many. `word` gives a note its final wording.
+    pub fn notes(&self, kernel: &str, number: usize, notes: &[Finding], word: impl Fn(&Finding) -> Finding) -> Record {
+        let mut noted = locked(&self.noted);
+        if let Some((earlier, _)) = noted.get(kernel).filter(|(_, known)| known == notes) {
+            return Record::SameNotes(*earlier);
+        }
+        noted.insert(kernel.to_owned(), (number, notes.to_vec()));
+        Record::Notes { number, notes: notes.iter().map(word).collect() }
     }
 
     /// Code that only `ventus-2026` runs changes the machine, unless the user has named one.

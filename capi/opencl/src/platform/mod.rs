@@ -82,7 +82,10 @@ pub unsafe extern "C" fn function_address(name: *const c_char) -> *mut c_void {
     function.unwrap_or(std::ptr::null_mut())
 }
 
-pub unsafe extern "C" fn function_address_for(_: cl_platform_id, name: *const c_char) -> *mut c_void {
+pub unsafe extern "C" fn function_address_for(platform: cl_platform_id, name: *const c_char) -> *mut c_void {
+    if platform != PlatformId::handle() {
+        return std::ptr::null_mut();
+    }
     // SAFETY: the argument is the program's.
     unsafe { function_address(name) }
 }

@@ -40,7 +40,7 @@ type Outcome = std::result::Result<(Binary, Vec<String>), Error>;
 
 /// The arguments that all three calls have.
 struct Request {
-    options: String,
+    options: Option<String>,
     callback: DoneCallback,
     data: HostPointer,
 }
@@ -64,13 +64,13 @@ impl Request {
     ) -> Result<Self> {
         require(callback.is_some() || data.is_null(), CL_INVALID_VALUE)?;
         DeviceId::check_optional_list(count, devices)?;
-        let options = String::from_utf8_lossy(&options.string().unwrap_or_default()).into_owned();
+        let options = options.string().map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         Ok(Self { options, callback, data })
     }
 
     /// A refusal is the program's log too, since that is where programs look.
     fn flags(&self, program: &Program, invalid: cl_int) -> Result<BuildFlags> {
-        flags_with(&self.options).or_else(|error| {
+        flags_with(self.options.as_deref().unwrap_or_default()).or_else(|error| {
             self.begin(program)?;
             conclude(program, &Err(error.clone()));
             Err(program.context.refuse(invalid, error))
@@ -217,7 +217,7 @@ pub fn link(
             _ => return Err(CL_INVALID_OPERATION),
         }
     }
-    let mut words = request.options.split_whitespace();
+    let mut words = request.options.as_deref().unwrap_or_default().split_whitespace();
     let is_library = words.clone().any(|word| word == LIBRARY_OPTION);
     let is_known =
         |word| LINK_OPTIONS.contains(&word) || is_library && [LIBRARY_OPTION, PASSING_OPTION].contains(&word);

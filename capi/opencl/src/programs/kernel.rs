@@ -115,6 +115,7 @@ pub fn clone(kernel: Ref<Kernel>) -> Result<Ref<Kernel>> {
 
 pub fn set_argument(kernel: Ref<Kernel>, index: cl_uint, size: usize, value: In<u8>) -> Result {
     let parameter = kernel.parameter(index)?;
+    require(parameter.r#type.rsplit(' ').next() != Some("sampler_t"), CL_INVALID_SAMPLER)?;
     let setting = match parameter.passing {
         Passing::Value => {
             require(!value.is_null(), CL_INVALID_ARG_VALUE)?;

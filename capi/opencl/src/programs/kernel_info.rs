@@ -4,7 +4,7 @@ use opencl_sys::*;
 use ventus_compiler::signature::{Parameter, Passing};
 
 use super::kernel::Kernel;
-use crate::boundary::{In, Info, Out, Ref, Result, require};
+use crate::boundary::{In, Info, Out, Ref, Result, locked, require};
 use crate::gpu::{Gpu, limits};
 use crate::platform::device::DeviceId;
 
@@ -44,6 +44,10 @@ fn space_and_type(parameter: &Parameter) -> (cl_kernel_arg_address_qualifier, &s
 
 pub fn get_argument_info(kernel: Ref<Kernel>, index: cl_uint, name: cl_kernel_arg_info) -> Result<Info> {
     let parameter = kernel.parameter(index)?;
+    // OpenCL gives a source's information only on request. As on PoCL, a program that gave no options gets it too.
+    let is_requested =
+        locked(&kernel.program.state).options.as_ref().is_none_or(|all| all.contains("-cl-kernel-arg-info"));
+    require(is_requested || kernel.program.source().is_none(), CL_KERNEL_ARG_INFO_NOT_AVAILABLE)?;
     let (space, type_name) = space_and_type(parameter);
     Ok(match name {
         CL_KERNEL_ARG_ADDRESS_QUALIFIER => Info::uint(space),

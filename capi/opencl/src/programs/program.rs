@@ -24,7 +24,8 @@ pub(super) enum Origin {
 
 pub(super) struct State {
     pub status: cl_build_status,
-    pub options: String,
+    /// There are none where the program gave a null pointer.
+    pub options: Option<String>,
     pub log: String,
     pub binary: Option<Binary>,
     /// The number of its kernel objects. It cannot be built again while there are any.
@@ -38,7 +39,7 @@ impl Object for Program {
 impl Program {
     pub(super) fn new(context: Ref<Context>, origin: Origin) -> Ref<Self> {
         let binary = if let Origin::Binary(binary) = &origin { Some(binary.clone()) } else { None };
-        let state = State { status: CL_BUILD_NONE, options: String::new(), log: String::new(), binary, kernels: 0 };
+        let state = State { status: CL_BUILD_NONE, options: None, log: String::new(), binary, kernels: 0 };
         Shared::new(Self { context, origin, state: Mutex::new(state) })
     }
 
@@ -50,7 +51,7 @@ impl Program {
 impl State {
     pub fn executable(&self) -> Result<&Arc<ventus_program::Program>> {
         match &self.binary {
-            Some(Binary::Executable(program)) if self.status == CL_BUILD_SUCCESS => Ok(program),
+            Some(Binary::Executable(program)) if self.status != CL_BUILD_IN_PROGRESS => Ok(program),
             _ => Err(CL_INVALID_PROGRAM_EXECUTABLE),
         }
     }
@@ -132,7 +133,7 @@ pub fn get_build_info(program: Ref<Program>, _: DeviceId, name: cl_program_build
     let state = locked(&program.state);
     Ok(match name {
         CL_PROGRAM_BUILD_STATUS => Info::int(state.status),
-        CL_PROGRAM_BUILD_OPTIONS => Info::text(&state.options),
+        CL_PROGRAM_BUILD_OPTIONS => Info::text(state.options.as_deref().unwrap_or_default()),
         CL_PROGRAM_BUILD_LOG => Info::text(&state.log),
         CL_PROGRAM_BINARY_TYPE => {
             Info::uint(state.binary.as_ref().map_or(CL_PROGRAM_BINARY_TYPE_NONE, Binary::binary_type))

@@ -8,6 +8,8 @@ mod traffic;
 
 use std::ops::Range;
 
+use ventus_base::Error;
+use ventus_device::{Running, Until, raw};
 use ventus_exec::{Buffers, Execution, Launch};
 use ventus_isa::Meaning;
 use ventus_machine::Machine;
@@ -57,6 +59,15 @@ pub struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
+    /// Runs a timed launch to its end, and leaves it for the caller to finish.
+    pub fn record(running: &mut Running, traces: Option<Traces<'a>>) -> Result<Recording, Error> {
+        let (machine, launch) = (raw::machine(raw::device(running)).clone(), raw::launch(running).clone());
+        let mut recorder = Recorder::new(&machine, &launch, raw::memory(raw::device(running)).buffers(), traces);
+        raw::run_observed(running, Until::End, &mut recorder)?;
+        let end = raw::now(running).expect("the launch is timed");
+        Ok(raw::with_execution(running, |execution| recorder.finish(end, execution)))
+    }
+
     pub fn new(machine: &Machine, launch: &Launch, buffers: &Buffers, traces: Option<Traces<'a>>) -> Self {
         let (is_traced, writes_vcd) = (traces.is_some(), traces.as_ref().is_some_and(|traces| traces.vcd.is_some()));
         Self {
