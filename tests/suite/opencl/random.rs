@@ -114,7 +114,7 @@ fn tiled_kernels_agree_with_the_host() {
 }
 
 #[test]
-#[ignore = "takes half an hour"]
+#[ignore = "takes a quarter of an hour"]
 fn ten_thousand_tangled_kernels_agree_with_the_host() {
     check_all(tangled_program, long_run(10_000));
 }
