@@ -130,15 +130,17 @@ fn keys_of(machine: &Machine) -> serde_json::Map<String, serde_json::Value> {
     }
 }
 
-/// Findings are the same if they have the same kind and instruction. Those that have no pc must have the same message.
 fn fold(list: &mut Vec<Finding>, new: Finding) {
-    let is_same = |old: &&mut Finding| {
-        (old.kind, old.pc, &old.instruction, old.is_from_check)
-            == (new.kind, new.pc, &new.instruction, new.is_from_check)
-            && (old.pc.is_some() || old.message == new.message)
-    };
-    match list.iter_mut().find(is_same) {
+    match list.iter_mut().find(|old| is_repeat(old, &new)) {
         Some(old) => old.count += new.count,
         None => list.push(new),
     }
+}
+
+/// A repeat has the same kind and place, or the same message if it has no pc. All programs are linked for the same
+/// addresses, so a pc alone does not tell two places apart.
+fn is_repeat(old: &Finding, new: &Finding) -> bool {
+    (old.kind, old.pc, old.is_from_check) == (new.kind, new.pc, new.is_from_check)
+        && (&old.instruction, &old.symbol, &old.source) == (&new.instruction, &new.symbol, &new.source)
+        && (old.pc.is_some() || old.message == new.message)
 }

@@ -5,7 +5,7 @@ use std::thread;
 use ventus_emu::{Device, Kind, Mode, Options};
 
 use super::{BOTH_MODES, collatz, collatz_steps, device, example};
-use crate::support::has_jit;
+use crate::support::{has_compiler, has_jit};
 
 #[test]
 fn code_is_decoded_and_compiled_once_even_when_programs_take_turns() {
@@ -101,6 +101,22 @@ fn what_repeats_is_folded_and_launches_are_numbered_on() {
     assert_eq!(device.run(&call).unwrap().number, 51);
     assert_eq!((device.report().launches.len(), device.report().findings.len()), (1, 0));
     assert_eq!(device.report().machine["warps_per_sm"], 8);
+}
+
+#[test]
+fn faults_at_one_pc_of_two_programs_are_two_findings() {
+    if !has_compiler() {
+        return;
+    }
+    let mut device = device(Mode::Functional);
+    let short = device.allocate::<u32>(1).unwrap();
+    for kernel in ["first", "second"] {
+        let module = device.build(&format!("kernel void {kernel}(global uint *x) {{ x[get_global_id(0)] = 1; }}"));
+        device.run(&module.unwrap().call(kernel, &[2]).arg(short)).unwrap_err();
+    }
+    let [first, second] = &device.report().findings[..] else { panic!("{:?}", device.report().findings) };
+    assert_eq!((first.pc, &first.instruction), (second.pc, &second.instruction));
+    assert_eq!([first.kernel.as_deref(), second.kernel.as_deref()], [Some("first"), Some("second")]);
 }
 
 #[test]
