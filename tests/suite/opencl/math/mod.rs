@@ -1,6 +1,7 @@
 //! The floating-point built-in functions, run in the emulator and held to the bounds of the OpenCL C specification.
 
 mod format;
+mod geometry;
 mod half_type;
 mod inputs;
 mod overloads;
