@@ -21,38 +21,10 @@ const SPECIAL_INTEGERS: [i32; 12] = [0, 1, -1, 2, -2, 3, -3, 4, i32::MAX, i32::M
 
 /// The magnitudes at which each function of one float was furthest off, among 15 million arguments or more.
 const HARDEST_FLOATS: [u32; 32] = [
-    0x4179_c781,
-    0x42fc_f986,
-    0x41d2_eca6,
-    0x4187_e227,
-    0x3fc8_a2d6,
-    0x3fb5_0000,
-    0x3faa_5412,
-    0x3eff_9017,
-    0x4039_2d1e,
-    0x3e80_cab3,
-    0x5d7c_5f85,
-    0x46fa_4f92,
-    0x4ba4_9f8b,
-    0x3da3_ef07,
-    0x3fb5_b6da,
-    0x4030_23a5,
-    0x3f12_cf49,
-    0x3f0f_92ac,
-    0x3f94_12bc,
-    0x3f13_22d1,
-    0x3f6d_e9ac,
-    0x3f5f_e2ff,
-    0x410b_18cd,
-    0x40ff_cb3c,
-    0x3c7c_79f2,
-    0x3ed2_3b18,
-    0x3f8d_516a,
-    0x3e4c_5c8e,
-    0x3f76_2430,
-    0x40cc_1eb8,
-    0x407f_a272,
-    0x4052_a1eb,
+    0x4179c781, 0x42fcf986, 0x41d2eca6, 0x4187e227, 0x3fc8a2d6, 0x3fb50000, 0x3faa5412, 0x3eff9017, 0x40392d1e,
+    0x3e80cab3, 0x5d7c5f85, 0x46fa4f92, 0x4ba49f8b, 0x3da3ef07, 0x3fb5b6da, 0x403023a5, 0x3f12cf49, 0x3f0f92ac,
+    0x3f9412bc, 0x3f1322d1, 0x3f6de9ac, 0x3f5fe2ff, 0x410b18cd, 0x40ffcb3c, 0x3c7c79f2, 0x3ed23b18, 0x3f8d516a,
+    0x3e4c5c8e, 0x3f762430, 0x40cc1eb8, 0x407fa272, 0x4052a1eb,
 ];
 
 /// Every pair of special values, each landmark with its neighbours, and `count` random cases, in random order.
@@ -81,6 +53,8 @@ pub fn cases(format: Format, count: usize, seed: u64) -> Vec<Arguments> {
         cases.push(Arguments { y, z, ..source.case_for(x) });
     }
     // A power is least accurate where it nearly overflows or underflows, and its base is far from a power of two.
+    let [x, y] = [0.726_031_184, -264.103_607].map(|hardest| format.round(hardest));
+    cases.push(Arguments { y, ..source.case_for(x) });
     for _ in 0..count / 16 {
         let x = format.round(FRAC_1_SQRT_2 * f64::from(source.random.u8(1..=2)) * source.between(0.98, 1.02));
         let exponent = f64::from(format.max_exponent()) * source.between(0.9, 1.0) / x.log2();
