@@ -2,7 +2,9 @@
 
 // clang declares a feature's functions only while its macro is defined, and the toolchain undefines those after this.
 #ifdef __VENTUS_DECLARE_LACKING_FEATURES
+#define __IMAGE_SUPPORT__ 1
 #include <opencl-c.h>
+#undef __IMAGE_SUPPORT__
 #endif
 
 // clang would warn of a pragma that enables one of these.

@@ -17,6 +17,9 @@ const NESTED_KERNELS: &str = "#pragma OPENCL EXTENSION cl_khr_subgroup_ballot : 
         barrier(CLK_LOCAL_MEM_FENCE);
         inner(out, (Line){10, convert_uint_sat(shared[3 - id] * (double)popcount(3 | id))});
     }";
+/// The versions also differ in what makes them declare the functions for images.
+const BESIDE_IMAGES: &str = "kernel void other(write_only image3d_t v) { write_imagei(v, (int4)0, (int4)0); }
+    kernel void k(global uint *out) { *out = 1; }";
 
 #[test]
 fn each_installed_version_builds_the_examples_to_their_expected_results() {
@@ -24,7 +27,7 @@ fn each_installed_version_builds_the_examples_to_their_expected_results() {
         return;
     }
     let sandbox = Sandbox::new();
-    sandbox.write("k.cl", NESTED_KERNELS);
+    sandbox.write("k.cl", NESTED_KERNELS).write("images.cl", BESIDE_IMAGES);
     let versions = (18..=22).map(|version| format!("clang-{version}"));
     for clang in versions.filter(|clang| Command::new(clang).arg("--version").output().is_ok()) {
         let run = |arguments: &str| {
@@ -36,6 +39,7 @@ fn each_installed_version_builds_the_examples_to_their_expected_results() {
         for job in ["conv", "gemm", "softmax", "sum4"] {
             assert_has(&run(&format!("{job}.toml")), &["as expected"]);
         }
+        run("images.cl --kernel k --global 1 --arg zero:4");
         for level in ["-O0", "-O2"] {
             run(&format!("k.cl {level} -Werror --kernel k --global 4 --arg out:out.bin:u32:4"));
             assert_eq!(sandbox.words("out.bin"), [6, 14, 22, 32], "{clang} {level}");
