@@ -72,7 +72,7 @@ impl<'a> Stepper<'a> {
         self.current = 0;
     }
 
-    /// Ends the launch before its time.
+    /// Ends the launch early, with this reason.
     pub fn abandon(&mut self, stop: Stop) {
         raw::stop(&mut self.running, stop);
         self.is_over = true;

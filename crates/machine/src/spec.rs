@@ -13,9 +13,9 @@ use crate::spelling::nearest;
 pub struct Needs {
     pub lanes: u32,
     pub warps: u32,
-    /// The total over all the group's warps.
+    /// The vector registers of all the group's warps together.
     pub vector_registers: u32,
-    /// The total over all the group's warps.
+    /// The scalar registers of all the group's warps together.
     pub scalar_registers: u32,
     pub local_bytes: u32,
 }

@@ -12,7 +12,7 @@ use crate::report::{Finding, Kind};
 /// Further from a buffer than this, an address is more likely wild than an overrun.
 const NEAR_BYTES: u64 = 1 << 20;
 
-/// Words the findings of one launch.
+/// Puts the findings of one launch into words.
 pub struct Explainer<'a> {
     /// The launch that the findings belong to.
     pub launch: &'a Launch,

@@ -34,14 +34,14 @@ pub struct Timed {
     last_progress: (u64, u64),
 }
 
-/// Sets of SMs.
+/// Which SMs are awake, and what the others wait for. Each set has a bit for each SM.
 struct Sleepers {
     allowed: bool,
     awake: u64,
-    /// Of the others, those that wait for room on the way to L2, and those that have set an alarm.
+    /// The sleeping SMs that wait for room on the way to L2, and those that must wake at a certain cycle.
     needing_l2: u64,
     with_alarms: u64,
-    /// No alarm is earlier.
+    /// No sleeping SM has an alarm before this cycle.
     next_alarm: u64,
 }
 
@@ -97,8 +97,8 @@ impl Gpu {
         self.now
     }
 
-    /// The plain path: no block sleeps or takes a short cut. It is slower and gives the same events. Call it before the
-    /// first launch.
+    /// Stops every block from sleeping or taking a short cut. That is slower, and gives the same events. Call it before
+    /// the first launch.
     pub fn keep_awake(&mut self) {
         self.sleepers.allowed = false;
         self.dispatcher.keep_awake();

@@ -4,7 +4,7 @@ use crate::{Format, Function};
 
 /// The square root of 2 / pi, in the tanh form of GELU.
 const GELU_SCALE: f64 = 0.797_884_560_802_865_4;
-/// The weight of the cube in that form.
+/// The weight of the cube in the tanh form of GELU.
 const GELU_CUBIC: f64 = 0.044_715;
 
 const F32_TOLERANCE: f32 = 1.0 / 1_048_576.0;

@@ -1,4 +1,4 @@
-//! An instruction leaves its collector, enters its unit and is run (`issue.scala`), and what that does to its warp.
+//! The step at which an instruction leaves its collector, enters its unit and is run (`issue.scala`).
 
 use super::access::Access;
 use super::branches::Resolution;

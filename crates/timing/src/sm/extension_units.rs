@@ -47,7 +47,7 @@ pub struct ExtensionUnits {
     latencies: [u32; ExtensionUnit::COUNT],
     sfu_lanes: u32,
     mma_rate: u32,
-    /// A cycle counter of their own. It stands still while nothing is in flight, by which time every unit is free.
+    /// These units count cycles themselves. The count stands still while nothing is in flight and every unit is free.
     clock: u64,
     free_at: [u64; ExtensionUnit::COUNT],
     in_flight: Vec<InFlight>,
