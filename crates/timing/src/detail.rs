@@ -1,8 +1,7 @@
 //! What a profiler needs beyond the events that the RTL's timelines have: why warps wait, and who serves them.
 //! Sets of warps have a bit for each slot of the SM.
 
-use super::message::Kind;
-use super::observer::Path;
+use super::message::{Kind, Level};
 use ventus_exec::Lanes;
 use ventus_isa::{Instruction, Unit};
 
@@ -51,16 +50,6 @@ pub struct Step {
     pub next_mask: u32,
 }
 
-/// The nearest memory that could serve a request.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Level {
-    LocalMemory,
-    #[default]
-    L1,
-    L2,
-    Dram,
-}
-
 /// What keeps each warp of an SM from issuing in a cycle. A warp may be in several sets.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Standing {
@@ -88,3 +77,10 @@ pub struct Exposure {
 
 /// Decodes an issued instruction, for an observer that has not met it before.
 pub type Decode<'a> = dyn FnMut() -> Option<Instruction> + 'a;
+
+/// Issue and writeback each have a scalar and a vector side.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Path {
+    Scalar,
+    Vector,
+}

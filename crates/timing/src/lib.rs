@@ -13,9 +13,9 @@ mod observer;
 mod parts;
 mod sm;
 
-pub use detail::{Decode, Detail, Exposure, Level, Standing, Step};
+pub use detail::{Decode, Detail, Exposure, Path, Standing, Step};
 pub use dispatch::group_limits;
 pub use gpu::{Gpu, Timed};
-pub use message::Kind;
-pub use observer::{Event, Observer, Path, Port, Stage};
+pub use message::{Kind, Level};
+pub use observer::{Event, Observer, Port, Stage};
 pub use parts::{Table, assign_bit, bit, members};

@@ -1,7 +1,5 @@
 //! What travels between the caches. Only addresses do: the data stays in the executor's memory.
 
-use super::detail::Level;
-
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Kind {
     #[default]
@@ -32,4 +30,14 @@ pub struct Message {
     pub tracking: u8,
     /// In an answer, the level of memory that served the request. Only profiles look at it.
     pub level: Level,
+}
+
+/// The nearest memory that could serve a request.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    LocalMemory,
+    #[default]
+    L1,
+    L2,
+    Dram,
 }

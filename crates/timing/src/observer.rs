@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::detail::{Decode, Detail};
+use super::detail::{Decode, Detail, Path};
 use super::message::Kind;
 
 /// Receives every event, in the order of cycles. The unit type ignores them, and then they cost nothing.
@@ -92,13 +92,6 @@ pub enum Stage {
     /// A vector branch went on to the next instruction, which needs no turn at the warp scheduler.
     FellThrough,
     End,
-}
-
-/// Issue and writeback each have a scalar and a vector side.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Path {
-    Scalar,
-    Vector,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

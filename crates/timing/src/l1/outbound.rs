@@ -2,8 +2,7 @@
 //! output register.
 
 use super::Answer;
-use crate::detail::Level;
-use crate::message::{Cache, Kind, Message};
+use crate::message::{Cache, Kind, Level, Message};
 use crate::parts::{Queue, bit, find_among, first_bits, lowest};
 use ventus_machine::{DataCacheDesign, Machine};
 

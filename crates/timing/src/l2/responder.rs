@@ -1,7 +1,6 @@
 //! L2's response stage (`SourceD`). It works on one task at a time, for at least a cycle after taking it.
 
-use crate::detail::Level;
-use crate::message::{Kind, Message};
+use crate::message::{Kind, Level, Message};
 
 /// One piece of the responder's work: an answer for an SM, a line to write to memory, or both.
 #[derive(Clone, Copy, Default)]

@@ -2,7 +2,7 @@
 //! line.
 
 use super::completion::Completion;
-use super::decode::Register;
+use super::register::Register;
 use super::residents::Resident;
 use crate::message::Kind;
 use ventus_exec::{Execution, LOCAL_WINDOW, Lanes, MAX_LANES, Place, Warp};

@@ -3,7 +3,7 @@
 
 use std::ops::{BitAnd, BitXor, Not};
 
-use super::decode::Register;
+use super::register::Register;
 use crate::parts::{Table, assign_bit, bit, members};
 use ventus_machine::Machine;
 

@@ -3,7 +3,7 @@
 use super::banks::Banks;
 use super::decode::Op;
 use super::decoder::OpId;
-use crate::observer::Path;
+use crate::detail::Path;
 use crate::parts::{RoundRobin, Table, bit, first_bits, members};
 use ventus_machine::Machine;
 

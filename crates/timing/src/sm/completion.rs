@@ -2,8 +2,8 @@
 
 use std::num::NonZeroU64;
 
-use super::decode::Register;
-use crate::observer::Path;
+use super::register::Register;
+use crate::detail::Path;
 use crate::parts::pass_on;
 
 /// An instruction that has yet to be written back. It is packed in a word, so that a pipeline register moves in one

@@ -7,9 +7,9 @@ use super::decode::Unit;
 use super::decoder::OpId;
 use super::extension_units::ExtensionUnit;
 use super::{Context, Sm, Wires, sfu};
-use crate::detail::{Detail, Step};
+use crate::detail::{Detail, Path, Step};
 use crate::dispatch::GroupSlot;
-use crate::observer::{Observer, Path, Stage};
+use crate::observer::{Observer, Stage};
 use crate::parts::bit;
 use ventus_exec::{Flow, Stop};
 

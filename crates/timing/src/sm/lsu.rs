@@ -4,9 +4,9 @@
 use super::access::Access;
 use super::completion::{Completion, Ports};
 use super::tracker::{PendingAccess, Tracker};
-use crate::detail::{Detail, Exposure, Level};
+use crate::detail::{Detail, Exposure};
 use crate::l1::{Answer, DataCache, Inputs, LocalMemory, Request};
-use crate::message::{Kind, Message};
+use crate::message::{Kind, Level, Message};
 use crate::observer::{Event, Observer, Port, Stage};
 use crate::parts::{NEVER, SETTLING_CYCLES, Table, assign_bit, bit};
 use ventus_machine::Machine;

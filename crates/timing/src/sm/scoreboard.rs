@@ -2,7 +2,8 @@
 //! pending even after its warp has ended.
 
 use super::completion::Completion;
-use super::decode::{Op, Register};
+use super::decode::Op;
+use super::register::Register;
 use crate::parts::{Table, bit};
 
 pub struct Scoreboard {

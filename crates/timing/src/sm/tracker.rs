@@ -2,8 +2,8 @@
 //! entries, or retires one entry.
 
 use super::completion::{Completion, Ports, claim_own};
+use crate::detail::Path;
 use crate::l1::Answer;
-use crate::observer::Path;
 use crate::parts::{Table, assign_bit, bit, first_bits, lowest};
 use ventus_machine::Machine;
 

@@ -5,7 +5,7 @@ use super::completion::{Completion, Ports, claim, claim_own};
 use super::decode::FpuPipe;
 use super::extension_units::{ExtensionUnit, ExtensionUnits};
 use super::fpu::Fpu;
-use crate::observer::Path;
+use crate::detail::Path;
 use crate::parts::{NEVER, advance, pass_on};
 use ventus_machine::Machine;
 
