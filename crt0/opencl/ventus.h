@@ -15,6 +15,9 @@
 #pragma OPENCL EXTENSION cl_khr_subgroup_shuffle : begin
 #pragma OPENCL EXTENSION cl_khr_subgroup_shuffle_relative : begin
 
+// clang would ignore this pragma without a word, and the results would be rounded in another way than was asked.
+#pragma GCC poison SELECT_ROUNDING_MODE
+
 #define __VENTUS_FUNCTION __attribute__((overloadable))
 #define __VENTUS_QUERY __attribute__((overloadable, const))
 

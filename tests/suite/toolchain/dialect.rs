@@ -94,6 +94,7 @@ fn what_is_honoured_draws_no_warning_and_what_is_not_does_not_pass() {
     let sandbox = Sandbox::new();
     for (line, flags, fragment) in [
         ("#pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable", "-Werror", "cl_khr_3d_image_writes"),
+        ("#pragma OPENCL SELECT_ROUNDING_MODE rtz", "-O2", "SELECT_ROUNDING_MODE"),
         ("__attribute__((num_simd_work_items(4)))", "-Werror", "num_simd_work_items"),
         ("global int n; __attribute__((constructor)) void start(void) { n = 1; }", "-cl-std=CL2.0", "`start`"),
     ] {

@@ -53,12 +53,16 @@ const LARGE_PROGRAM_BYTES: usize = 32 << 10;
 const KERNEL_MARK: &str = "__used__";
 
 /// What to do about clang's errors that contain these words.
-const REMEDIES: [(&str, &str); 5] = [
+const REMEDIES: [(&str, &str); 6] = [
     ("can only be declared in the outermost scope", "move the __local declaration to the top of the kernel"),
     ("cannot be declared in local address space", "declare it at the top of the kernel, and pass a __local pointer"),
     ("cl_khr_fp16", ENABLE_HALF),
     ("half' is not allowed", ENABLE_HALF),
     ("variable of type '__private half[", ENABLE_HALF),
+    (
+        "poisoned identifier",
+        "the pragma SELECT_ROUNDING_MODE is not supported, since arithmetic rounds to nearest even",
+    ),
 ];
 const ENABLE_HALF: &str = "start the source with #pragma OPENCL EXTENSION cl_khr_fp16 : enable";
 
