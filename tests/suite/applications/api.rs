@@ -76,7 +76,7 @@ fn clinfo_gets_an_answer_to_every_query() {
     }
     let ran = with_platform().succeeds("exec -- clinfo");
     assert_has(&ran.stdout, &["Ventus GPGPU (ventus-2025)", "OpenCL 3.0", "cl_khr_fp64"]);
-    assert!(!ran.stdout.contains(": error -"), "{}", ran.stdout);
+    assert!(!ran.stdout.contains(": error -") && !ran.stdout.contains("cl_intel"), "{}", ran.stdout);
 }
 
 #[test]

@@ -20,6 +20,9 @@ const ATOMICS: cl_device_atomic_capabilities = CL_DEVICE_ATOMIC_ORDER_RELAXED
     | CL_DEVICE_ATOMIC_SCOPE_DEVICE
     | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES;
 const FEATURE_PREFIX: &str = "__opencl_c_";
+/// Kernels may use it. But a host that sees it takes the device for one of Intel's, as CLBlast does: it assumes
+/// sub-groups of 8, and functions that the extension does not have.
+const UNLISTED_EXTENSION: &str = "cl_intel_subgroups";
 /// The queries of `cl_ext_float_atomics`, and its bits for sums, minima and maxima in global and local memory.
 const SINGLE_FP_ATOMICS: cl_device_info = 0x4231;
 const DOUBLE_FP_ATOMICS: cl_device_info = 0x4232;
@@ -32,7 +35,8 @@ pub fn get_info(_: DeviceId, name: cl_device_info) -> Result<Info> {
 }
 
 fn extensions() -> impl Iterator<Item = &'static str> {
-    [EXTENSION].into_iter().chain(EXTENSIONS).chain(FEATURES).filter(|name| !name.starts_with(FEATURE_PREFIX))
+    let all = [EXTENSION].into_iter().chain(EXTENSIONS).chain(FEATURES);
+    all.filter(|&name| !name.starts_with(FEATURE_PREFIX) && name != UNLISTED_EXTENSION)
 }
 
 fn identity(name: cl_device_info) -> Option<Info> {

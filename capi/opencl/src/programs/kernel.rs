@@ -115,7 +115,9 @@ pub fn clone(kernel: Ref<Kernel>) -> Result<Ref<Kernel>> {
 
 pub fn set_argument(kernel: Ref<Kernel>, index: cl_uint, size: usize, value: In<u8>) -> Result {
     let parameter = kernel.parameter(index)?;
-    require(parameter.r#type.rsplit(' ').next() != Some("sampler_t"), CL_INVALID_SAMPLER)?;
+    if parameter.r#type.rsplit(' ').next() == Some("sampler_t") {
+        return Err(if size == size_of::<cl_sampler>() { CL_INVALID_SAMPLER } else { CL_INVALID_ARG_SIZE });
+    }
     let setting = match parameter.passing {
         Passing::Value => {
             require(!value.is_null(), CL_INVALID_ARG_VALUE)?;
