@@ -97,12 +97,13 @@ pub fn sweep(arguments: &Arguments) -> Result<ExitCode, Error> {
         files.read(&file.path);
     }
     arguments.check_outputs(files)?;
-    if let Some(path) = jobs.iter().find_map(|(_, job)| job.output_paths().next()) {
-        tell("note", &format!("a sweep writes no buffer files, such as {}; `run` does", path.display()));
-    }
+    let unwritten = jobs.iter().find_map(|(_, job)| job.output_paths().next()).map(Path::to_owned);
 
     let threads = Config::of(&options).thread_count()?;
     let plan = Plan::new(jobs, axes, options, arguments.shard.unwrap_or(Shard::WHOLE))?;
+    if let Some(path) = unwritten {
+        tell("note", &format!("a sweep writes no buffer files, such as {}; `run` does", path.display()));
+    }
     let folder = arguments.outputs().find(|path| !output::is_stream(path)).map_or(Path::new("."), files::folder_of);
     let (mut journal, mut points) = match Journal::open(folder, &plan) {
         Ok((journal, points)) => (Some(journal), points),

@@ -19,7 +19,7 @@ use super::inputs::Engine;
 use super::run::{Json, run_in_terminal};
 use super::{signals, summary, tell};
 
-const MAX_INSTRUCTIONS: i64 = 20_000;
+const MAX_INSTRUCTIONS: i64 = Recipe::MAX_INSTRUCTIONS as i64;
 const POLL_INTERVAL: Duration = Duration::from_millis(1);
 /// What a shell returns for a command that it cannot run.
 const NOT_RUN: [i32; 2] = [126, 127];
@@ -140,8 +140,7 @@ fn run_to_end(command: &mut Command) -> io::Result<ExitStatus> {
 }
 
 fn subject(arguments: &Arguments) -> String {
-    let shrunk = if arguments.shrink.is_some() { ", shrunk" } else { "" };
-    format!("A random launch from seed {}{shrunk}, and what it leaves", arguments.seed)
+    Case::subject(arguments.seed, arguments.shrink.is_some())
 }
 
 fn describe(coverage: &Coverage) -> String {

@@ -9,10 +9,12 @@ mod profiles;
 mod record;
 mod results;
 mod settings;
+mod totals;
 
 pub use capture::Capture;
 pub use channel::Channel;
 pub use profiles::Profiles;
 pub use record::{Profiled, Record, placed};
-pub use results::{KernelTotals, Results};
+pub use results::Results;
 pub use settings::{Profiling, Settings};
+pub use totals::{KernelTotals, Kernels};

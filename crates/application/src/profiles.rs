@@ -6,7 +6,7 @@ use ventus_profile::{KernelRow, ProfileSums, page_of_kernels};
 use ventus_report::Report;
 
 use crate::record::Profiled;
-use crate::results::KernelTotals;
+use crate::totals::KernelTotals;
 
 /// The page explains at most this many kernels, so that a browser can open it.
 const EXPLAINED_KERNELS: usize = 24;
@@ -22,7 +22,7 @@ struct KernelProfile {
 }
 
 impl Profiles {
-    pub(crate) fn add(&mut self, launch: Profiled) {
+    pub fn add(&mut self, launch: Profiled) {
         let kernel = self.0.entry(launch.kernel.clone()).or_default();
         kernel.sums += launch.sums;
         if launch.detail.is_some() && kernel.shown.as_ref().is_none_or(|shown| shown.cycles < launch.cycles) {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use ventus_profile::ProfileSums;
-use ventus_program::Invocation;
+use ventus_program::Program;
 use ventus_report::{Finding, LaunchReport};
 
 const MAX_QUOTE_CHARS: usize = 120;
@@ -47,8 +47,7 @@ pub struct Profiled {
 }
 
 /// Adds the launch to a finding, and its source line. The line is quoted, since the user has no file to look it up in.
-pub fn placed(mut finding: Finding, invocation: &Invocation, number: usize) -> Finding {
-    let program = &invocation.program;
+pub fn placed(mut finding: Finding, program: &Program, kernel: &str, number: usize) -> Finding {
     if let Some(line) = finding.pc.filter(|_| finding.source.is_none()).and_then(|pc| program.source_map().line_at(pc))
     {
         let mut lines: Vec<String> = finding.message.lines().map(str::to_owned).collect();
@@ -60,8 +59,7 @@ pub fn placed(mut finding: Finding, invocation: &Invocation, number: usize) -> F
         finding.message = format!("{line}: {}", lines.join("\n"));
         finding.source = Some(line.to_string());
     }
-    let kernel = &invocation.kernel.name;
     finding.message += &format!("\n  in launch {number}, of {kernel}");
-    (finding.kernel, finding.launch) = (Some(kernel.clone()), Some(number));
+    (finding.kernel, finding.launch) = (Some(kernel.to_owned()), Some(number));
     finding
 }

@@ -1,6 +1,5 @@
 //! Makes the report of a program from its journal. The launches stay there, since there may be millions.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io;
 
@@ -14,12 +13,13 @@ use ventus_report::{Finding, Kind, LaunchReport, Report, Reporter};
 use crate::channel::Channel;
 use crate::profiles::Profiles;
 use crate::record::Record;
+use crate::totals::{KernelTotals, Kernels};
 
 /// As JSON, it is the report with its launches, and with `kernels` before them.
 pub struct Results<'a> {
     /// It lists no launch.
     pub report: Report,
-    /// The kernel with the most cycles comes first, and of those without any, the one with the most instructions.
+    /// They are in the order of [`Kernels::ranked`].
     pub kernels: Vec<KernelTotals>,
     pub profiles: Profiles,
     /// The first thing that an option asked for, and that the platform could not do.
@@ -29,55 +29,12 @@ pub struct Results<'a> {
     journal_bytes: u64,
 }
 
-/// The sums over all launches of the kernels that have one name.
-#[derive(Debug, Clone, Default, Serialize)]
-pub struct KernelTotals {
-    pub kernel: String,
-    pub launches: u64,
-    pub timed_launches: u64,
-    pub warp_instructions: u64,
-    pub thread_instructions: u64,
-    /// The cycles are those of the timed launches, if there are any.
-    pub cycles: Option<u64>,
-    pub cycles_are_estimate: bool,
-    pub host_seconds: f64,
-}
-
-impl KernelTotals {
-    fn of(launch: LaunchReport) -> Self {
-        Self {
-            kernel: launch.kernel,
-            launches: 1,
-            timed_launches: launch.cycles.is_some().into(),
-            warp_instructions: launch.warp_instructions,
-            thread_instructions: launch.thread_instructions,
-            cycles: launch.cycles,
-            cycles_are_estimate: launch.cycles_are_estimate,
-            host_seconds: launch.host_seconds,
-        }
-    }
-
-    pub fn named(kernel: &str) -> Self {
-        Self { kernel: kernel.to_owned(), ..Self::default() }
-    }
-
-    pub fn add(&mut self, other: &Self) {
-        self.launches += other.launches;
-        self.timed_launches += other.timed_launches;
-        self.warp_instructions += other.warp_instructions;
-        self.thread_instructions += other.thread_instructions;
-        self.cycles = self.cycles.into_iter().chain(other.cycles).reduce(|sum, more| sum + more);
-        self.cycles_are_estimate |= other.cycles_are_estimate;
-        self.host_seconds += other.host_seconds;
-    }
-}
-
 impl<'a> Results<'a> {
     /// `options` are those that the program was run with.
     pub fn read(channel: &'a Channel, options: &Options) -> Result<Self, Error> {
         let empty = Reporter::new(Config::of(options).mode, Config::of(options).machine.base());
         let (mut report, journal_bytes) = (empty.report().clone(), channel.journal_bytes().map_err(unreadable)?);
-        let mut kernels: BTreeMap<String, KernelTotals> = BTreeMap::new();
+        let mut kernels = Kernels::default();
         // All programs are linked for the same addresses, so only one kernel's findings may fold by their pc.
         let mut reporters: BTreeMap<Option<String>, Reporter> = BTreeMap::new();
         let mut fold = |finding: Finding, add: fn(&mut Reporter, Finding)| {
@@ -91,11 +48,7 @@ impl<'a> Results<'a> {
                 Record::Running { number, kernel } => _ = running.insert(number, kernel),
                 Record::Launch(launch) => {
                     running.remove(&launch.number);
-                    let totals = KernelTotals::of(launch);
-                    kernels
-                        .entry(totals.kernel.clone())
-                        .or_insert_with_key(|name| KernelTotals::named(name))
-                        .add(&totals);
+                    kernels.add(launch);
                 }
                 Record::Profile(launch) => profiles.add(*launch),
                 Record::Fault(fault) => fold(fault, Reporter::add_fault),
@@ -119,11 +72,9 @@ impl<'a> Results<'a> {
             report.notes.extend(own.notes);
         }
         report.findings.sort_by_key(|finding| finding.launch);
-        let ended: u64 = kernels.values().map(|totals| totals.launches).sum();
+        let kernels = kernels.ranked();
+        let ended: u64 = kernels.iter().map(|totals| totals.launches).sum();
         report.notes.extend(unfinished(running, channel.launches_begun()?.saturating_sub(ended as usize)));
-
-        let mut kernels = Vec::from_iter(kernels.into_values());
-        kernels.sort_by_key(|totals| Reverse((totals.cycles, totals.warp_instructions)));
         Ok(Self { report, kernels, profiles, failure, channel, journal_bytes })
     }
 

@@ -143,7 +143,7 @@ fn lower_kernel(
     module: &Module,
     program: &mut Program,
 ) -> Result<(Signature, Function), Error> {
-    let mut signature = Signature::of(kernel, &module.metadata);
+    let mut signature = Signature::of(kernel, module);
     signature.allows_partial_groups = program.allows_partial_groups;
     signature.refusal = refusal::reason(kernel, index, module, program);
     let line = program.line(module, kernel.attachments.get("dbg").copied());

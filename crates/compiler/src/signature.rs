@@ -77,6 +77,33 @@ pub struct Parameter {
     /// If there is one, the kernel moves this local pointer up to the first address that is so aligned.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub alignment: Option<u32>,
+    /// If it is a vector or points to vectors, the number of their components.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub components: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<Target>,
+}
+
+/// What a buffer parameter points to.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Target {
+    /// There is none for `void`.
+    pub alignment: Option<usize>,
+    /// The size of a struct. Clang does not tell it unless the code indexes an array of them.
+    pub struct_bytes: Option<usize>,
+    /// The kernel is declared, or has been shown, not to store through the pointer.
+    pub is_input: bool,
+}
+
+impl Target {
+    fn of(parameter: &llvm::Parameter, base_type: &str, is_const: bool, module: &llvm::Module) -> Self {
+        let name = base_type.trim_end_matches('*').trim_start_matches("struct ");
+        Self {
+            alignment: (name != "void").then_some(parameter.alignment as usize),
+            struct_bytes: module.named_types.get(&*format!("struct.{name}")).map(|ty| ty.size() as usize),
+            is_input: is_const || parameter.read_only,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -103,7 +130,8 @@ impl Signature {
         }
     }
 
-    pub(super) fn of(kernel: &llvm::Function, metadata: &Metadata) -> Self {
+    pub(super) fn of(kernel: &llvm::Function, module: &llvm::Module) -> Self {
+        let metadata = &module.metadata;
         let strings = |kind| kernel.attachments.get(kind).map(|&node| metadata.strings(node)).unwrap_or_default();
         let [names, types, base_types, qualifiers] =
             ["kernel_arg_name", "kernel_arg_type", "kernel_arg_base_type", "kernel_arg_type_qual"].map(strings);
@@ -125,7 +153,10 @@ impl Signature {
             let bytes = parameter.by_value.as_ref().unwrap_or(&parameter.ty).size() as usize;
             let (r#type, qualifiers) = (format!("{space}{spelled}"), qualifier.to_owned());
             let alignment = Some(parameter.alignment).filter(|&it| passing == Passing::Local && it > LOCAL_ROW_BYTES);
-            Parameter { name, element: element_of(base), r#type, qualifiers, passing, bytes, alignment }
+            let (element, components) = (element_of(base), components_of(base));
+            let is_const = matches!(space, "constant " | "global const ");
+            let target = (passing == Passing::Buffer).then(|| Target::of(parameter, base, is_const, module));
+            Parameter { name, element, r#type, qualifiers, passing, bytes, alignment, components, target }
         });
         let numbers = |kind| kernel.attachments.get(kind).map(|&node| metadata.numbers(node));
         Self {
@@ -181,6 +212,15 @@ const SCALARS: [(&str, &str); 11] = [
 fn element_of(base_type: &str) -> Option<String> {
     let scalar = base_type.split([' ', '*']).next()?.trim_end_matches(|c: char| c.is_ascii_digit());
     SCALARS.iter().find(|(name, _)| *name == scalar).map(|(_, element)| (*element).to_owned())
+}
+
+fn components_of(base_type: &str) -> Option<usize> {
+    element_of(base_type)?;
+    let count = match base_type.split_once("ext_vector_type(") {
+        Some((_, rest)) => rest.split(')').next()?,
+        None => base_type.split([' ', '*']).next()?.trim_start_matches(|c: char| c.is_ascii_lowercase()),
+    };
+    count.parse().ok()
 }
 
 /// For IR that says nothing of the source's types.

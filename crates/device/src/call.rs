@@ -95,6 +95,11 @@ impl Argument {
         Self { passed: program::Argument::Pointer(0), buffer: None }
     }
 
+    /// A value given as its bytes, for a caller that learns its type only when it runs.
+    pub fn bytes(value: &[u8]) -> Self {
+        Self { passed: program::Argument::Value(value.to_vec(), None), buffer: None }
+    }
+
     /// A `__local` buffer of this many bytes. Each work-group gets one of its own.
     pub fn local(bytes: u32) -> Self {
         Self { passed: program::Argument::Local(bytes), buffer: None }

@@ -78,20 +78,26 @@ impl Device {
 
     /// As [`Self::build`], with options as `clBuildProgram` takes them, such as `-D TILE=16 -cl-std=CL2.0`.
     pub fn build_with(&self, source: &str, options: &str) -> Result<Module, Error> {
-        let mut flags = self.build_flags();
-        flags.add_options(options)?;
+        let flags = self.build_flags(options)?;
         Ok(Module { program: Arc::new(Program::build_text(Path::new(SOURCE_NAME), source.as_bytes(), &flags)?) })
     }
 
     /// Reads an ELF file, or builds a source file: OpenCL C, LLVM IR or assembly.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Module, Error> {
-        let program = Program::open(&[path.as_ref().to_owned()], &self.build_flags())?;
+        self.load_with(path, "")
+    }
+
+    /// As [`Self::load`], with the options of [`Self::build_with`] for a source.
+    pub fn load_with(&self, path: impl AsRef<Path>, options: &str) -> Result<Module, Error> {
+        let program = Program::open(&[path.as_ref().to_owned()], &self.build_flags(options)?)?;
         program.check_generation()?;
         Ok(Module { program: Arc::new(program) })
     }
 
-    fn build_flags(&self) -> BuildFlags {
-        BuildFlags { revision: self.config.revision(), ..BuildFlags::default() }
+    fn build_flags(&self, options: &str) -> Result<BuildFlags, Error> {
+        let mut flags = BuildFlags { revision: self.config.revision(), ..BuildFlags::default() };
+        flags.add_options(options)?;
+        Ok(flags)
     }
 
     /// Makes a buffer of `count` zeros. The host gives it memory only as it is used.

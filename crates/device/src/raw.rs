@@ -16,6 +16,7 @@ pub use crate::allocator::{Allocator, Placement};
 pub use crate::choice::Choice;
 use crate::device::Device;
 use crate::in_progress::Engine;
+use crate::module::Module;
 pub use crate::options::Config;
 pub use crate::running::StepFailure;
 use crate::running::{Running, Status, Until};
@@ -24,6 +25,10 @@ use crate::step::{Step, Stepped};
 
 pub fn memory(device: &Device) -> &Memory {
     &device.heap.memory
+}
+
+pub fn program_of(module: &Module) -> &Arc<Program> {
+    &module.program
 }
 
 pub fn into_memory(device: Device) -> Memory {

@@ -34,13 +34,8 @@ impl Instruction {
     }
 
     fn field(&self, field: Field, pc: u32) -> Option<String> {
-        let value = match self.operand(field) {
-            Operand::Scalar(number @ 0..32) => return Some(SCALAR_NAMES[usize::from(number)].to_owned()),
-            Operand::Scalar(number) => return Some(format!("x{number}")),
-            Operand::Vector(number) => return Some(format!("v{number}")),
-            Operand::Immediate(value) => value,
-            Operand::None | Operand::Pc | Operand::Lane => return None,
-        };
+        let operand = self.operand(field);
+        let Operand::Immediate(value) = operand else { return operand.register_name() };
         Some(match field {
             Field::Order => return None,
             Field::Vm => self.masked.then_some("v0.t")?.to_owned(),
@@ -69,4 +64,23 @@ fn vector_type(bits: u32) -> Option<String> {
 fn fence_set(bits: u32) -> String {
     let set: String = "iorw".chars().zip([8, 4, 2, 1]).filter(|&(_, bit)| bits & bit != 0).map(|pair| pair.0).collect();
     if set.is_empty() { "0".to_owned() } else { set }
+}
+
+impl Operand {
+    /// A register's name in assembly. Other operands have none.
+    pub fn register_name(self) -> Option<String> {
+        match self {
+            Self::Scalar(number @ 0..32) => Some(SCALAR_NAMES[usize::from(number)].to_owned()),
+            Self::Scalar(number) => Some(format!("x{number}")),
+            Self::Vector(number) => Some(format!("v{number}")),
+            Self::None | Self::Immediate(_) | Self::Pc | Self::Lane => None,
+        }
+    }
+
+    /// The register with this name in assembly, or with this number after an `x`.
+    pub fn register_named(name: &str) -> Option<Self> {
+        let scalar = SCALAR_NAMES.iter().position(|known| *known == name).map(|number| number as u8);
+        let number_after = |letter| name.strip_prefix(letter)?.parse().ok();
+        scalar.or_else(|| number_after('x')).map(Self::Scalar).or_else(|| number_after('v').map(Self::Vector))
+    }
 }

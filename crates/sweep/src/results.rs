@@ -93,7 +93,7 @@ impl Results {
     }
 
     /// Each point's speed-up over the first point of its input that went right. A point that went wrong has none.
-    pub(super) fn speedups(&self) -> impl Iterator<Item = Option<f64>> {
+    pub fn speedups(&self) -> impl Iterator<Item = Option<f64>> {
         let mut firsts = BTreeMap::new();
         self.points.iter().map(move |point| {
             let cycles = point.comparable_totals()?.cycles?;

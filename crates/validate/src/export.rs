@@ -164,7 +164,7 @@ impl Export {
         name.into()
     }
 
-    fn job_path(&self) -> PathBuf {
+    pub fn job_path(&self) -> PathBuf {
         self.path(".toml")
     }
 

@@ -1,15 +1,16 @@
 //! A reference model whose warps a test bench steps in any order that it likes.
 
+use std::ops::ControlFlow;
 use std::path::Path;
 
-use ventus_base::{Error, files};
-use ventus_device::raw::{self, Config, Loaded};
+use ventus_base::{Error, ErrorKind, files};
+use ventus_device::raw::{self, Config, Loaded, StepFailure};
 use ventus_device::{Options, Running, Stepped};
-use ventus_exec::{Launch, Warp};
+use ventus_exec::{Launch, Progress, Warp};
 use ventus_job::Job;
 use ventus_machine::{MachineSpec, RtlFault};
 use ventus_program::{DESCRIPTOR_VALUES, Dump};
-use ventus_report::Mode;
+use ventus_report::{Finding, Mode};
 
 use crate::chain::chain_of;
 use crate::driver_port::DriverPort;
@@ -20,6 +21,7 @@ pub struct Lockstep {
     options: Options,
     /// The launches of a job that are still to come, the last first, each with its repeats.
     queue: Vec<(Dump, u32)>,
+    last_fault: Option<Finding>,
 }
 
 impl Lockstep {
@@ -28,7 +30,7 @@ impl Lockstep {
         // A test bench has its own cores to use, and its hardware is no faster than timed mode.
         let limit = Config::of(&options).instruction_limit_in(Mode::Timed);
         let port = DriverPort::new(&options.clone().mode(Mode::Functional).threads(1).max_instructions(limit))?;
-        Ok(Self { port, options, queue: Vec::new() })
+        Ok(Self { port, options, queue: Vec::new(), last_fault: None })
     }
 
     /// Chooses a preset or a machine file for the launches that follow.
@@ -88,7 +90,19 @@ impl Lockstep {
 
     /// Runs one instruction, which may be a prefix.
     pub fn step(&mut self, group: u32, warp: u32) -> Result<Stepped, Error> {
-        self.running()?.step(group, warp)
+        let mut running = self.running()?;
+        let fault = match raw::step(&mut running, group, warp) {
+            Ok(stepped) => return Ok(stepped),
+            Err(StepFailure::Refused(error)) => return Err(error),
+            Err(StepFailure::Stop(stop)) => raw::explain(&mut running, &stop),
+        };
+        drop(running);
+        Err(Error::new(&self.last_fault.insert(fault).message).of_kind(ErrorKind::KernelFault))
+    }
+
+    /// The place of the latest fault that [`Self::step`] or [`Self::finish`] has met.
+    pub fn last_fault(&self) -> Option<&Finding> {
+        self.last_fault.as_ref()
     }
 
     /// Gives `act` a warp. It returns `None` once the warp's whole group has ended.
@@ -110,10 +124,15 @@ impl Lockstep {
 
     /// Runs what is left of the launch, if there is one. It is over then, even if that fails.
     pub fn finish(&mut self) -> Result<(), Error> {
+        self.finish_with_progress(|_| ControlFlow::Continue(()))
+    }
+
+    /// As [`Self::finish`], calling `monitor` many times a second. If that breaks, the launch is interrupted.
+    pub fn finish_with_progress(&mut self, monitor: impl FnMut(Progress) -> ControlFlow<()>) -> Result<(), Error> {
         let Some(running) = self.port.device.running() else { return Ok(()) };
-        let finished = running.finish();
-        // Nobody reads the report, so it should not grow.
-        self.port.device.take_report();
+        let finished = running.monitor(monitor).finish();
+        // Nobody reads the rest of the report, so it should not grow.
+        self.last_fault = self.port.device.take_report().findings.pop();
         finished.map(drop)
     }
 }

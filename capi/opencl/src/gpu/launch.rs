@@ -74,7 +74,7 @@ impl Gpu {
 
     fn records(&self, device: &Device, invocation: &Invocation, number: usize, error: Option<&Error>) -> Vec<Record> {
         let report = device.report();
-        let place = |finding: &Finding| placed(finding.clone(), invocation, number);
+        let place = |finding: &Finding| placed(finding.clone(), &invocation.program, &invocation.kernel.name, number);
         let mut records = Vec::from_iter(self.reports.change_of_machine(raw::machine(device), report));
         let mut checked = &report.findings[..];
         match (last_launch(device, number), error) {

@@ -18,6 +18,8 @@ pub struct Module<'a> {
     pub functions: Vec<Function<'a>>,
     pub variables: HashMap<&'a str, Variable<'a>>,
     pub metadata: Metadata<'a>,
+    /// The structs and unions that instructions use, by names such as `struct.Body`.
+    pub named_types: HashMap<&'a str, Type>,
     /// The lines of assembly at file scope, with their escapes.
     pub assembly: Vec<&'a str>,
     /// Whether every kernel that says so may have a global size that its local size does not divide.

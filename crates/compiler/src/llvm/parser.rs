@@ -54,6 +54,7 @@ pub fn parse(text: &str) -> Result<Module<'_>, &str> {
             module.functions.push(function);
         }
     }
+    module.named_types = named.known.into_inner();
     Ok(module)
 }
 

@@ -28,6 +28,10 @@ const MAX_ROUNDS_OF_FILLING: u32 = 64;
 
 impl Case {
     pub fn generate(recipe: &Recipe, options: &Options) -> Result<Self, Error> {
+        if let Some(count) = recipe.instructions.filter(|count| !(1..=Recipe::MAX_INSTRUCTIONS).contains(count)) {
+            let most = Recipe::MAX_INSTRUCTIONS;
+            return Err(Error::new(format!("a launch has from 1 to {most} random instructions, not {count}")));
+        }
         let repertoire = Repertoire::new(recipe, Config::of(options).machine.base())?;
         let mut random = fastrand::Rng::with_seed(recipe.seed);
         let frame = Frame::choose(recipe, Config::of(options).machine.base(), &repertoire, &mut random)?;
@@ -47,6 +51,11 @@ impl Case {
                 case.body.extend(coverage.missed_rows.into_iter().flat_map(|row| generator.with_fresh_values(row)));
             }
         }
+    }
+
+    /// What an exported job file says of itself.
+    pub fn subject(seed: u64, is_shrunk: bool) -> String {
+        format!("A random launch from seed {seed}{}, and what it leaves", if is_shrunk { ", shrunk" } else { "" })
     }
 
     pub fn job(&self) -> Result<Job, Error> {

@@ -14,3 +14,7 @@ pub struct Recipe {
     /// Whether to keep the operands and values on which the RTL is known to be wrong.
     pub known_faults: bool,
 }
+
+impl Recipe {
+    pub const MAX_INSTRUCTIONS: u32 = 20_000;
+}
