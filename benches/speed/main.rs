@@ -9,6 +9,7 @@ mod earlier;
 mod kernels;
 mod lasting;
 mod profile;
+mod python;
 mod scaling;
 mod support;
 mod table;
@@ -17,13 +18,14 @@ mod workloads;
 
 use std::env;
 
-const SECTIONS: [(&str, fn()); 10] = [
+const SECTIONS: [(&str, fn()); 11] = [
     ("kernels", kernels::main),
     ("compiled", compiled::main),
     ("timed", timed::main),
     ("start", scaling::start_up),
     ("scaling", scaling::main),
     ("lasting", lasting::main),
+    ("python", python::main),
     ("profile", profile::main),
     ("checking", checking::main),
     ("building", building::main),

@@ -191,7 +191,8 @@ fn links_lead_to_files_and_headings() {
 
 #[test]
 fn paths_in_the_repository_exist() {
-    const FOLDERS: &str = ".ci benches capi crates crt0 docs examples isa ldscripts machines src tests tools web";
+    const FOLDERS: &str =
+        ".ci benches capi crates crt0 docs examples isa ldscripts machines python src tests tools web";
     let (mut paths_seen, mut missing) = (0, Vec::new());
     for page in pages() {
         for code in prose_of(&page).split('`').skip(1).step_by(2) {
