@@ -18,6 +18,8 @@ pub struct Settings {
     pub threads: usize,
     /// These follow the program's own options in every build.
     pub build_options: String,
+    /// Each buffer is followed by this many zeros, which kernels may use.
+    pub padding: u32,
     /// The list that `--capture` was given, and the absolute path of the folder.
     pub capture: Option<(String, PathBuf)>,
     pub profiling: Profiling,

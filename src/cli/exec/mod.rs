@@ -46,6 +46,9 @@ pub struct Arguments {
     /// Let the compiler use instructions that the machine has and its RTL lacks
     #[arg(long)]
     beyond_rtl: bool,
+    /// Put this many zeros after each buffer, for a program whose kernels overrun them harmlessly
+    #[arg(long, value_name = "BYTES", default_value_t = 0, value_parser = clap::value_parser!(u32).range(..=1 << 24))]
+    padding: u32,
     /// Save these launches as job files: numbers from 1, ranges and kernels, as in 3,10-12,gemm
     #[arg(long, value_name = "LIST")]
     capture: Option<String>,
@@ -81,6 +84,9 @@ pub fn exec(arguments: &Arguments) -> Result<ExitCode, Error> {
 fn report(arguments: &Arguments, results: &Results) -> Result<ExitCode, Error> {
     text::tell_summary(results);
     summary::tell_findings(&results.report);
+    if results.report.findings.iter().any(|finding| finding.message.contains("past the end of buffer")) {
+        tell("note", "real hardware would not notice such an overrun; if it is harmless, --padding BYTES allows it");
+    }
     let mut unsaved = Batch::default();
     if let Some(path) = &arguments.html {
         match results.profiles.page(&results.report, &results.kernels) {
@@ -138,7 +144,7 @@ impl Arguments {
         };
         let Config { checks, shuffle, threads, .. } = *Config::of(options);
         let (timed, threads) = (self.device.timed.clone(), threads.map_or(0, usize::from));
-        Ok(Settings { timed, checks, shuffle, threads, build_options, capture, profiling })
+        Ok(Settings { timed, checks, shuffle, threads, build_options, padding: self.padding, capture, profiling })
     }
 }
 

@@ -75,6 +75,17 @@ fn a_fault_names_its_line_and_its_launch() {
 }
 
 #[test]
+fn padding_lets_an_overrun_pass_and_is_captured_with_its_buffer() {
+    let Some(sandbox) = with_behaviours() else { return };
+    assert_has(&sandbox.run("exec -- ./client overruns").stderr, &["--padding"]);
+    let ran = sandbox.run("exec --padding 65536 --capture 2 --json - -- ./client overruns");
+    let report: Value = serde_json::from_str(&ran.stdout).unwrap();
+    assert_eq!(column(&report["launches"], "groups_finished")[1], 1, "{ran:?}");
+    assert_eq!(report["findings"], json!([]));
+    sandbox.succeeds("run captured/2-store/job.toml");
+}
+
+#[test]
 fn checking_finds_a_race() {
     let Some(sandbox) = with_behaviours() else { return };
     sandbox.succeeds("exec -- ./client races");

@@ -25,7 +25,7 @@ unsafe extern "C" {
 pub struct Planned {
     pub invocation: Invocation,
     pub launch: Launch,
-    /// The size of each argument that is a buffer.
+    /// The size of each argument that is a buffer, with its padding.
     pub buffer_sizes: Vec<usize>,
 }
 

@@ -32,6 +32,8 @@ pub struct Gpu {
     capture: Option<(Choice, PathBuf)>,
     /// These follow the program's own options in every build.
     pub build_options: String,
+    /// Each buffer is followed by this many bytes, which kernels may use.
+    pub padding: usize,
     profiler: Profiler,
     pub clock: Clock,
     pub reports: Reports,
@@ -50,6 +52,7 @@ impl Gpu {
             capture: settings.capture.map(|(list, folder)| list.parse().map(|choice| (choice, folder))).transpose()?,
             profiler: Profiler::new(settings.profiling),
             build_options: settings.build_options,
+            padding: settings.padding as usize,
             config,
         })
     }

@@ -27,7 +27,8 @@ impl Storage {
     pub fn new(size: usize, lent: Option<HostPointer>) -> Result<Self, Error> {
         static NEXT_NUMBER: AtomicU64 = AtomicU64::new(1);
         let name = format!("buffer {}", NEXT_NUMBER.fetch_add(1, Ordering::Relaxed));
-        let address = raw::allocate(&mut Gpu::get().device(), &name, size as u64, Placement::Guarded)?;
+        let gpu = Gpu::get();
+        let address = raw::allocate(&mut gpu.device(), &name, (size + gpu.padding) as u64, Placement::Guarded)?;
         Ok(Self { address, size, lent, mirror: OnceLock::new() })
     }
 

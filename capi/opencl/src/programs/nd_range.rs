@@ -103,7 +103,8 @@ fn launch(command_type: cl_command_type, kernel: &Kernel, grid: Grid) -> Result<
         let launch = invocation.plan(gpu.spec());
         invocation.check_launch(&launch)?;
         gpu.spec().resolve(&Needs::from(&launch))?;
-        Ok::<_, Error>(Planned { invocation, launch, buffer_sizes: buffers.iter().map(|buffer| buffer.size).collect() })
+        let buffer_sizes = buffers.iter().map(|buffer| buffer.size + gpu.padding).collect();
+        Ok::<_, Error>(Planned { invocation, launch, buffer_sizes })
     };
     let planned = plan().map_err(|why| refuse(kernel, CL_OUT_OF_RESOURCES, why))?;
     Ok(Command::new(command_type, move |device| {
