@@ -1,18 +1,18 @@
 //! Holds Python's values against a kernel's parameters, and takes arrays to the device and back.
 
-use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyTuple};
 use ventus_compiler::signature::{Parameter, Passing};
-use ventus_device::{Argument, Call, Device};
-use ventus_program::{Kernel, parameters};
+use ventus_device::{Argument, Call, Device, raw};
+use ventus_program::Kernel;
 
 use crate::array::{self, Array, Memory, Plain, as_array, is_writable};
 use crate::buffer::Buffer;
 use crate::dtype::Item;
 use crate::errors::OrRaise;
-use crate::numbers::{is_numpy_scalar, push_number, push_vector, wrong_type};
+use crate::values::{is_numpy_scalar, value_bytes, wrong_type};
 
 /// The argument for a `local` pointer. Each work-group gets this many bytes of its own.
 #[pyclass(frozen, module = "ventus_emu")]
@@ -118,14 +118,14 @@ impl<'a, 'py> Arguments<'a, 'py> {
             self.add_array(index, array).map(|position| Some(Given::Array(position)))
         } else if let Ok(buffer) = value.cast::<Buffer>() {
             let Buffer { item, extents, dtype, memory, .. } = buffer.get();
-            self.check_type(index, *item, extents, dtype.bind(value.py()))?;
+            self.check_type(index, item, extents, dtype.bind(value.py()))?;
             Ok(Some(Given::Buffer(*memory)))
         } else {
             Ok(value.is_none().then(|| Given::Ready(Argument::null())))
         }
     }
 
-    fn check_type(&self, index: usize, item: Item, shape: &[usize], dtype: &Bound<PyAny>) -> PyResult<()> {
+    fn check_type(&self, index: usize, item: &Item, shape: &[usize], dtype: &Bound<PyAny>) -> PyResult<()> {
         let checked = self.parameter(index).map_or(Ok(()), |parameter| item.check_for_pointer(shape, parameter));
         checked.map_err(|why| PyTypeError::new_err(format!("the array of {dtype} does not suit it: {why}")))
     }
@@ -137,7 +137,7 @@ impl<'a, 'py> Arguments<'a, 'py> {
             let (original, plain) = (array.clone(), Plain::of(array)?);
             self.arrays.push(HostArray { original, plain, parameter: index, may_be_output: false, memory: None });
         }
-        self.check_type(index, self.arrays[position].plain.item, array.shape(), &array.dtype())?;
+        self.check_type(index, &self.arrays[position].plain.item, array.shape(), &array.dtype())?;
         let target = self.parameter(index).and_then(|parameter| parameter.target);
         if target.is_some_and(|target| !target.is_input) {
             let why = "and the kernel may write it; give a copy, or declare the pointer `const`";
@@ -174,9 +174,12 @@ impl<'a, 'py> Arguments<'a, 'py> {
 
     /// Copies the arrays to the device, and adds every argument to the call. [`Self::free`] must follow.
     pub fn upload(&mut self, py: Python, device: &mut Device, mut call: Call) -> PyResult<Call> {
-        for array in &mut self.arrays {
-            let memory = *array.memory.insert(device.allocate(array.plain.byte_count()).or_raise()?);
-            array.plain.copy_to(device, memory)?;
+        for position in 0..self.arrays.len() {
+            let index = self.arrays[position].parameter;
+            let name = self.parameter(index).map_or_else(|| format!("arg{index}"), |it| format!("`{}`", it.name));
+            let array = &mut self.arrays[position];
+            let memory = raw::allocate_named(device, &name, array.plain.byte_count()).or_raise()?;
+            array.plain.copy_to(device, *array.memory.insert(memory))?;
         }
         for (index, given) in self.given.iter().enumerate() {
             call = match *given {
@@ -247,30 +250,4 @@ impl HostArray<'_> {
 
 fn local(value: &Bound<PyAny>) -> Option<Given> {
     Some(Given::Ready(Argument::local(value.cast::<Local>().ok()?.get().nbytes)))
-}
-
-fn value_bytes(value: &Bound<PyAny>, parameter: &Parameter) -> PyResult<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(parameter.bytes);
-    let Some(element) = parameters::element_of(parameter) else { return struct_bytes(value, parameter.bytes) };
-    match parameter.components.unwrap_or(parameter.bytes / element.bytes) {
-        1 => push_number(&mut bytes, value, element)?,
-        components => push_vector(&mut bytes, value, element, components)?,
-    }
-    bytes.resize(parameter.bytes, 0);
-    Ok(bytes)
-}
-
-/// A struct comes as one element of a structured array, or as bytes.
-fn struct_bytes(value: &Bound<PyAny>, size: usize) -> PyResult<Vec<u8>> {
-    let array = as_array(value).ok().filter(|array| array.len() == 1 && array.dtype().has_fields());
-    let bytes = match (array, value.cast::<PyBytes>()) {
-        (Some(array), _) => Plain::of(&array)?.with_bytes(<[u8]>::to_vec),
-        (None, Ok(bytes)) => bytes.as_bytes().to_vec(),
-        _ => return Err(wrong_type("one element of a structured array, or bytes", value)),
-    };
-    if bytes.len() != size {
-        let why = format!("it takes {size} bytes, not {}; a dtype needs `align=True` to have C's padding", bytes.len());
-        return Err(PyTypeError::new_err(why));
-    }
-    Ok(bytes)
 }

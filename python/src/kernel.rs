@@ -132,7 +132,7 @@ fn conclude(py: Python, ended: Ended) -> PyResult<Launch> {
 pub fn extents<T: for<'py> FromPyObjectOwned<'py>>(name: &str, sizes: &Bound<PyAny>) -> PyResult<Vec<T>> {
     match sizes.cast::<PyTuple>() {
         Ok(tuple) => tuple.iter().map(|size| taken(name, &size)).collect(),
-        Err(_) if sizes.cast::<pyo3::types::PyList>().is_ok() => taken(name, sizes),
+        Err(_) if sizes.len().is_ok() => sizes.try_iter()?.map(|size| taken(name, &size?)).collect(),
         Err(_) => Ok(vec![taken(name, sizes)?]),
     }
 }

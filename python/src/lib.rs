@@ -10,7 +10,7 @@ mod report;
 
 mod array;
 mod dtype;
-mod numbers;
+mod values;
 
 mod engine;
 mod recorder;

@@ -144,11 +144,22 @@ def test_a_structured_array_suits_a_struct_pointer(device, order, step):
     [
         ([("tag", "u1"), ("mass", "f4"), ("place", "f4", 4)], "align=True"),
         (np.dtype([("tag", "u1"), ("mass", "f4"), ("place", "f4", 3)], align=True), "32 bytes, not 20"),
+        (np.dtype("f4,i4,2f4,4f4"), "float32 at byte 4, and the dtype has int32"),
+        (np.dtype("2u2,f4,2f4,2f8"), "float32 at byte 16, and the dtype has float64"),
+        (np.int32, "holds no int32"),
     ],
 )
 def test_a_dtype_with_another_layout_than_the_struct_is_refused(device, dtype, why):
     with pytest.raises(TypeError, match=f"`bodies` .*{why}"):
         device.build(BODIES)["weigh"]((1,), None, np.zeros(8, dtype))
+
+
+def test_a_union_takes_any_of_its_members(device):
+    source = """typedef struct { union { int bits; float value; }; float twice; } Pair;
+        kernel void twice(global Pair *pairs) { pairs[get_global_id(0)].twice = 2 * pairs[get_global_id(0)].value; }"""
+    pairs = np.ones(2, "f4,f4")
+    device.build(source)["twice"]((2,), None, pairs)
+    assert pairs.tolist() == [(1, 2), (1, 2)]
 
 
 def test_a_packed_dtype_suits_a_packed_struct(device):

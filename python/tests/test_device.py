@@ -42,7 +42,7 @@ def test_sizes_have_up_to_three_dimensions_and_an_offset(device):
         out[(y - 20) * 4 + x - 1] = 100 * y + x;
     }"""
     out = np.zeros((2, 4), np.int32)
-    device.build(source)["ids"](out.shape[::-1], [2, np.int64(1)], out, offset=(1, 20))
+    device.build(source)["ids"](out.shape[::-1], np.array([2, 1]), out, offset=(1, 20))
     assert out.tolist() == [[2001, 2002, 2003, 2004], [2101, 2102, 2103, 2104]]
 
 
@@ -95,7 +95,7 @@ def test_a_program_lists_its_kernels(device):
 
 def test_a_fault_has_its_place_and_costs_neither_the_arrays_nor_the_device(saxpy):
     x, y = np.ones(64, np.float32), np.zeros(50, np.float32)
-    with pytest.raises(ventus_emu.KernelFault, match=r"source\.cl:3.*\n.*y\[i\] \+= a") as raised:
+    with pytest.raises(ventus_emu.KernelFault, match=r"source\.cl:3.* end of `y`.*\n.*y\[i\] \+= a") as raised:
         saxpy((64,), (64,), x, y, 1)
     finding = pickle.loads(pickle.dumps(raised.value)).finding
     assert (finding.kind, finding.line, finding.kernel, finding.launch) == ("out-of-bounds", 3, "saxpy", 1)

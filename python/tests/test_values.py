@@ -17,6 +17,8 @@ def program():
         source += f"kernel void keep_{name}({name} value, global {name} *out) {{ *out = value; }}\n"
     source += """typedef struct { char tag; float scale; } Pair;
         kernel void keep_pair(Pair value, global float *out) { *out = value.tag * value.scale; }
+        enum Colour { RED, GREEN };
+        kernel void keep_enum(enum Colour value, global int *out) { *out = value; }
         kernel void is_null(global int *maybe, global int *out) { *out = maybe == 0; }
         kernel void reverse(global int *data, local int *scratch) {
             scratch[get_local_id(0)] = data[get_global_id(0)];
@@ -87,6 +89,12 @@ def test_a_struct_takes_one_element_of_a_structured_array(program):
         assert kept(program, "pair", value, "f4") == 4.5
     with pytest.raises(TypeError, match=r"`value` .* 8 bytes, not 5"):
         kept(program, "pair", pairs.astype("i1,f4")[0], "f4")
+    with pytest.raises(TypeError, match=r"`value` .*float32 at byte 4"):
+        kept(program, "pair", np.zeros(1, np.dtype("i1,i4", align=True)), "f4")
+
+
+def test_an_enum_takes_an_integer(program):
+    assert kept(program, "enum", 1, "i4") == 1
 
 
 def test_none_is_a_null_pointer(program):

@@ -14,6 +14,7 @@ mod program;
 mod refusal;
 pub mod signature;
 mod simt;
+pub mod struct_layout;
 pub mod toolchain;
 
 use std::collections::HashMap;

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::llvm::{self, LOCAL_SPACE, Metadata, Type};
+use super::struct_layout::StructLayout;
 
 /// Local memory serves a row at a time, so a warp's 32 words should not straddle two. A group's local memory
 /// starts at a row, so only the running code can align an object to more.
@@ -82,6 +83,9 @@ pub struct Parameter {
     pub components: Option<usize>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target: Option<Target>,
+    /// That of a struct or an enum that it is, or of a struct that it points to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub layout: Option<StructLayout>,
 }
 
 /// What a buffer parameter points to.
@@ -89,21 +93,8 @@ pub struct Parameter {
 pub struct Target {
     /// There is none for `void`.
     pub alignment: Option<usize>,
-    /// The size of a struct. Clang does not tell it unless the code indexes an array of them.
-    pub struct_bytes: Option<usize>,
     /// The kernel is declared, or has been shown, not to store through the pointer.
     pub is_input: bool,
-}
-
-impl Target {
-    fn of(parameter: &llvm::Parameter, base_type: &str, is_const: bool, module: &llvm::Module) -> Self {
-        let name = base_type.trim_end_matches('*').trim_start_matches("struct ");
-        Self {
-            alignment: (name != "void").then_some(parameter.alignment as usize),
-            struct_bytes: module.named_types.get(&*format!("struct.{name}")).map(|ty| ty.size() as usize),
-            is_input: is_const || parameter.read_only,
-        }
-    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -150,13 +141,22 @@ impl Signature {
                 Type::Pointer(_) => (Passing::Buffer, "global "),
                 _ => (Passing::Value, ""),
             };
-            let bytes = parameter.by_value.as_ref().unwrap_or(&parameter.ty).size() as usize;
+            let own_type = parameter.by_value.as_ref().unwrap_or(&parameter.ty);
+            let bytes = own_type.size() as usize;
             let (r#type, qualifiers) = (format!("{space}{spelled}"), qualifier.to_owned());
             let alignment = Some(parameter.alignment).filter(|&it| passing == Passing::Local && it > LOCAL_ROW_BYTES);
             let (element, components) = (element_of(base), components_of(base));
-            let is_const = matches!(space, "constant " | "global const ");
-            let target = (passing == Passing::Buffer).then(|| Target::of(parameter, base, is_const, module));
-            Parameter { name, element, r#type, qualifiers, passing, bytes, alignment, components, target }
+            let pointee = base.trim_end_matches('*').trim_start_matches("struct ");
+            let target = (passing == Passing::Buffer).then(|| Target {
+                alignment: (pointee != "void").then_some(parameter.alignment as usize),
+                is_input: matches!(space, "constant " | "global const ") || parameter.read_only,
+            });
+            let layout = match passing {
+                Passing::Value if element.is_none() => Some(StructLayout::of(own_type, module)),
+                Passing::Buffer => StructLayout::named(pointee, module),
+                _ => None,
+            };
+            Parameter { name, element, r#type, qualifiers, passing, bytes, alignment, components, target, layout }
         });
         let numbers = |kind| kernel.attachments.get(kind).map(|&node| metadata.numbers(node));
         Self {

@@ -105,8 +105,12 @@ impl Device {
     /// A device has 1,792 MiB, and each buffer takes whole pages of 4 KiB and one more, so that an overrun faults.
     /// Past that, the error's kind is [`ErrorKind::OutOfMemory`].
     pub fn allocate<T: Data>(&mut self, count: usize) -> Result<Buffer<T>, Error> {
+        self.allocate_named(Role::Data.name(), count)
+    }
+
+    pub(crate) fn allocate_named<T: Data>(&mut self, name: &str, count: usize) -> Result<Buffer<T>, Error> {
         let bytes = (count as u64).saturating_mul(size_of::<T>() as u64);
-        let address = self.heap.allocate(Role::Data, Role::Data.name(), bytes, Placement::Guarded)?;
+        let address = self.heap.allocate(Role::Data, name, bytes, Placement::Guarded)?;
         let serial = self.serial_at(address).expect("the buffer has just been made");
         Ok(Buffer::new(Handle { device: self.id, serial, address, bytes: bytes as u32 }))
     }

@@ -13,6 +13,7 @@ use ventus_report::{Finding, Mode, Reporter};
 use ventus_timing::{self as timing, Gpu};
 
 pub use crate::allocator::{Allocator, Placement};
+use crate::buffer::{Buffer, Data};
 pub use crate::choice::Choice;
 use crate::device::Device;
 use crate::in_progress::Engine;
@@ -65,6 +66,11 @@ pub fn reporter(device: &mut Device) -> &mut Reporter {
 /// Makes a buffer of zeros, and returns its address. Messages call it `name`.
 pub fn allocate(device: &mut Device, name: &str, size: u64, placement: Placement) -> Result<u32, Error> {
     device.heap.allocate(Role::Data, name, size, placement)
+}
+
+/// As [`Device::allocate`], but messages call the buffer `name`.
+pub fn allocate_named<T: Data>(device: &mut Device, name: &str, count: usize) -> Result<Buffer<T>, Error> {
+    device.allocate_named(name, count)
 }
 
 pub fn free(device: &mut Device, address: u32) -> Result<(), Error> {

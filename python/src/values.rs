@@ -1,17 +1,56 @@
-//! Gives Python's numbers the types of a kernel's parameters.
+//! Gives Python's numbers, vectors and structs the types of a kernel's parameters.
 
 use numpy::{PyArrayDescrMethods, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyFloat, PyInt, PyString};
+use ventus_compiler::signature::Parameter;
 use ventus_isa::DefaultFloatMode;
-use ventus_program::{Element, Kind};
+use ventus_program::{Element, Kind, parameters};
 
-use crate::array::as_array;
-use crate::dtype::dtype_name;
+use crate::array::{Plain, as_array};
+use crate::dtype::{dtype_name, scalars};
+
+/// The bytes of a parameter that is passed by value.
+pub fn value_bytes(value: &Bound<PyAny>, parameter: &Parameter) -> PyResult<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(parameter.bytes);
+    // An enum is laid out as one integer.
+    let of_enum = || {
+        let (_, element) = scalars(parameter.layout.as_ref()?).next()?;
+        (element.bytes == parameter.bytes && value.is_instance_of::<PyInt>()).then_some(element)
+    };
+    let Some(element) = parameters::element_of(parameter).or_else(of_enum) else {
+        return struct_bytes(value, parameter);
+    };
+    match parameter.components.unwrap_or(parameter.bytes / element.bytes) {
+        1 => push_number(&mut bytes, value, element)?,
+        components => push_vector(&mut bytes, value, element, components)?,
+    }
+    bytes.resize(parameter.bytes, 0);
+    Ok(bytes)
+}
+
+fn struct_bytes(value: &Bound<PyAny>, parameter: &Parameter) -> PyResult<Vec<u8>> {
+    let array = as_array(value).ok().filter(|array| array.len() == 1 && array.dtype().has_fields());
+    let plain = array.as_ref().map(Plain::of).transpose()?;
+    let bytes = match (&plain, value.cast::<PyBytes>()) {
+        (Some(plain), _) => plain.with_bytes(<[u8]>::to_vec),
+        (None, Ok(bytes)) => bytes.as_bytes().to_vec(),
+        _ => return Err(wrong_type("one element of a structured array, or bytes", value)),
+    };
+    if bytes.len() != parameter.bytes {
+        let (wanted, given) = (parameter.bytes, bytes.len());
+        let why = format!("it takes {wanted} bytes, not {given}; a dtype needs `align=True` to have C's padding");
+        return Err(PyTypeError::new_err(why));
+    }
+    if let Some((plain, layout)) = plain.zip(parameter.layout.as_ref()) {
+        plain.item.check_layout(layout).map_err(PyTypeError::new_err)?;
+    }
+    Ok(bytes)
+}
 
 /// Appends the bytes of one number.
-pub fn push_number(bytes: &mut Vec<u8>, value: &Bound<PyAny>, element: Element) -> PyResult<()> {
+fn push_number(bytes: &mut Vec<u8>, value: &Bound<PyAny>, element: Element) -> PyResult<()> {
     let does_not_fit = || PyOverflowError::new_err(format!("{value} does not fit in {}", dtype_name(element)));
     let bits = match (number_of(value)?, element.kind) {
         (Some(Number::Integer(integer)), Kind::Signed | Kind::Unsigned) => {
@@ -35,7 +74,7 @@ pub fn push_number(bytes: &mut Vec<u8>, value: &Bound<PyAny>, element: Element) 
 }
 
 /// Appends the components of a vector, which may come in any sequence.
-pub fn push_vector(bytes: &mut Vec<u8>, value: &Bound<PyAny>, element: Element, components: usize) -> PyResult<()> {
+fn push_vector(bytes: &mut Vec<u8>, value: &Bound<PyAny>, element: Element, components: usize) -> PyResult<()> {
     // PyOpenCL's vectors are structs, whose items are tuples.
     let value = &if is_numpy_scalar(value) { value.call_method0("item")? } else { value.clone() };
     let is_text = value.is_instance_of::<PyString>() || value.is_instance_of::<PyBytes>();
