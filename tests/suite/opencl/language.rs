@@ -59,6 +59,36 @@ fn every_work_item_function_links_and_is_right() {
 }
 
 #[test]
+fn a_division_by_zero_spoils_only_its_own_result() {
+    if !has_compiler() {
+        return;
+    }
+    let source = "kernel void k(global uint *out) {
+        int b = get_global_id(0), a = 90 + b;
+        out += 8 * b;
+        int quotient = a / b;
+        long remainder = (long)a % (long)b;
+        out[0] = b == 0 ? 7 : quotient;
+        out[1] = select(remainder, 7L, (long)(b == 0));
+        uchar4 bytes = (uchar4)(a) / (uchar4)(b, b + 2, b, b + 3);
+        vstore4(bytes, 0, (global uchar *)(out + 2));
+        out[2] = *(volatile global uint *)(out + 2) & 0xff00ff00;
+        int2 divisors = (int2)(b, 5), chosen = divisors != 0 ? (int2)(a) / divisors : (int2)(7);
+        vstore2(chosen, 0, (global int *)(out + 3));
+        vstore3(((int4)(a) / (int4)(2, 0, -3, 4)).xzw, 0, (global int *)(out + 5));
+    }";
+    let expected = (0..3).flat_map(|b: i32| {
+        let a = 90 + b;
+        let [quotient, remainder] = [a.checked_div(b), a.checked_rem(b)].map(|result| result.unwrap_or(7));
+        [quotient, remainder, (a / (b + 2)) << 8 | (a / (b + 3)) << 24, quotient, a / 5, a / 2, a / -3, a / 4]
+    });
+    for level in ["-O2", "-O0"] {
+        let expected = Vec::from_iter(expected.clone().map(i32::cast_unsigned));
+        assert_eq!(results(source, 24, &format!("--global 3 {level}")), expected);
+    }
+}
+
+#[test]
 fn a_sub_group_is_a_warp() {
     if !has_compiler() {
         return;

@@ -102,6 +102,7 @@ impl Builder {
             (Op::Int(Mul), _) => left.checked_mul(right).map_or(u32::MAX, smear),
             (Op::Int(Mulhu), _) => smear(Mulhu.apply(left, right, 0)),
             (Op::Int(shift @ (Sll | Srl | Sra)), Constant(by)) => shift.apply(left, by, 0),
+            // `prepare` has seen to it that no divisor of the source's is 0.
             (Op::Int(Srl | Divu | Remu), _) => smear(left),
             (Op::Int(Minu), _) => smear(left.min(right)),
             (Op::Float(FloatOp::Eq | FloatOp::Lt | FloatOp::Le), _) => 1,

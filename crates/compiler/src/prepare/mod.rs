@@ -2,6 +2,7 @@
 
 mod components;
 mod constraints;
+mod divisors;
 mod half_products;
 mod restrict;
 mod rounds;
@@ -17,6 +18,7 @@ use text::ModuleText;
 pub fn for_optimiser(module: &str) -> String {
     let mut text = ModuleText::read(module);
     text.functions.iter_mut().for_each(components::narrow_accesses);
+    text.functions.iter_mut().for_each(divisors::guard);
     for index in rounds::mark(&mut text, module) {
         restrict::hide(&mut text.functions[index]);
     }
