@@ -106,6 +106,14 @@ fn tangled_kernels_agree_with_the_host() {
     }
 }
 
+/// LLVM can tell that a `goto` into a loop of this file is always taken, and would peel that loop.
+#[test]
+fn a_loop_with_a_side_entry_is_not_peeled() {
+    if has_compiler() {
+        check_all(tangled_program, 964..965);
+    }
+}
+
 #[test]
 fn tiled_kernels_agree_with_the_host() {
     if has_compiler() {

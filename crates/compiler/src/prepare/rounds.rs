@@ -128,6 +128,8 @@ struct Loop {
     ends: BTreeMap<usize, Vec<usize>>,
     /// The blocks that see lanes, and lie in the loop in the source but may be on a way out of it.
     leaving: Vec<usize>,
+    /// LLVM's iterations would start at the side entry, so a peeled or unrolled copy would part the lanes of a round.
+    has_side_entry: bool,
     height: u32,
 }
 
@@ -161,15 +163,21 @@ impl LoopFinder<'_> {
             if !company.is_convergent() {
                 continue;
             }
+            let has_side_entry = entries != [head];
             let may_leave = |&block: &usize| {
                 self.companies[block].sees_lanes
-                    && (entries != [head] || self.can_be_skipped(block, head, &latches, &in_source))
+                    && (has_side_entry || self.can_be_skipped(block, head, &latches, &in_source))
                     && self.leads_out(block, head, &in_source)
             };
             let leaving = in_source.iter().copied().filter(may_leave).collect();
             let inner = self.search(&in_source.into_iter().skip(1).collect());
             let height = 1 + company.height.max(inner);
-            self.loops.push(Loop { ends: self.ends_of_rounds(head, &blocks, &entries), leaving, height });
+            self.loops.push(Loop {
+                ends: self.ends_of_rounds(head, &blocks, &entries),
+                leaving,
+                has_side_entry,
+                height,
+            });
             highest = highest.max(height);
         }
         highest
@@ -243,8 +251,9 @@ fn rewrite(function: &mut FunctionText, loops: &[Loop]) {
                 }
                 blocks[from].lines.push(renamed(&jump, &target, &label));
             }
-            let lines =
-                vec![format!("call void @{END_ROUND}(i32 {})", inner.height), format!("br label %{target}{hints}")];
+            let attribute = if inner.has_side_entry { " noduplicate" } else { "" };
+            let mark = format!("call void @{END_ROUND}(i32 {}){attribute}", inner.height);
+            let lines = vec![mark, format!("br label %{target}{hints}")];
             blocks.push(BlockText { label, lines });
         }
     }
