@@ -3,7 +3,6 @@
 use crate::diagnostics::{At, Diagnostics, Explanation};
 use crate::history::Clock;
 use crate::regions::Regions;
-use crate::shadow::Shadows;
 use crate::shadow::{ReadShared, Shadow};
 use crate::state::Group;
 use std::sync::Arc;
@@ -25,7 +24,15 @@ pub struct Checker {
     pub(crate) groups: Vec<Group>,
     pub(crate) latest: WarpId,
     pub(crate) diagnostics: Diagnostics,
-    pub(crate) spare_local_shadows: Vec<Shadow>,
+    pub(crate) spare_groups: Vec<Group>,
+}
+
+/// The tables that outlast a launch, because making them costs more than a small launch does, and fragments the host's
+/// heap. Clearing them costs only as much as the launch touched.
+#[derive(Default)]
+pub struct Shadows {
+    global: Option<(Shadow, ReadShared)>,
+    groups: Vec<Group>,
 }
 
 impl Checker {
@@ -45,7 +52,7 @@ impl Checker {
             regions: Regions::new(launch, program.as_deref(), call, memory),
             global,
             read_shared,
-            spare_local_shadows: std::mem::take(&mut shadows.local),
+            spare_groups: std::mem::take(&mut shadows.groups),
             clock: Clock::default(),
             groups: Vec::new(),
             latest: WarpId::default(),
@@ -63,8 +70,8 @@ impl Checker {
         self.read_shared.forget(&self.global);
         self.global.restart(&[]);
         shadows.global = Some((self.global, self.read_shared));
-        shadows.local = self.spare_local_shadows;
-        shadows.local.extend(self.groups.into_iter().map(|group| group.local));
+        shadows.groups = self.spare_groups;
+        shadows.groups.extend(self.groups);
         self.diagnostics.finish()
     }
 

@@ -3,9 +3,7 @@
 use crate::checker::Checker;
 use crate::diagnostics;
 use crate::diagnostics::{At, Explanation};
-use crate::history::GroupClock;
-use crate::shadow::Shadow;
-use crate::state::{Group, Rendezvous, WarpState};
+use crate::state::{Group, WarpState};
 use ventus_exec::{Bus, Computation, GroupId, Inspector, Warp, WarpId};
 use ventus_isa::{Instruction, Meaning, Operand};
 use ventus_report::Kind;
@@ -35,15 +33,10 @@ impl Inspector for Checker {
 
     fn group_started(&mut self, id: GroupId, warps: &[Warp]) {
         if self.groups.len() <= id.0 as usize {
-            self.groups.resize_with(id.0 as usize + 1, || Group {
-                warps: warps.iter().map(|_| WarpState::new()).collect(),
-                local: self.spare_local_shadows.pop().unwrap_or_else(Shadow::for_local),
-                private: Vec::new(),
-                clock: GroupClock::default(),
-                rendezvous: Rendezvous::default(),
-            });
+            self.groups.resize_with(id.0 as usize + 1, || self.spare_groups.pop().unwrap_or_else(Group::new));
         }
         let group = &mut self.groups[id.0 as usize];
+        group.warps.resize_with(warps.len(), WarpState::new);
         group.local.restart(&self.launch.local_contents);
         group.private.clear();
         (group.clock, group.rendezvous) = Default::default();

@@ -13,6 +13,5 @@ mod shadow;
 mod state;
 mod values;
 
-pub use checker::Checker;
+pub use checker::{Checker, Shadows};
 pub use diagnostics::{CallStack, Names};
-pub use shadow::Shadows;

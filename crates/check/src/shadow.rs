@@ -38,14 +38,6 @@ pub struct Shadow {
     untouched: Cell,
 }
 
-/// The tables that outlast a launch, because making them costs more than a small launch does. Clearing them costs only
-/// as much as the launch touched.
-#[derive(Default)]
-pub struct Shadows {
-    pub(crate) global: Option<(Shadow, ReadShared)>,
-    pub(crate) local: Vec<Shadow>,
-}
-
 impl Cell {
     #[cold]
     fn for_each_lane(self) -> Box<[Self; MAX_LANES]> {

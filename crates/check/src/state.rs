@@ -42,6 +42,13 @@ pub struct Rendezvous {
     pub idle: u32,
 }
 
+impl Group {
+    pub fn new() -> Self {
+        let (warps, private, clock, rendezvous) = Default::default();
+        Self { warps, local: Shadow::for_local(), private, clock, rendezvous }
+    }
+}
+
 impl WarpState {
     pub fn new() -> Self {
         let (clock, calls) = Default::default();

@@ -25,7 +25,7 @@ pub(crate) fn note_launches_that_differ(points: &mut [Point]) {
         if point.launches.is_some() && differing_inputs.contains(&point.input) {
             let message = format!(
                 "{}: the local size follows the machine, so the points run different launches; \
-                 to compare one launch, give its local size",
+                 to compare one launch, give its local size, as with --local or a job's `local`",
                 point.input
             );
             point.notes.insert(0, json!({ "kind": LAUNCH_DIFFERS, "message": message, "count": 1 }));

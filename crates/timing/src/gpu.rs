@@ -20,6 +20,7 @@ pub struct Gpu {
     machine: Machine,
     now: u64,
     has_run: bool,
+    decoder: Decoder,
     dispatcher: Dispatcher,
     sms: Box<[Sm]>,
     l2: L2,
@@ -28,7 +29,6 @@ pub struct Gpu {
 
 /// One launch on a [`Gpu`], from its start on.
 pub struct Timed {
-    decoder: Decoder,
     first_cycle: u64,
     /// The count of instructions when a poll last found that it had moved, and the cycle of that poll.
     last_progress: (u64, u64),
@@ -81,6 +81,7 @@ impl Gpu {
             machine: machine.clone(),
             now: Dispatcher::first_cycle(machine),
             has_run: false,
+            decoder: Decoder::new(machine),
             dispatcher: Dispatcher::new(machine),
             sms: (0..machine.sms as u8).map(|index| Sm::new(machine, index)).collect(),
             l2: L2::new(machine),
@@ -109,19 +110,19 @@ impl Gpu {
     /// Waits as the host does between two launches, and offers this one. It must fit the machine, and the launch before
     /// must have finished: one that stopped half-way leaves the `Gpu` of no further use.
     pub fn begin(&mut self, execution: &mut Execution) -> Timed {
-        let mut decoder = Decoder::new(&self.machine);
+        self.decoder.clear();
         if self.has_run {
-            self.pass_launch_gap(execution, &mut decoder);
+            self.pass_launch_gap(execution);
         }
         self.has_run = true;
         self.dispatcher.begin(execution.launch());
-        Timed { decoder, first_cycle: self.now, last_progress: (0, self.now) }
+        Timed { first_cycle: self.now, last_progress: (0, self.now) }
     }
 
     /// The host waits, and then invalidates the instruction caches.
-    fn pass_launch_gap(&mut self, execution: &mut Execution, decoder: &mut Decoder) {
+    fn pass_launch_gap(&mut self, execution: &mut Execution) {
         let next_start = self.now + u64::from(self.machine.launch_gap) + INVALIDATE_CYCLES;
-        self.run_until(next_start, false, execution, decoder, &mut ()).expect("no warp is resident, so none can stop");
+        self.run_until(next_start, false, execution, &mut ()).expect("no warp is resident, so none can stop");
         self.sms.iter_mut().for_each(Sm::forget_instructions);
         if !self.machine.flush_at_group_end {
             self.sms.iter_mut().for_each(Sm::forget_data);
@@ -172,7 +173,7 @@ impl Gpu {
         }
         while !self.is_finished() && self.now < end {
             let next_poll = (self.now + 1).next_multiple_of(CYCLES_BETWEEN_POLLS);
-            self.run_until(next_poll.min(end), true, execution, &mut launch.decoder, observer)?;
+            self.run_until(next_poll.min(end), true, execution, observer)?;
             if self.now == next_poll {
                 execution.poll()?;
                 let (executed, executed_at) = launch.last_progress;
@@ -203,10 +204,9 @@ impl Gpu {
         mut end: u64,
         in_launch: bool,
         execution: &mut Execution,
-        decoder: &mut Decoder,
         observer: &mut O,
     ) -> Result<(), Stop> {
-        let Self { now: next_cycle, dispatcher, sms, l2, sleepers, .. } = self;
+        let Self { now: next_cycle, decoder, dispatcher, sms, l2, sleepers, .. } = self;
         let context =
             &mut Context { now: *next_cycle, l2_is_flushing: false, execution, decoder, dispatcher, observer };
         while *next_cycle < end {

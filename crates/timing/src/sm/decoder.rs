@@ -40,6 +40,9 @@ pub struct FetchBlock {
 /// The address of a block's first word, plus 1 if a prefix came before it.
 type Key = u32;
 
+/// No block has this key.
+const NO_BLOCK: (Key, FetchBlock) = (2, FetchBlock { first: OpId::CLEARED, ends_with_prefix: false });
+
 pub struct Decoder {
     block_mask: u32,
     register_banks: u32,
@@ -52,14 +55,23 @@ pub struct Decoder {
 
 impl Decoder {
     pub fn new(machine: &Machine) -> Self {
-        const NO_KEY: Key = 2;
         Self {
             block_mask: 4 * machine.fetch_width - 1,
             register_banks: machine.register_banks,
             ops: vec![Op::blank(0).stale()],
             instructions: vec![None],
             blocks: HashMap::new(),
-            recent: Box::new(Table::filled((NO_KEY, FetchBlock { first: OpId::CLEARED, ends_with_prefix: false }))),
+            recent: Box::new(Table::filled(NO_BLOCK)),
+        }
+    }
+
+    /// Forgets every block, and keeps the memory. Making it anew for each launch would fragment the host's heap, which
+    /// is poor at using aligned blocks again.
+    pub fn clear(&mut self) {
+        self.ops.truncate(1);
+        self.instructions.truncate(1);
+        for (key, _) in self.blocks.drain() {
+            self.recent[key as usize / 4] = NO_BLOCK;
         }
     }
 
