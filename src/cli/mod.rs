@@ -108,8 +108,10 @@ fn execute() -> Result<ExitCode, Error> {
 }
 
 fn parse_arguments() -> Result<Arguments, Error> {
-    // The words of a program that `exec` runs must not be respelled.
-    if let Ok(arguments @ Arguments { command: Command::Exec(_), .. }) = Arguments::try_parse() {
+    // The words of a program that `exec` runs must not be respelled. Parsing is slow, so others do it only once.
+    if std::env::args_os().any(|word| word == "exec")
+        && let Ok(arguments @ Arguments { command: Command::Exec(_), .. }) = Arguments::try_parse()
+    {
         return Ok(arguments);
     }
     Arguments::try_parse_from(std::env::args_os().map(build::as_long_option)).map_err(|error| match error.kind() {
