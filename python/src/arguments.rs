@@ -232,19 +232,7 @@ impl HostArray<'_> {
     }
 
     fn has_changed(&self, device: &Device) -> PyResult<bool> {
-        const CHUNK_BYTES: usize = 1 << 16;
-        let mut on_device = vec![0u8; CHUNK_BYTES.min(self.memory().len())];
-        let differs = |bytes: &[u8]| {
-            for (index, chunk) in bytes.chunks(CHUNK_BYTES).enumerate() {
-                let on_device = &mut on_device[..chunk.len()];
-                device.read_into(self.memory(), index * CHUNK_BYTES, bytemuck::cast_slice_mut(on_device))?;
-                if chunk != on_device {
-                    return Ok(true);
-                }
-            }
-            Ok(false)
-        };
-        self.plain.with_bytes(differs).or_raise()
+        self.plain.with_bytes(|bytes| raw::differs(device, self.memory().address(), bytes)).or_raise()
     }
 }
 

@@ -9,7 +9,6 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use ventus_application::placed;
 use ventus_base::{Error, files};
-use ventus_compiler::toolchain::BuildFlags;
 use ventus_device::Options;
 use ventus_device::raw::Config;
 use ventus_job::{Job, Overrides};
@@ -83,7 +82,7 @@ pub fn open(py: Python, inputs: &[PathBuf], elf: Option<PathBuf>, options: &Opti
     let is_dump = |path: &PathBuf| files::extension(path) == "metadata";
     let open = || match inputs {
         [path] if files::extension(path) == "toml" && elf.is_none() => {
-            let flags = BuildFlags { revision: Config::of(options).revision(), ..BuildFlags::default() };
+            let flags = Config::of(options).build_flags();
             Job::open_with(path, &Overrides { flags, options: options.clone(), ..Overrides::default() })
         }
         [_, ..] if inputs.iter().all(is_dump) => {

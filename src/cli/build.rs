@@ -72,7 +72,7 @@ impl Flags {
     }
 
     pub fn get(&self, options: &Options) -> Result<BuildFlags, Error> {
-        let mut flags = BuildFlags { revision: Config::of(options).revision(), ..BuildFlags::default() };
+        let mut flags = Config::of(options).build_flags();
         (flags.defines, flags.include_folders) = (self.defines.clone(), self.include_folders.clone());
         flags.beyond_rtl = self.beyond_rtl;
         flags.level = self.level.clone().unwrap_or(flags.level);

@@ -95,7 +95,7 @@ impl Device {
     }
 
     fn build_flags(&self, options: &str) -> Result<BuildFlags, Error> {
-        let mut flags = BuildFlags { revision: self.config.revision(), ..BuildFlags::default() };
+        let mut flags = self.config.build_flags();
         flags.add_options(options)?;
         Ok(flags)
     }

@@ -4,6 +4,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use ventus_base::Error;
+use ventus_compiler::toolchain::BuildFlags;
 use ventus_exec::{HostThreads, Simd};
 use ventus_machine::{MachineSpec, Revision};
 use ventus_report::{LogFormat, Mode};
@@ -111,6 +112,11 @@ impl Config {
     /// The RTL that sources are built for.
     pub fn revision(&self) -> Revision {
         self.machine.base().revision
+    }
+
+    /// The default flags for building sources for this machine.
+    pub fn build_flags(&self) -> BuildFlags {
+        BuildFlags { revision: self.revision(), ..BuildFlags::default() }
     }
 
     /// For code that has this use of `ventus-2026`, that is the machine unless the user has named one. If the machine

@@ -89,6 +89,17 @@ pub fn write(device: &mut Device, address: u32, bytes: &[u8]) -> Result<(), Erro
     device.write_at(address, bytes)
 }
 
+/// Whether global memory from `address` on holds something other than `bytes`. It copies out only a piece at a time.
+pub fn differs(device: &Device, address: u32, bytes: &[u8]) -> Result<bool, Error> {
+    const PIECE_BYTES: usize = 1 << 16;
+    for (index, piece) in bytes.chunks(PIECE_BYTES).enumerate() {
+        if memory(device).read(address + (index * PIECE_BYTES) as u32, piece.len() as u64)? != piece {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 /// Puts a program in memory, with its variables at their first values.
 pub fn load_afresh(device: &mut Device, program: &Arc<Program>) -> Result<(), Error> {
     device.check_idle()?;

@@ -9,7 +9,7 @@ use ventus_device::Device;
 use ventus_device::raw::{self, Placement};
 
 use super::buffer::Buffer;
-use super::place::{PIECE_BYTES, Place};
+use super::place::Place;
 use crate::boundary::{HostPointer, Ref};
 use crate::gpu::Gpu;
 
@@ -76,7 +76,7 @@ pub fn with_host_buffers<T>(
     // Memory that the kernel has not changed may be read-only, or be lent to another of these buffers too.
     let mut changed = Vec::new();
     for (buffer, pointer) in lent {
-        if pointer.with_bytes(buffer.size, |bytes| differs(bytes, buffer.address(), device))? {
+        if pointer.with_bytes(buffer.size, |bytes| raw::differs(device, buffer.address(), bytes))? {
             changed.push(buffer);
         }
     }
@@ -84,13 +84,4 @@ pub fn with_host_buffers<T>(
         Place::Device(buffer.address()).copy_to(buffer.place(), buffer.size, device)?;
     }
     result
-}
-
-fn differs(bytes: &[u8], address: u32, device: &Device) -> Result<bool, Error> {
-    for (index, piece) in bytes.chunks(PIECE_BYTES).enumerate() {
-        if raw::memory(device).read(address + (index * PIECE_BYTES) as u32, piece.len() as u64)? != piece {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }
